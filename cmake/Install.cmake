@@ -1,0 +1,17 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS clcache EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS clcache_cli)
+install(TARGETS clcache_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS clcache_audit clcache_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
+install(DIRECTORY include/clcache TYPE INCLUDE)
+
+set(clcache_package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/clcache)
+install(EXPORT clcache NAMESPACE clcache:: FILE clcacheTargets.cmake DESTINATION ${clcache_package_folder})
+write_basic_package_version_file(clcacheConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/clcacheConfig.cmake ${PROJECT_BINARY_DIR}/clcacheConfigVersion.cmake
+        DESTINATION ${clcache_package_folder})
+
+file(RELATIVE_PATH clcache_pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/clcache.pc.in clcache.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/clcache.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,10 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_link_options(${clcache_sanitize})
+
+add_executable(one_call one_call.c)
+set_target_properties(one_call PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(one_call PRIVATE clcache::clcache)
+
+add_executable(dropin dropin.cpp)
+target_compile_options(dropin PRIVATE "SHELL:-include clcache/dropin.h")
+target_link_libraries(dropin PRIVATE clcache::clcache)

@@ -1,0 +1,63 @@
+/* clcache: a program binary cache for OpenCL.
+ *
+ * Each function has the signature, results and ownership rules of the OpenCL function whose name
+ * starts with "cl" where this one starts with "clcache". All are thread-safe, and all accept
+ * objects that did not come from clcache. Trouble with the cache is never an error: the program
+ * is then built as usual. */
+#ifndef CLCACHE_CLCACHE_H
+#define CLCACHE_CLCACHE_H
+
+#include <CL/cl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The one call. A plain clBuildProgram on the result is cached, and every other call that takes the
+ * program as its first argument works as usual, except clCompileProgram. Release the result with
+ * clReleaseProgram. */
+cl_program clcacheCreateProgramWithSource(cl_context context, cl_uint count, const char** strings,
+                                          const size_t* lengths, cl_int* errcode_ret);
+cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length,
+                                      cl_int* errcode_ret);
+
+/* The twins, for calls that a loader would not send to clcache. Use all of them or none:
+ * <clcache/dropin.h> renames them in a whole code base. They add separate compilation, and make
+ * kernels answer every query as they would after a build from source. */
+
+typedef void(CL_CALLBACK* clcache_notify)(cl_program program, void* user_data);
+
+cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
+                           const char* options, clcache_notify pfn_notify, void* user_data);
+cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices,
+                             const cl_device_id* device_list, const char* options,
+                             cl_uint num_input_headers, const cl_program* input_headers,
+                             const char** header_include_names, clcache_notify pfn_notify,
+                             void* user_data);
+cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices,
+                              const cl_device_id* device_list, const char* options,
+                              cl_uint num_input_programs, const cl_program* input_programs,
+                              clcache_notify pfn_notify, void* user_data, cl_int* errcode_ret);
+
+cl_kernel clcacheCreateKernel(cl_program program, const char* kernel_name, cl_int* errcode_ret);
+cl_int clcacheCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel* kernels,
+                                     cl_uint* num_kernels_ret);
+cl_kernel clcacheCloneKernel(cl_kernel source_kernel, cl_int* errcode_ret);
+cl_int clcacheRetainKernel(cl_kernel kernel);
+cl_int clcacheReleaseKernel(cl_kernel kernel);
+cl_int clcacheGetKernelInfo(cl_kernel kernel, cl_uint param_name, size_t param_value_size,
+                            void* param_value, size_t* param_value_size_ret);
+cl_int clcacheGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_uint param_name,
+                               size_t param_value_size, void* param_value,
+                               size_t* param_value_size_ret);
+cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint param_name,
+                                     size_t param_value_size, void* param_value,
+                                     size_t* param_value_size_ret);
+
+void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* func_name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+# The folders, lowest first. Each knows only those before it:
+#   util  os  config  cl  driver  key  store  engine  {layer, library, worker, index}
+
+# All that may be loaded into an application.
+add_library(clcache_core STATIC
+  util/compress.cpp util/digest.cpp util/text.cpp
+  os/file.cpp os/module.cpp os/process.cpp
+  config/settings.cpp config/settings_file.cpp
+  cl/api.cpp
+  driver/device.cpp driver/pocl.cpp driver/traits.cpp
+  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
+  store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
+  store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp
+  engine/answers.cpp engine/build.cpp engine/cache.cpp engine/event.cpp engine/extensions.cpp
+  engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
+  engine/lookup.cpp engine/notify.cpp engine/program.cpp engine/put_off.cpp engine/queries.cpp
+  engine/repeat.cpp engine/replay.cpp
+  cl/loader.cpp)
+target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
+  PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${CLCACHE_OPENSSL_INCLUDE} ${CLCACHE_ZSTD_INCLUDE})
+target_compile_definitions(clcache_core PUBLIC
+  CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_1_APIS CL_USE_DEPRECATED_OPENCL_1_2_APIS
+  CL_USE_DEPRECATED_OPENCL_2_2_APIS TOML_ENABLE_FORMATTERS=0
+  CLCACHE_LIB_TO_BIN="${clcache_lib_to_bin}" CLCACHE_BIN_TO_LIB="${clcache_bin_to_lib}")
+target_compile_options(clcache_core PUBLIC ${clcache_sanitize})
+target_link_options(clcache_core PUBLIC ${clcache_sanitize} ${clcache_own_runtime})
+target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_LIBRARY}
+  ${CLCACHE_ZSTD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+# What only the command line needs.
+add_library(clcache_offline STATIC
+  os/child.cpp driver/nvidia.cpp index/index.cpp worker/job.cpp worker/queue.cpp worker/stage.cpp)
+target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
+
+function(clcache_exports target map)
+  set(map ${CMAKE_CURRENT_SOURCE_DIR}/${map})
+  # Never unloaded: drivers hold our callbacks, and applications our handles.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-z,nodelete)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+endfunction()
+
+add_library(clcache SHARED library/library.cpp)
+add_library(clcache::clcache ALIAS clcache)
+target_include_directories(clcache PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(clcache PUBLIC OpenCL::OpenCL PRIVATE clcache_core)
+set_target_properties(clcache PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+clcache_exports(clcache library/library.map)
+
+add_library(clcache_layer MODULE layer/layer.cpp)
+target_link_libraries(clcache_layer PRIVATE clcache_core)
+clcache_exports(clcache_layer layer/layer.map)
+
+# The shim exports one function for each slot of the dispatch table.
+file(READ ${OpenCL_INCLUDE_DIRS}/CL/cl_icd.h icd_header)
+string(REGEX MATCH "struct _cl_icd_dispatch *{.*} *cl_icd_dispatch" slots "${icd_header}")
+string(REGEX MATCHALL "[ *\n]cl[A-Z][A-Za-z0-9]*;" slots "${slots}")
+string(REGEX MATCHALL "cl[A-Za-z0-9]+" slots "${slots}")
+list(REMOVE_DUPLICATES slots)
+set(functions "")
+foreach(name IN LISTS slots)
+  list(FIND slots ${name} slot)
+  string(APPEND functions "FUNCTION(${name}, ${slot})\n")
+endforeach()
+file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
+
+add_library(clcache_audit MODULE attach/audit.c)
+add_library(clcache_shim MODULE attach/shim.c)
+clcache_exports(clcache_shim attach/shim.map)
+target_link_options(clcache_shim PRIVATE LINKER:-soname,libOpenCL.so.1)
+foreach(target clcache_audit clcache_shim)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=300)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache)
+endforeach()

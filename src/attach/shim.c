@@ -1,0 +1,67 @@
+/* Stands in for an OpenCL loader that ignores layers. It exports the whole API, runs the layers in
+ * OPENCL_LAYERS, and has that same loader at the bottom, so the program sees the platforms that it
+ * always saw, in the same order. functions.inc lists the dispatch table's slots; the build makes it
+ * from <CL/cl_icd.h>. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/attach.h"
+
+#define FUNCTION(name, slot) #name,
+static const char* const names[] = {
+#include "functions.inc"
+};
+#undef FUNCTION
+
+enum { slots = sizeof names / sizeof *names };
+
+__attribute__((used)) void* clcache_top[slots];
+
+/* A jump needs no knowledge of the arguments. */
+#if defined(__x86_64__)
+#define JUMP(slot) "jmp *clcache_top+8*" #slot "(%rip)\n"
+#elif defined(__aarch64__)
+#define JUMP(slot) \
+    "adrp x16, clcache_top+8*" #slot "\nldr x16, [x16, :lo12:clcache_top+8*" #slot "]\nbr x16\n"
+#endif
+#define FUNCTION(name, slot) \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" JUMP(slot) ".popsection");
+#include "functions.inc"
+#undef FUNCTION
+
+static int unsupported(void) {
+    return -59; /* CL_INVALID_OPERATION */
+}
+
+/* Puts a layer on top of what is there. The layer may keep the table that it is given. */
+static void add_layer(const char* path) {
+    int (*init)(unsigned, void* const*, unsigned*, void* const**) = NULL;
+    void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (library != NULL) *(void**)&init = dlsym(library, "clInitLayer");
+    void** below = init != NULL ? malloc(sizeof clcache_top) : NULL;
+    if (below == NULL) return;
+    memcpy(below, clcache_top, sizeof clcache_top);
+
+    unsigned count = 0;
+    void* const* table = NULL;
+    if (init(slots, below, &count, &table) != 0) {
+        free(below);
+        return;
+    }
+    for (unsigned i = 0; i < count && i < slots; ++i) {
+        if (table[i] != NULL) clcache_top[i] = table[i];
+    }
+}
+
+__attribute__((constructor)) static void set_up(void) {
+    void* loader = dlopen(CLCACHE_REAL_LOADER, RTLD_LAZY | RTLD_LOCAL);
+    for (unsigned i = 0; i < slots; ++i) {
+        clcache_top[i] = loader != NULL ? dlsym(loader, names[i]) : NULL;
+        if (clcache_top[i] == NULL) clcache_top[i] = __extension__(void*) unsupported;
+    }
+    const char* layers = secure_getenv("OPENCL_LAYERS");
+    char* list = layers != NULL && loader != NULL ? strdup(layers) : NULL;
+    for (char* rest = list; rest != NULL;) add_layer(strsep(&rest, ":"));
+    free(list);
+}

@@ -1,0 +1,59 @@
+#include "cl/api.hpp"
+
+#include <algorithm>
+
+namespace clcache::cl {
+
+Devices devices_of(cl_platform_id platform) {
+    cl_uint size = 0;
+    if (below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS) return {};
+    Devices devices(size);
+    check(below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, devices.data(), nullptr),
+          "clGetDeviceIDs");
+    return devices;
+}
+
+cl_device_id root_of(cl_device_id device) {
+    auto* parent = info(device, CL_DEVICE_PARENT_DEVICE).as<cl_device_id>();
+    return parent != nullptr && parent != device ? root_of(parent) : device;
+}
+
+Handle<cl_context> make_context(cl_device_id device) {
+    cl_int status = CL_SUCCESS;
+    Handle context(below.clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status));
+    check(status, "clCreateContext");
+    return context;
+}
+
+std::vector<Handle<cl_kernel>> kernels_of(cl_program program) {
+    cl_uint size = 0;
+    if (below.clCreateKernelsInProgram(program, 0, nullptr, &size) != CL_SUCCESS || size == 0) {
+        return {};
+    }
+    std::vector<cl_kernel> kernels(size);
+    check(below.clCreateKernelsInProgram(program, size, kernels.data(), nullptr),
+          "clCreateKernelsInProgram");
+    return {kernels.begin(), kernels.end()};
+}
+
+std::string binary_of(cl_program program, cl_device_id device, const Devices& built) {
+    const auto sizes = info(program, CL_PROGRAM_BINARY_SIZES).list<size_t>();
+    auto order = info(program, CL_PROGRAM_DEVICES).list<cl_device_id>();
+    if (sizes.size() != order.size()) order = built;  // PoCL 3 lists only the devices built for
+    const auto index = static_cast<size_t>(std::find(order.begin(), order.end(), device) - order.begin());
+    if (sizes.size() != order.size() || index == order.size() || sizes[index] == 0) {
+        throw std::runtime_error("the driver gives no binary");
+    }
+    // A null pointer should skip a device, but some drivers write through it.
+    std::vector<std::string> binaries;
+    std::vector<char*> pointers;
+    binaries.reserve(sizes.size());
+    pointers.reserve(sizes.size());
+    for (const size_t size : sizes) pointers.push_back(binaries.emplace_back(size, '\0').data());
+    check(below.clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*),
+                                 pointers.data(), nullptr),
+          "clGetProgramInfo");
+    return std::move(binaries[index]);
+}
+
+}  // namespace clcache::cl

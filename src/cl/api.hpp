@@ -1,0 +1,151 @@
+// OpenCL as clcache calls it: one table for whatever is below, one handle type, and one helper
+// for clGet*Info in each direction.
+#pragma once
+
+#include <CL/cl_icd.h>
+
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace clcache::cl {
+
+/// The next layer, the loader or a driver. Each binary fills it once, before any use.
+inline cl_icd_dispatch below{};
+
+/// Points `below` at the loader that this binary is linked with.
+void use_loader();
+
+/// Every OpenCL object starts with a pointer to its driver's table.
+inline const cl_icd_dispatch& table_of(const void* object) {
+    return **static_cast<const cl_icd_dispatch* const*>(object);
+}
+
+struct Error : std::runtime_error {
+    Error(cl_int status, const std::string& call)
+        : std::runtime_error(call + " failed with error " + std::to_string(status)), code(status) {}
+    cl_int code;
+};
+
+inline void check(cl_int status, const char* call) {
+    if (status != CL_SUCCESS) throw Error(status, call);
+}
+
+/// Owns one reference.
+template <class T>
+class Handle {
+public:
+    Handle() = default;
+    explicit Handle(T object) : object_(object) {}
+    Handle(Handle&& other) noexcept : object_(other.release()) {}
+    Handle& operator=(Handle&& other) noexcept {
+        std::swap(object_, other.object_);
+        return *this;
+    }
+    ~Handle() {
+        if (object_ == nullptr) return;
+        if constexpr (std::is_same_v<T, cl_program>) below.clReleaseProgram(object_);
+        if constexpr (std::is_same_v<T, cl_kernel>) below.clReleaseKernel(object_);
+        if constexpr (std::is_same_v<T, cl_context>) below.clReleaseContext(object_);
+    }
+
+    T get() const { return object_; }
+    T release() { return std::exchange(object_, nullptr); }
+    explicit operator bool() const { return object_ != nullptr; }
+
+private:
+    T object_ = nullptr;
+};
+
+/// What a clGet*Info call said.
+struct Answer {
+    cl_int status = CL_INVALID_VALUE;
+    std::string bytes;
+
+    static Answer of_text(const std::string& text) { return {CL_SUCCESS, text + '\0'}; }
+    template <class T>
+    static Answer of(const T& value) {
+        return {CL_SUCCESS, std::string(reinterpret_cast<const char*>(&value), size_of<T>)};
+    }
+
+    std::string text() const { return bytes.substr(0, bytes.find('\0')); }
+    /// Zero if the query failed.
+    template <class T>
+    T as() const {
+        T value{};
+        if (bytes.size() >= size_of<T>) std::memcpy(&value, bytes.data(), size_of<T>);
+        return value;
+    }
+    template <class T>
+    std::vector<T> list() const {
+        std::vector<T> items(bytes.size() / size_of<T>);
+        if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * size_of<T>);
+        return items;
+    }
+
+    /// Gives the answer to a caller, by the rules that all clGet*Info calls share.
+    cl_int give(size_t size, void* value, size_t* size_ret) const {
+        if (status != CL_SUCCESS) return status;
+        if (value != nullptr && size < bytes.size()) return CL_INVALID_VALUE;
+        if (value != nullptr) std::memcpy(value, bytes.data(), bytes.size());
+        if (size_ret != nullptr) *size_ret = bytes.size();
+        return CL_SUCCESS;
+    }
+
+    bool operator==(const Answer&) const = default;
+    static void fields(auto& self, auto& visit) { visit(self.status, self.bytes); }
+
+private:
+    template <class T>
+    static constexpr size_t size_of = sizeof(T);  // NOLINT(bugprone-sizeof-expression): handles
+};
+
+/// Makes a clGet*Info call; `subject` is its arguments up to the name of the query.
+Answer ask(auto query, auto... subject) {
+    size_t size = 0;
+    Answer answer{query(subject..., 0, nullptr, &size), {}};
+    if (answer.status != CL_SUCCESS || size == 0) return answer;
+    answer.bytes.resize(size);
+    answer.status = query(subject..., size, answer.bytes.data(), nullptr);
+    if (answer.status != CL_SUCCESS) answer.bytes.clear();
+    return answer;
+}
+
+inline Answer info(cl_platform_id platform, cl_platform_info name) {
+    return ask(below.clGetPlatformInfo, platform, name);
+}
+inline Answer info(cl_device_id device, cl_device_info name) {
+    return ask(below.clGetDeviceInfo, device, name);
+}
+inline Answer info(cl_context context, cl_context_info name) {
+    return ask(below.clGetContextInfo, context, name);
+}
+inline Answer info(cl_program program, cl_program_info name) {
+    return ask(below.clGetProgramInfo, program, name);
+}
+inline Answer info(cl_program program, cl_device_id device, cl_program_build_info name) {
+    return ask(below.clGetProgramBuildInfo, program, device, name);
+}
+inline Answer info(cl_kernel kernel, cl_kernel_info name) {
+    return ask(below.clGetKernelInfo, kernel, name);
+}
+
+using Devices = std::vector<cl_device_id>;
+
+inline cl_uint count(const auto& items) {
+    return static_cast<cl_uint>(items.size());
+}
+
+Devices devices_of(cl_platform_id platform);
+/// The device that a sub-device was cut from; any other device itself.
+cl_device_id root_of(cl_device_id device);
+Handle<cl_context> make_context(cl_device_id device);
+/// Empty if the driver will not say.
+std::vector<Handle<cl_kernel>> kernels_of(cl_program program);
+/// The binary for one of the devices, `built`, that the program was last built for.
+std::string binary_of(cl_program program, cl_device_id device, const Devices& built);
+
+}  // namespace clcache::cl

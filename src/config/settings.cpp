@@ -1,0 +1,172 @@
+#include "config/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "config/settings_file.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+/// ASCII only: the host application's locale must not change what a setting means.
+std::string lower_word(std::string_view text) {
+    std::string word;
+    for (const char c : text) {
+        if (c != ' ' && c != '\t' && c != '\r') word += c >= 'A' && c <= 'Z' ? char(c | 0x20) : c;
+    }
+    return word;
+}
+
+bool parse_switch(std::string_view text) {
+    const std::string word = lower_word(text);
+    if (listed("1 true yes on", word)) return true;
+    if (listed("0 false no off", word)) return false;
+    throw BadSetting("expected 1 or 0 (or true, false, yes, no, on, off)");
+}
+
+WorkerMode parse_worker(std::string_view text) {
+    const std::string word = lower_word(text);
+    if (word == "auto") return WorkerMode::automatic;
+    if (word == "inline") return WorkerMode::in_place;
+    if (word == "off") return WorkerMode::off;
+    throw BadSetting("expected auto, inline or off");
+}
+
+/// Absolute, so that an application which changes folder keeps its cache.
+fs::path parse_path(const std::string& text) {
+    const std::string home = os::variable("HOME");
+    return fs::absolute(text.starts_with("~/") && !home.empty() ? home + text.substr(1) : text);
+}
+
+/// The XDG specification says to ignore a relative value.
+fs::path user_folder(const char* variable, const char* under_home) {
+    const fs::path named = os::variable(variable);
+    if (named.is_absolute()) return named / "clcache";
+    const fs::path home = os::variable("HOME");
+    return home.is_absolute() ? home / under_home / "clcache" : fs::path();
+}
+
+using Text = const std::string&;
+constexpr std::array table = {
+    Setting{"dir", "", "The cache folder. Unset: `$XDG_CACHE_HOME/clcache`, else `~/.cache/clcache`.",
+            [](Settings& s, Text text) {
+                s.dir = text.empty() ? user_folder("XDG_CACHE_HOME", ".cache") : parse_path(text);
+            }},
+    Setting{"max_size", "5 GiB", "The most that the folder may hold: `500MB`, `2 GiB`, `1.5g`.",
+            [](Settings& s, Text text) {
+                s.max_size = parse_size(text);
+                if (s.max_size < 100'000) throw BadSetting("under 100 kB; is the unit missing?");
+            }},
+    Setting{"disable", "0", "Build everything as if clcache were not there.",
+            [](Settings& s, Text text) { s.disable = parse_switch(text); }},
+    Setting{"readonly", "0", "Load from the cache, and write nothing to it.",
+            [](Settings& s, Text text) { s.readonly = parse_switch(text); }},
+    Setting{"log", "", "A file that gets a line for each build; `stderr` or `1` for standard error.",
+            [](Settings& s, Text text) {
+                s.log = text.empty() || text == "0"      ? ""
+                        : listed("1 - stderr", text) ? "stderr"
+                                                         : parse_path(text).string();
+            }},
+    Setting{"prebuilt", "", "Read-only caches, separated by `:`, searched after the cache folder.",
+            [](Settings& s, Text text) {
+                s.prebuilt.clear();
+                for (const auto& folder : split(text, ":")) s.prebuilt.push_back(parse_path(folder));
+            }},
+    Setting{"shared", "0", "Trust everyone who can write the cache folder or a prebuilt one.",
+            [](Settings& s, Text text) { s.shared = parse_switch(text); }},
+    Setting{"record", "1", "Keep recipes, which hold sources. With `0` no source text is written.",
+            [](Settings& s, Text text) { s.record = parse_switch(text); }},
+    Setting{"worker", "auto",
+            "Who does slow work: `auto` a background process, `inline` the application, `off` "
+            "only `clcache warm --pending`.",
+            [](Settings& s, Text text) { s.worker = parse_worker(text); }},
+    Setting{"native", "1", "On NVIDIA, make and use native code. With `0` programs stay on PTX.",
+            [](Settings& s, Text text) { s.native = parse_switch(text); }},
+};
+
+}  // namespace
+
+std::span<const Setting> all_settings() {
+    return table;
+}
+
+std::string Setting::variable() const {
+    std::string text = "CLCACHE_";
+    for (const char c : name) text += c == '_' ? c : char(c & ~0x20);
+    return text;
+}
+
+fs::path settings_file() {
+    const fs::path folder = user_folder("XDG_CONFIG_HOME", ".config");
+    return folder.empty() ? folder : folder / "clcache.toml";
+}
+
+uint64_t parse_size(std::string_view text) {
+    const std::string word = lower_word(text);
+    double number = 0;
+    const auto [end, error] =
+        std::from_chars(word.data(), word.data() + word.size(), number, std::chars_format::fixed);
+    std::string_view unit = end;
+    if (const size_t power = std::string_view("kmgt").find(unit.substr(0, 1));
+        !unit.empty() && power != std::string_view::npos) {
+        unit.remove_prefix(1);
+        number *= std::pow(unit == "b" ? 1000 : 1024, power + 1);
+        if (unit.starts_with('i')) unit.remove_prefix(1);
+    }
+    if (error != std::errc() || !(unit.empty() || unit == "b") || !(number >= 0 && number < 1e18)) {
+        throw BadSetting("expected a size such as 500MB, 2 GiB or 1.5g");
+    }
+    return static_cast<uint64_t>(number);
+}
+
+void Settings::set(std::string_view name, const std::string& text, const std::string& origin) {
+    const auto* row = std::find_if(table.begin(), table.end(),
+                                   [&](const Setting& setting) { return setting.name == name; });
+    try {
+        if (row == table.end()) throw BadSetting("there is no such setting");
+        row->apply(*this, text);
+    } catch (const BadSetting& problem) {
+        throw BadSetting(fmt::format("{}: {} = \"{}\": {}", origin, name, text, problem.what()));
+    }
+    given[std::string(name)] = {text, origin};
+}
+
+Settings Settings::load() {
+    Settings settings;
+    for (const Setting& row : table) settings.set(row.name, std::string(row.fallback), "default");
+    read_settings_file(settings_file(), settings);
+    for (const Setting& row : table) {
+        const std::string name = row.variable();
+        const std::string text = os::variable(name.c_str());
+        if (!text.empty()) settings.set(row.name, text, name);
+    }
+    return settings;
+}
+
+Settings Settings::for_publishing(const std::string& folder) const {
+    Settings settings = *this;
+    const std::map<std::string_view, std::string> changes = {
+        {"dir", folder}, {"max_size", "1000 TiB"}, {"readonly", "0"}, {"record", "0"}, {"prebuilt", ""}, {"shared", "0"}};
+    for (const auto& [name, text] : changes) settings.set(name, text, "--into");
+    return settings;
+}
+
+os::Environment Settings::to_environment() const {
+    // The child runs in another folder, so it needs the paths as they were resolved here.
+    std::string folders;
+    for (const fs::path& folder : prebuilt) folders += folder.string() + ':';
+    const std::map<std::string_view, std::string> resolved = {
+        {"dir", dir}, {"log", log}, {"prebuilt", folders}};
+    os::Environment variables;
+    for (const Setting& row : table) {
+        const auto path = resolved.find(row.name);
+        variables.push_back(row.variable() + '=' +
+                            (path != resolved.end() ? path->second : given.find(row.name)->second.text));
+    }
+    return variables;
+}
+
+}  // namespace clcache

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/process.hpp"
+
+namespace clcache {
+
+enum class WorkerMode { automatic, in_place, off };
+
+struct Settings {
+    fs::path dir;  ///< absolute; empty if there is no home folder to derive it from
+    uint64_t max_size = 0;
+    bool disable = false;
+    bool readonly = false;
+    std::string log;
+    std::vector<fs::path> prebuilt;
+    bool shared = false;
+    bool record = false;
+    WorkerMode worker = WorkerMode::automatic;
+    bool native = false;
+
+    struct Given {
+        std::string text;
+        std::string origin;  ///< "default", a variable's name or the file's path
+    };
+    std::map<std::string, Given, std::less<>> given;
+
+    /// The defaults, overridden by clcache.toml, overridden by the environment.
+    /// Throws BadSetting.
+    static Settings load();
+    /// Throws BadSetting.
+    void set(std::string_view name, const std::string& text, const std::string& origin);
+    /// For filling a folder that others will name in CLCACHE_PREBUILT: no sources, no eviction.
+    Settings for_publishing(const std::string& folder) const;
+    /// Variables that give a child process these settings.
+    os::Environment to_environment() const;
+};
+
+struct BadSetting : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// One row yields the variable, the key in clcache.toml, and the lines in `clcache config` and
+/// the manual.
+struct Setting {
+    std::string_view name;
+    std::string_view fallback;
+    std::string_view meaning;
+    void (*apply)(Settings&, const std::string& text);
+
+    std::string variable() const;
+};
+std::span<const Setting> all_settings();
+
+fs::path settings_file();
+
+/// "500MB", "2 GiB", "1.5g", "4096". Throws BadSetting.
+uint64_t parse_size(std::string_view text);
+
+}  // namespace clcache

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "cl/api.hpp"
+#include "driver/traits.hpp"
+#include "os/process.hpp"
+#include "util/digest.hpp"
+
+namespace clcache::driver {
+
+/// A kind of device under one particular driver. Equal devices have equal descriptions.
+struct Device {
+    std::string name;
+    std::string platform;
+    std::string driver_version;
+    std::string library;  ///< the driver's file; not part of its identity
+    Digest hardware{};    ///< what the device reports, and for a CPU its features
+    Digest driver{};      ///< the driver's and its compiler's code, and their configuration files
+
+    static void fields(auto& self, auto& visit) {
+        visit(self.name, self.platform, self.driver_version, self.library, self.hardware,
+              self.driver);
+    }
+};
+
+struct Target {
+    Device device;
+    const Traits* traits = nullptr;
+};
+
+/// Returns what `compute` returned the last time that it was asked about the same `subject`.
+using Memo =
+    std::function<std::string(const Digest& subject, const std::function<std::string()>& compute)>;
+
+/// Throws if the driver cannot be told apart from others.
+Target identify(cl_device_id device, const Memo& memo);
+
+/// The variables, sorted, that may change this driver's code.
+os::Environment code_variables(const Traits& traits, const os::Environment& environment);
+
+inline std::string_view name_of(std::string_view variable) {
+    return variable.substr(0, variable.find('='));
+}
+
+}  // namespace clcache::driver

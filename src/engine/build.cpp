@@ -1,0 +1,252 @@
+// clBuildProgram and clCompileProgram.
+#include "engine/engine.hpp"
+#include "engine/load.hpp"
+#include "engine/repeat.hpp"
+#include "engine/replay.hpp"
+#include "util/text.hpp"
+
+namespace clcache::engine {
+namespace {
+
+struct Call {
+    cl_uint device_count = 0;
+    const cl_device_id* devices = nullptr;
+    const char* options = nullptr;
+    Callback callback;
+    bool plain_kernels = false;
+    /// The rest of the application's arguments. May throw Uncacheable.
+    std::function<Request(const Program&)> request;
+    std::function<cl_int(cl_program, const char* options, Notify, void*)> to_driver;
+};
+
+/// Builds of one program take turns. A turn may end on another thread, and ends before the
+/// application's callback, which may build again. Until it is destroyed the handle stays valid.
+class Turn {
+public:
+    explicit Turn(std::shared_ptr<Program> program) : program_(std::move(program)) { program_->begin_build(); }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+        end();
+        program_->let_go();
+    }
+    void end() {
+        if (!std::exchange(ended_, true)) program_->end_build();
+    }
+
+private:
+    std::shared_ptr<Program> program_;
+    bool ended_ = false;
+};
+
+const driver::Traits& traits_of(Program& program, const State& state) {
+    return *program.cache()->target(state.builds.front().device).traits;
+}
+
+/// The devices that a build leaves as they are.
+std::vector<Build> kept_builds(Program& program, const State& state, const Call& call) {
+    std::vector<Build> kept;
+    if (state.builds.empty() || call.devices == nullptr || traits_of(program, state).one_build_per_program) {
+        return kept;
+    }
+    std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept), [&](const Build& build) {
+        return !has(std::span(call.devices, call.device_count), build.device);
+    });
+    return kept;
+}
+
+bool may_have_kernels(Program& program, const State& state, const Call& call) {
+    if (program.has_kernels()) return true;
+    if (state.builds.empty()) return false;
+    return cl::info(program.serving(state), CL_PROGRAM_REFERENCE_COUNT).as<cl_uint>() > 1 ||
+           (call.plain_kernels && traits_of(program, state).hides_kernel_references);
+}
+
+/// A program with kernels must not be built again. After a hit, the loaded program has them.
+bool is_refused(Program& program, const State& state, const Call& call) {
+    if (!state.loaded || !may_have_kernels(program, state, call)) return false;
+    if (traits_of(program, state).fragile_rebuild) return true;
+    const Build& last = state.builds.front();
+    return last.served->entry.is_executable() &&
+           cl::below.clBuildProgram(state.loaded.get(), 1, &last.device, last.request->options.c_str(),
+                                    nullptr, nullptr) == CL_INVALID_OPERATION;
+}
+
+/// Kernels come from one program. So when some devices have an entry and some have none, those are
+/// built in a scratch program, and all are loaded from binaries.
+bool build_missing(Lookup& lookup, cl_context context) {
+    const cl::Devices missing = lookup.missing();
+    const Request& request = *lookup.builds(false).front().request;
+    const cl::Handle<cl_program> scratch = create_program(context, request);
+    const Stopwatch stopwatch;
+    if (run_request(scratch.get(), request, missing, lookup.salt()) != CL_SUCCESS) return false;
+    lookup.keep(scratch.get(), missing, stopwatch.micros(), true);
+    return lookup.missing().empty();
+}
+
+/// Gives the program its code from entries, if there are entries to be had.
+bool serve(Program& program, const State& before, const Call& call, Lookup& lookup) {
+    // Only the driver knows whether the kernels of a build from source forbid another.
+    if (!before.loaded && may_have_kernels(program, before, call)) return false;
+    std::vector<Build> builds = kept_builds(program, before, call);
+    if (lookup.found() == 0 && (builds.empty() || !before.is_served())) return false;
+    for (Build& build : builds) {
+        if (build.served) continue;
+        std::optional<Entry> entry = build.key ? program.cache()->store.load(*build.key) : std::nullopt;
+        if (!entry) return false;
+        build.served = std::make_shared<Served>(std::move(*entry));
+    }
+    auto* context = cl::info(program.origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
+    if (!lookup.missing().empty() && !build_missing(lookup, context)) return false;
+    for (Build& build : lookup.builds(true)) builds.push_back(std::move(build));
+
+    cl::Handle<cl_program> loaded = load(lookup, context, builds);
+    if (!loaded) return false;
+    if (call.plain_kernels) require_own_answers(loaded.get(), builds.back(), lookup);
+    program.set_state(std::make_shared<State>(State{std::move(builds), std::move(loaded)}));
+    return true;
+}
+
+/// Gives the application's own program the builds that entries stood in for.
+std::vector<Build> build_for_real(Program& program, std::vector<Build> builds) {
+    std::erase_if(builds, [&](Build& build) {
+        try {
+            if (std::exchange(build.served, nullptr)) {
+                repeat_on(program.origin(), *build.request, {build.device},
+                          *program.cache()->target(build.device).traits);
+            }
+            return false;
+        } catch (const std::exception&) {
+            return true;
+        }
+    });
+    return builds;
+}
+
+/// The driver turned the call down before it touched the program.
+bool was_turned_down(cl_int status) {
+    return status == CL_INVALID_VALUE || status == CL_INVALID_DEVICE || status == CL_INVALID_OPERATION ||
+           status == CL_INVALID_PROGRAM;
+}
+
+void record_ending(Program& program, const std::shared_ptr<const State>& before, std::vector<Build> kept,
+                   Lookup& lookup, cl_int status, uint64_t micros) {
+    std::vector<Build> builds = lookup.builds(false);
+    const bool succeeded = lookup.succeeded(program.origin(), status);
+    const bool keyed = succeeded && lookup.attempt([&] { lookup.keep(program.origin(), lookup.devices(), micros, false); });
+    for (Build& build : builds) {
+        if (!keyed) build.key.reset();
+        kept.push_back(std::move(build));
+    }
+    program.set_state(was_turned_down(status) ? before : std::make_shared<State>(State{std::move(kept), {}}));
+    lookup.conclude(false, succeeded);
+}
+
+cl_int build_from_source(const std::shared_ptr<Program>& program, const std::shared_ptr<const State>& before,
+                         const Call& call, const std::shared_ptr<Lookup>& lookup, const std::shared_ptr<Turn>& turn) {
+    const std::vector<Build> kept = build_for_real(*program, kept_builds(*program, *before, call));
+    const std::string salted = (call.options != nullptr ? call.options : "") + lookup->salt();
+    const char* options = lookup->salt().empty() ? call.options : salted.c_str();
+    program->set_state(std::make_shared<State>(State{kept, {}}));  // until it ends, the driver answers
+
+    const auto to_driver = [&](Notify notify, void* data) {
+        const cl_int status = call.to_driver(program->origin(), options, notify, data);
+        // Whether bad options undo the build before is the driver's to decide.
+        if (before->loaded && (status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS)) {
+            build_for_real(*program, before->builds);
+            call.to_driver(program->origin(), options, nullptr, nullptr);
+        }
+        return Ending{status, program->origin()};
+    };
+    return call_and_finish(call.callback, to_driver, [=, stopwatch = Stopwatch()](Ending ending) {
+        record_ending(*program, before, kept, *lookup, ending.status, stopwatch.micros());
+        turn->end();
+        return program->handle();
+    });
+}
+
+Request request_of(const Program& program, const Call& call) {
+    if (!program.code() || !call.callback.is_valid()) throw Uncacheable(Reason::unusual_call, "its arguments");
+    Request request = call.request(program);
+    request.options = call.options != nullptr ? call.options : "";
+    return request;
+}
+
+cl_int build(cl_program handle, const Call& call) {
+    const std::shared_ptr<Program> program = Program::find(handle);
+    if (!program) return call.to_driver(handle, call.options, call.callback.function, call.callback.data);
+
+    const auto turn = std::make_shared<Turn>(program);
+    const std::shared_ptr<const State> before = program->state();
+    if (call.callback.is_valid() && is_refused(*program, *before, call)) return CL_INVALID_OPERATION;
+
+    const auto lookup = std::make_shared<Lookup>(program->cache());
+    bool served = false;
+    lookup->attempt([&] {
+        const auto all = cl::info(program->origin(), CL_PROGRAM_DEVICES).list<cl_device_id>();
+        lookup->find(request_of(*program, call), chosen_devices(call.device_count, call.devices, all));
+        served = serve(*program, *before, call, *lookup);
+    });
+    if (!served) return build_from_source(program, before, call, lookup, turn);
+
+    lookup->conclude(true, true);
+    turn->end();
+    call.callback(handle);
+    return CL_SUCCESS;
+}
+
+Call build_call(cl_uint device_count, const cl_device_id* devices, const char* options, Callback callback,
+                bool plain_kernels) {
+    return {device_count, devices, options, callback, plain_kernels,
+            [](const Program& program) { return program.request(Step::build); },
+            [=](cl_program program, const char* text, Notify notify, void* data) {
+                return cl::below.clBuildProgram(program, device_count, devices, text, notify, data);
+            }};
+}
+
+std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers, const char** names) {
+    if ((count == 0) != (headers == nullptr) || (count == 0) != (names == nullptr)) {
+        throw Uncacheable(Reason::unusual_call, "its header list");
+    }
+    std::vector<NamedText> embedded;
+    for (cl_uint i = 0; i < count; ++i) {
+        const std::shared_ptr<Program> header = Program::find(headers[i]);
+        if (!header || !header->code() || names[i] == nullptr) {
+            throw Uncacheable(Reason::unusual_call, "a header that was not created through clcache");
+        }
+        embedded.push_back({names[i], *header->code()});
+    }
+    return embedded;
+}
+
+}  // namespace
+
+cl_int build_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
+                     const char* options, Notify notify, void* data) {
+    return build(handle, build_call(device_count, devices, options, {notify, data}, false));
+}
+
+cl_int build_for_plain_kernels(cl_program handle, cl_uint device_count, const cl_device_id* devices,
+                               const char* options, Notify notify, void* data) {
+    return build(handle, build_call(device_count, devices, options, {notify, data}, true));
+}
+
+cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
+                       const char* options, cl_uint header_count, const cl_program* headers,
+                       const char** header_names, Notify notify, void* data) {
+    std::vector<cl_program> origins;
+    for (cl_uint i = 0; headers != nullptr && i < header_count; ++i) origins.push_back(origin_of(headers[i]));
+    const auto request = [&](const Program& program) {
+        Request made = program.request(Step::compile);
+        made.embedded_headers = embedded_headers(header_count, headers, header_names);
+        return made;
+    };
+    const auto to_driver = [&](cl_program program, const char* text, Notify relay, void* relay_data) {
+        return cl::below.clCompileProgram(program, device_count, devices, text, header_count,
+                                          origins.empty() ? headers : origins.data(), header_names,
+                                          relay, relay_data);
+    };
+    return build(handle, {device_count, devices, options, {notify, data}, false, request, to_driver});
+}
+
+}  // namespace clcache::engine

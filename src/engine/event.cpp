@@ -1,0 +1,50 @@
+#include "engine/event.hpp"
+
+#include <fmt/format.h>
+
+#include "os/process.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+
+std::string Event::to_line() const {
+    std::string line = outcome == Outcome::uncached
+                           ? fmt::format("uncached ({})", name_of(reason))
+                           : fmt::format("{} {:.12}", outcome == Outcome::hit ? "hit" : "miss", hex(key));
+    line += fmt::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
+    if (!kernels.empty()) line += " [" + kernels + ']';
+    if (!detail.empty()) line += ": " + detail;
+    return printable(line);
+}
+
+namespace run_channel {
+
+void send(Message message, const Event& event) noexcept {
+    try {
+        const std::string path = os::variable(variable);
+        // The name holds a process id, which may be another's once `clcache run` has ended.
+        if (path.empty() || !fs::read_symlink(path).native().starts_with("/memfd:clcache")) return;
+        os::File::append_to(path, 0600).write(encode(message, event));
+    } catch (const std::exception&) {  // the summary then misses this process
+    }
+}
+
+Received receive(const os::File& channel) {
+    Received received;
+    const std::string bytes = channel.read_all(uint64_t{1} << 32);
+    try {
+        for (Reader reader(bytes); !reader.done();) {
+            Message message{};
+            Event event;
+            reader(message, event);
+            received.attached = true;
+            if (message == Message::event) received.events.push_back(std::move(event));
+        }
+    } catch (const Damaged&) {  // a process was killed in the middle of a message
+    }
+    return received;
+}
+
+}  // namespace run_channel
+}  // namespace clcache

@@ -1,0 +1,92 @@
+// The half of Lookup that turns a finished build into entries.
+#include "driver/pocl.hpp"
+#include "engine/answers.hpp"
+#include "engine/lookup.hpp"
+
+namespace clcache::engine {
+namespace {
+
+std::string application_of(const Cache& cache) {
+    return cache.application.empty() ? os::application_name() : cache.application;
+}
+
+}  // namespace
+
+void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_micros, bool now) {
+    // No header may have changed while the compiler ran, and no variable.
+    const bool unchanged =
+        inputs_.scan.looked_for_files
+            ? inputs_.same_as(read_inputs(*request_, traits(), Cache::first_environment()))
+            : inputs_.variables == driver::code_variables(traits(), os::environment());
+    if (!unchanged) throw Uncacheable(Reason::changed_during_build, "a header or a variable");
+
+    for (Slot& slot : slots_) {
+        if (slot.served || misses_.contains(slot.key)) continue;
+        Event& event = misses_[slot.key];
+        try {
+            if (now || cache_->store.writable() != nullptr) keep_one(slot, built, devices, build_micros, now);
+        } catch (const std::exception& problem) {
+            event.detail = std::string("not stored: ") + problem.what();
+            event.trouble = true;
+        }
+    }
+}
+
+/// Whether a worker could now repeat the build.
+bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
+    if (!cache_->settings.record) return false;
+    std::error_code deleted;
+    Recipe recipe{*request_, slot.linked, fs::current_path(deleted), {}, application_of(*cache_)};
+    for (const Header& header : inputs_.scan.headers) recipe.headers.push_back({header.paths, header.text});
+    try {
+        cache_->store.save(slot.key, recipe, build_micros);
+    } catch (const std::exception&) {  // the entry may fit where the sources do not
+        return false;
+    }
+    return !inputs_.variables_changed && std::all_of(slot.linked.begin(), slot.linked.end(), [&](const Key& input) {
+        return cache_->store.load(input).has_value();
+    });
+}
+
+void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros, bool now) {
+    Entry entry{.key = slot.key, .build_micros = micros};
+    entry.description = {.step = request_->step,
+                         .application = application_of(*cache_),
+                         .options = request_->options,
+                         .device = slot.target->device,
+                         .created = WallClock::to_time_t(WallClock::now()),
+                         .answers = record_answers(built, slot.device)};
+    Answers& answers = entry.description.answers;
+    answers.options = without_salt(answers.options, salt_);
+    if (!cache_->settings.record && answers.log.status == CL_SUCCESS) {
+        answers.log = cl::Answer::of_text(without_excerpts(answers.log.text()));
+    }
+    entry.kernels.pack(record_kernels(built, slot.device));
+    entry.key_parts.pack(inputs_.parts);
+    Event& event = misses_[slot.key];
+    event.kernels = answers.kernel_names.text();
+
+    const bool repeatable = record_recipe(slot, micros);
+    const auto lease = leases_.find(slot.key);
+    if (traits().costly_export && entry.is_executable() && repeatable && !now &&
+        !(lease != leases_.end() && lease->second->is_wanted()) &&
+        cache_->put_off.export_later(entry, *slot.target)) {
+        event.detail = "left to the worker";
+        return;
+    }
+
+    const std::string binary = cl::binary_of(built, slot.device, devices);
+    entry.binary.pack(binary);
+    if (traits().family == driver::Family::pocl) entry.description.shapes = driver::pocl::shapes_in(binary);
+    if (now) {
+        const auto served = std::make_shared<const Served>(entry);
+        for (Slot& equal : slots_) {
+            if (equal.key == slot.key) equal.served = served;
+        }
+    }
+    cache_->store.save(entry);
+    event.detail = "stored";
+    if (!inputs_.variables_changed) cache_->put_off.improve(entry, *slot.target, driver::pocl::folder_of(binary));
+}
+
+}  // namespace clcache::engine

@@ -1,0 +1,130 @@
+// Kernels: where they come from, how long they keep their program, and what they answer.
+#include "engine/engine.hpp"
+#include "engine/program.hpp"
+#include "util/text.hpp"
+
+namespace clcache::engine {
+namespace {
+
+/// For an object or library from the cache: how the one from source refused to give kernels.
+std::optional<Answers> kernel_refusals(cl_program handle) {
+    const std::shared_ptr<Program> program = Program::find(handle);
+    if (!program) return std::nullopt;
+    const std::shared_ptr<const State> state = program->state();
+    const bool refuse = state->is_served() && std::all_of(state->builds.begin(), state->builds.end(), [](const Build& build) {
+        return build.served->answers().create_kernel_status != CL_SUCCESS;
+    });
+    return refuse ? std::optional(state->builds.front().served->answers()) : std::nullopt;
+}
+
+/// What the kernel answered when it was built from source; null unless it comes from an entry.
+std::shared_ptr<const KernelAnswers> recorded(cl_kernel kernel, cl_device_id device = nullptr) {
+    const std::shared_ptr<Program> program = Program::of_kernel(kernel);
+    if (!program) return nullptr;
+    const std::shared_ptr<const State> state = program->state();
+    if (!state->is_served() || cl::info(kernel, CL_KERNEL_PROGRAM).as<cl_program>() != program->serving(*state)) {
+        return nullptr;
+    }
+    const Build* build = device == nullptr ? &state->builds.front() : state->find(device);
+    if (build == nullptr) build = state->find(cl::root_of(device));
+    if (build == nullptr) return nullptr;
+    return {build->served, build->served->kernel(cl::info(kernel, CL_KERNEL_FUNCTION_NAME).text())};
+}
+
+template <size_t N>
+size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
+    return static_cast<size_t>(std::find(queries.begin(), queries.end(), name) - queries.begin());
+}
+
+}  // namespace
+
+cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
+    if (const auto refusals = name != nullptr ? kernel_refusals(handle) : std::nullopt) {
+        if (status != nullptr) *status = refusals->create_kernel_status;
+        return nullptr;
+    }
+    return cl::below.clCreateKernel(serving_program_of(handle), name, status);
+}
+
+cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
+    if (const auto refusals = kernel_refusals(handle)) {
+        if (count != nullptr && refusals->create_kernels_status == CL_SUCCESS) *count = 0;
+        return refusals->create_kernels_status;
+    }
+    return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+}
+
+cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
+    cl_kernel kernel = create_plain_kernel(handle, name, status);
+    if (const auto program = Program::find(handle); program && kernel != nullptr) program->add_kernel(kernel);
+    return kernel;
+}
+
+cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
+    const std::shared_ptr<Program> program = Program::find(handle);
+    if (!program || kernels == nullptr) return create_plain_kernels(handle, size, kernels, count);
+    cl_uint made = 0;
+    cl_uint* counter = count != nullptr ? count : &made;
+    const cl_int status = create_plain_kernels(handle, size, kernels, counter);
+    for (cl_uint i = 0; status == CL_SUCCESS && i < std::min(size, *counter); ++i) program->add_kernel(kernels[i]);
+    return status;
+}
+
+cl_kernel clone_kernel(cl_kernel kernel, cl_int* status) {
+    cl_kernel clone = cl::below.clCloneKernel(kernel, status);
+    if (const auto program = Program::of_kernel(clone)) program->add_kernel(clone);
+    return clone;
+}
+
+cl_int retain_kernel(cl_kernel kernel) {
+    const cl_int status = cl::below.clRetainKernel(kernel);
+    if (const auto program = status == CL_SUCCESS ? Program::of_kernel(kernel) : nullptr) {
+        program->retain_kernel(kernel);
+    }
+    return status;
+}
+
+cl_int release_kernel(cl_kernel kernel) {
+    // Count first: once the driver has freed it, another thread's kernel may get its address.
+    const std::shared_ptr<Program> program = Program::of_kernel(kernel);
+    if (program) program->release_kernel(kernel);
+    return cl::below.clReleaseKernel(kernel);
+}
+
+cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value, size_t* size_ret) {
+    if (const auto program = name == CL_KERNEL_PROGRAM ? Program::of_kernel(kernel) : nullptr) {
+        return cl::Answer::of(program->handle()).give(size, value, size_ret);
+    }
+    if (const auto answers = name == CL_KERNEL_ATTRIBUTES ? recorded(kernel) : nullptr) {
+        return answers->attributes.give(size, value, size_ret);
+    }
+    return cl::below.clGetKernelInfo(kernel, name, size, value, size_ret);
+}
+
+cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t size,
+                         void* value, size_t* size_ret) {
+    const std::shared_ptr<const KernelAnswers> answers = recorded(kernel);
+    if (!answers || (!answers->arguments.empty() && answers->arguments.front().status != CL_SUCCESS)) {
+        return cl::below.clGetKernelArgInfo(kernel, index, name, size, value, size_ret);
+    }
+    const size_t first = index * argument_queries.size();
+    if (first + argument_queries.size() > answers->arguments.size()) return CL_INVALID_ARG_INDEX;
+    if (!has(argument_queries, name)) return CL_INVALID_VALUE;
+    return answers->arguments[first + position(argument_queries, name)].give(size, value, size_ret);
+}
+
+cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                           size_t size, void* value, size_t* size_ret) {
+    const cl_int status = cl::below.clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
+    // The largest group is a fact of the loaded code, and local memory depends on the arguments.
+    if (status != CL_SUCCESS || !has(work_group_queries, name) || name == CL_KERNEL_WORK_GROUP_SIZE ||
+        name == CL_KERNEL_LOCAL_MEM_SIZE) {
+        return status;
+    }
+    const std::shared_ptr<const KernelAnswers> answers = recorded(kernel, device);
+    if (!answers) return status;
+    const cl::Answer& answer = answers->work_group.at(position(work_group_queries, name));
+    return answer.status == CL_SUCCESS ? answer.give(size, value, size_ret) : status;
+}
+
+}  // namespace clcache::engine

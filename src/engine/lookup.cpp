@@ -1,0 +1,184 @@
+#include "engine/lookup.hpp"
+
+#include "util/text.hpp"
+
+namespace clcache::engine {
+namespace {
+
+void require_a_folder(const Store& store) {
+    if (!store.prebuilt().empty()) return;
+    if (!store.own()) {
+        throw Uncacheable(Reason::untrusted_folder, "no cache folder can be reached: set CLCACHE_DIR");
+    }
+    if (!store.own()->distrust().empty()) throw Uncacheable(Reason::untrusted_folder, store.own()->distrust());
+}
+
+}  // namespace
+
+cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::Devices& all) {
+    if (count == 0 && list == nullptr && !all.empty()) return all;
+    cl::Devices devices;
+    for (cl_uint i = 0; list != nullptr && i < count; ++i) {
+        if (has(all, list[i]) && !has(devices, list[i])) devices.push_back(list[i]);
+    }
+    if (count == 0 || devices.size() != count) throw Uncacheable(Reason::unusual_call, "its device list");
+    return devices;
+}
+
+std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
+    if (!traits.own_cache_misses_headers || !inputs.scan.looked_for_files) return "";
+    return " -DCLCACHE_" + os::unique_name();
+}
+
+bool Lookup::attempt(const std::function<void()>& step) noexcept {
+    if (uncached_) return false;
+    try {
+        step();
+        return true;
+    } catch (const Uncacheable& problem) {
+        uncached_ = problem;
+    } catch (const std::exception& problem) {
+        uncached_.emplace(Reason::internal_error, problem.what());
+    }
+    leases_.clear();
+    return false;
+}
+
+void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
+    require_a_folder(cache_->store);
+    for (cl_device_id device : devices) {
+        slots_.push_back({.device = device, .target = &cache_->target(device)});
+        if (slots_.back().target->traits != &traits()) throw Uncacheable(Reason::unusual_call, "unlike drivers");
+        if (linked) slots_.back().linked = linked(device);
+    }
+    inputs_ = read_inputs(request, traits(), Cache::first_environment());
+    request.inputs_digest = inputs_.digest();
+    request_ = std::make_shared<const Request>(std::move(request));
+    for (Slot& slot : slots_) {
+        slot.key = make_key(inputs_, slot.target->device, slot.linked);
+        if (cache_->store.is_marked(slot.key, Item::set_aside)) {
+            throw Uncacheable(Reason::set_aside, "the driver failed twice on entry " + hex(slot.key));
+        }
+    }
+    load_entries();
+    if (found() == slots_.size() || cache_->store.writable() == nullptr) return;
+
+    std::set<Key> wanted;  // in order, so that two builders never wait for each other
+    for (const Slot& slot : slots_) {
+        if (!slot.served) wanted.insert(slot.key);
+    }
+    for (const Key& key : wanted) wait_or_lease(key);
+    salt_ = make_salt(traits(), inputs_);
+}
+
+void Lookup::load_entries() {
+    std::map<Key, std::shared_ptr<const Served>> loaded;
+    for (Slot& slot : slots_) {
+        const auto [known, fresh] = loaded.try_emplace(slot.key, slot.served);
+        if (fresh && !slot.served) {
+            if (auto entry = cache_->store.load(slot.key)) known->second = std::make_shared<Served>(std::move(*entry));
+        }
+        slot.served = known->second;
+    }
+}
+
+void Lookup::wait_or_lease(const Key& key) {
+    const Folder& folder = *cache_->store.writable();
+    const auto arrived = [&] {
+        if (folder.is_remote()) os::refresh(folder.path(key, Item::entry).parent_path());
+        load_entries();
+        return std::any_of(slots_.begin(), slots_.end(),
+                           [&](const Slot& slot) { return slot.key == key && slot.served; });
+    };
+    try {
+        // A builder may end without an entry because it did not yet know of us. If the next one
+        // does too, the build is failing, and all may as well get their errors at once.
+        for (int round = 0; round < 2; ++round) {
+            Lease::Wait wait = Lease::take_or_wait(folder, hex(key));
+            if (arrived()) return;
+            if (wait.lease) {
+                leases_[key] = std::move(wait.lease);
+                return;
+            }
+            // Another host's file can become visible after its lease has gone.
+            for (const Stopwatch waited; wait.holder_was_remote && waited.elapsed() < 2s;) {
+                std::this_thread::sleep_for(100ms);
+                if (arrived()) return;
+            }
+        }
+    } catch (const std::exception&) {  // without a lease we may merely build it twice
+    }
+}
+
+size_t Lookup::found() const {
+    return slots_.size() - missing().size();
+}
+
+cl::Devices Lookup::devices() const {
+    cl::Devices devices;
+    for (const Slot& slot : slots_) devices.push_back(slot.device);
+    return devices;
+}
+
+bool Lookup::succeeded(cl_program built, cl_int status) const {
+    return status == CL_SUCCESS && std::all_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+               return cl::info(built, slot.device, CL_PROGRAM_BUILD_STATUS) == cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
+           });
+}
+
+cl::Devices Lookup::missing() const {
+    cl::Devices devices;
+    for (const Slot& slot : slots_) {
+        if (!slot.served) devices.push_back(slot.device);
+    }
+    return devices;
+}
+
+std::vector<Build> Lookup::builds(bool served) const {
+    std::vector<Build> builds;
+    for (const Slot& slot : slots_) {
+        Build& build = builds.emplace_back(Build{.device = slot.device, .request = request_});
+        if (!uncached_) build.key = slot.key;
+        if (served) build.served = slot.served;
+        if (!served) build.salt = salt_;
+    }
+    return builds;
+}
+
+void Lookup::discard_entries(const std::string& why) {
+    refusal_ = "the driver refused the entry (" + why + "); ";
+    for (Slot& slot : slots_) {
+        slot.served.reset();
+        if (const Folder* folder = cache_->store.writable()) os::remove(folder->path(slot.key, Item::entry));
+    }
+    if (cache_->store.writable() != nullptr) salt_ = make_salt(traits(), inputs_);
+}
+
+void Lookup::conclude(bool served, bool succeeded) noexcept {
+    leases_.clear();
+    const uint64_t took = stopwatch_.micros();
+    if (uncached_) {
+        cache_->report({.outcome = Outcome::uncached, .reason = uncached_->reason, .took_micros = took,
+                        .detail = uncached_->what()});
+        return;
+    }
+    std::set<Key> counted;
+    for (const Slot& slot : slots_) {
+        if (!counted.insert(slot.key).second) continue;
+        Event event;
+        if (const auto miss = misses_.find(slot.key); miss != misses_.end()) {
+            event = miss->second;
+        } else if (served) {
+            const uint64_t built_in = slot.served->entry.build_micros;
+            event = {.outcome = Outcome::hit,
+                     .saved_micros = built_in - std::min(built_in, took),
+                     .kernels = slot.served->answers().kernel_names.text()};
+        }
+        event.key = slot.key;
+        event.took_micros = took;
+        event.detail = refusal_ + (succeeded ? event.detail : "the build failed");
+        cache_->report(event);
+    }
+}
+
+}  // namespace clcache::engine

@@ -1,0 +1,70 @@
+#include "engine/notify.hpp"
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "os/process.hpp"
+
+namespace clcache::engine {
+namespace {
+
+struct Pending {
+    Callback callback;
+    std::function<cl_program(Ending)> finish;
+    bool returned = false;  ///< from the driver's call
+    bool notified = false;
+};
+
+/// The driver gets a number rather than a pointer, so that a late or second callback is harmless.
+std::map<uintptr_t, std::shared_ptr<Pending>>& pending_builds() {
+    static auto* const all = new std::map<uintptr_t, std::shared_ptr<Pending>>;
+    return *all;
+}
+
+void complete(const Pending& pending, Ending ending) {
+    cl_program handle = pending.finish(ending);
+    if (pending.notified) pending.callback(handle);
+}
+
+void CL_CALLBACK on_notify(cl_program program, void* number) {
+    std::shared_ptr<Pending> pending;
+    {
+        const auto lock = os::lock_tables();
+        auto node = pending_builds().extract(reinterpret_cast<uintptr_t>(number));
+        if (node.empty()) return;
+        pending = std::move(node.mapped());
+        pending->notified = true;
+        if (!pending->returned) return;  // the caller finishes, once the driver has let go
+    }
+    complete(*pending, {CL_SUCCESS, program});
+}
+
+}  // namespace
+
+cl_int call_and_finish(const Callback& callback, const std::function<Ending(Notify, void*)>& call,
+                       std::function<cl_program(Ending)> finish) {
+    if (callback.function == nullptr) {
+        const Ending ending = call(nullptr, callback.data);
+        finish(ending);
+        return ending.status;
+    }
+    static std::atomic<uintptr_t> last_number;
+    const uintptr_t number = ++last_number;
+    const auto pending = std::make_shared<Pending>(Pending{callback, std::move(finish)});
+    {
+        const auto lock = os::lock_tables();
+        pending_builds()[number] = pending;
+    }
+    const Ending ending = call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
+    {
+        const auto lock = os::lock_tables();
+        pending->returned = true;
+        if (ending.status == CL_SUCCESS && !pending->notified) return CL_SUCCESS;
+        pending_builds().erase(number);
+    }
+    complete(*pending, ending);
+    return ending.status;
+}
+
+}  // namespace clcache::engine

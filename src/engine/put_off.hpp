@@ -1,0 +1,65 @@
+// Hands whatever would slow the application down to the worker, `clcache warm --pending`.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <set>
+
+#include "store/jobs.hpp"
+
+namespace clcache {
+
+class PutOff {
+public:
+    PutOff(const Settings& settings, const Store& store) : settings_(settings), store_(store) {}
+
+    /// For a process that is there to fill the cache: it exports at once, and runs its own jobs.
+    void work_in_foreground() { plan_ = Plan::foreground; }
+
+    /// Queues the export of a binary. Returns false if the caller must export it now.
+    bool export_later(const Entry& draft, const driver::Target& target);
+    /// Arranges for an entry to gain native code, or the shapes that this process launches.
+    /// `folder` is its PoCL program folder, where known.
+    void improve(const Entry& entry, const driver::Target& target, const std::string& folder);
+
+    /// Notes the shapes that PoCL has loaded. It keeps only the latest 128, so ask now and then.
+    void look_for_shapes();
+    /// At the end of the process.
+    void finish() noexcept;
+
+private:
+    enum class Plan {
+        undecided,
+        background,  ///< a worker does the jobs
+        at_exit,     ///< a worker would die with us: export now, and wait for the rest at exit
+        queue_only,
+        foreground,
+        nobody,  ///< there is no clcache executable
+    };
+
+    struct Watch {
+        Job job;
+        std::string folder;
+        std::vector<std::string> kernels;  ///< to go by where the folder is not known
+        std::vector<std::string> held;     ///< the shapes that the entry has
+    };
+
+    Plan plan();
+    void watch(Watch watch);
+    void start_worker() const;
+    bool submit(Job job);
+    void submit_shapes(Watch& watch);
+    void wait_for_worker() const;
+
+    const Settings& settings_;
+    const Store& store_;
+    std::atomic<Plan> plan_ = Plan::undecided;
+    std::atomic<int> submitter_ = 0;
+    std::atomic<int64_t> last_spawn_ = 0;
+
+    // Under os::lock_tables.
+    std::deque<Watch> watches_;
+    std::set<std::string, std::less<>> seen_libraries_;
+};
+
+}  // namespace clcache

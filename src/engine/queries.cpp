@@ -1,0 +1,124 @@
+// clGetProgramInfo and clGetProgramBuildInfo. After a hit, the entry answers for the build.
+#include "engine/answers.hpp"
+#include "engine/engine.hpp"
+#include "engine/program.hpp"
+#include "util/compress.hpp"
+
+namespace clcache::engine {
+namespace {
+
+cl_int give_binaries(const Program& program, const State& state, cl_program_info name, size_t size,
+                     void* value, size_t* size_ret) {
+    const auto devices = cl::info(program.origin(), CL_PROGRAM_DEVICES).list<cl_device_id>();
+    const size_t needed = devices.size() * sizeof(size_t);
+    if (value != nullptr && size < needed) return CL_INVALID_VALUE;
+    if (size_ret != nullptr) *size_ret = needed;
+    for (size_t i = 0; value != nullptr && i < devices.size(); ++i) {
+        const Build* build = state.find(devices[i]);
+        if (name == CL_PROGRAM_BINARY_SIZES) {
+            static_cast<size_t*>(value)[i] = build != nullptr ? unpacked_size(build->served->entry.binary.bytes) : 0;
+        } else if (char* place = static_cast<char**>(value)[i]; place != nullptr && build != nullptr) {
+            const std::string binary = build->served->entry.binary.unpack();
+            binary.copy(place, binary.size());
+        }
+    }
+    return CL_SUCCESS;
+}
+
+/// Where some devices have an executable and some an object, the executable speaks.
+const Answers& leading_answers(const State& state) {
+    for (const Build& build : state.builds) {
+        if (build.served->entry.is_executable()) return build.served->answers();
+    }
+    return state.builds.front().served->answers();
+}
+
+/// The entry may be from options that were spaced differently or named other folders.
+cl::Answer served_options(const Program& program, const State& state, const Build& build) {
+    const Entry& entry = build.served->entry;
+    const cl::Answer& recorded = entry.description.answers.options;
+    if (build.request->options == entry.description.options) return recorded;
+    const bool echoed = recorded.text() == entry.description.options;
+    const bool pocl = program.cache()->target(build.device).traits->family == driver::Family::pocl;
+    if (entry.is_executable() && (pocl || !echoed)) {  // the driver rewrites them: let it
+        return cl::info(program.serving(state), build.device, CL_PROGRAM_BUILD_OPTIONS);
+    }
+    return cl::Answer::of_text(build.request->options);
+}
+
+std::optional<cl::Answer> served_answer(const Program& program, const State& state, const Build& build,
+                                        cl_program_build_info name) {
+    const Answers& answers = build.served->answers();
+    switch (name) {
+        case CL_PROGRAM_BUILD_STATUS:
+            return cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
+        case CL_PROGRAM_BUILD_OPTIONS:
+            return served_options(program, state, build);
+        case CL_PROGRAM_BUILD_LOG:
+            return answers.log;
+        case CL_PROGRAM_BINARY_TYPE:
+            return answers.binary_type;
+        case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
+            return answers.global_variable_size;
+        default:
+            return std::nullopt;
+    }
+}
+
+/// Empty if the application's own program knows.
+std::optional<cl::Answer> build_answer(const Program& program, cl_device_id device, cl_program_build_info name) {
+    const std::shared_ptr<const State> state = program.state();
+    if (state->builds.empty()) return std::nullopt;
+    const Build* build = state->find(device);
+    if (build == nullptr) {
+        // Drivers differ in taking a null device or a sub-device here.
+        if (cl::info(program.origin(), device, CL_PROGRAM_BUILD_STATUS).status != CL_SUCCESS) return std::nullopt;
+        build = device != nullptr ? state->find(cl::root_of(device)) : &state->builds.front();
+    }
+    if (build == nullptr && state->is_served() && program.cache()->target(device).traits->one_build_per_program) {
+        if (name == CL_PROGRAM_BUILD_LOG) return cl::Answer::of_text("");
+        build = &state->builds.front();
+    }
+    if (build == nullptr) return std::nullopt;
+    if (build->served) return served_answer(program, *state, *build, name);
+    if (name != CL_PROGRAM_BUILD_OPTIONS || build->salt.empty()) return std::nullopt;
+    return without_salt(cl::info(program.origin(), device, name), build->salt);
+}
+
+}  // namespace
+
+cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value, size_t* size_ret) {
+    const std::shared_ptr<Program> program = Program::find(handle);
+    if (!program) return cl::below.clGetProgramInfo(handle, name, size, value, size_ret);
+    if (name == CL_PROGRAM_REFERENCE_COUNT) {
+        return cl::Answer::of(program->reference_count()).give(size, value, size_ret);
+    }
+    const std::shared_ptr<const State> state = program->state();
+    switch (state->is_served() ? name : 0) {
+        case CL_PROGRAM_BINARY_SIZES:
+        case CL_PROGRAM_BINARIES:
+            return give_binaries(*program, *state, name, size, value, size_ret);
+        case CL_PROGRAM_NUM_KERNELS:
+            return leading_answers(*state).kernel_count.give(size, value, size_ret);
+        case CL_PROGRAM_KERNEL_NAMES:
+            return leading_answers(*state).kernel_names.give(size, value, size_ret);
+        case CL_PROGRAM_CONTEXT:
+        case CL_PROGRAM_NUM_DEVICES:
+        case CL_PROGRAM_DEVICES:
+        case CL_PROGRAM_SOURCE:
+        case CL_PROGRAM_IL:
+            return cl::below.clGetProgramInfo(program->origin(), name, size, value, size_ret);
+        default:
+            return cl::below.clGetProgramInfo(program->serving(*state), name, size, value, size_ret);
+    }
+}
+
+cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name, size_t size,
+                      void* value, size_t* size_ret) {
+    if (const std::shared_ptr<Program> program = Program::find(handle)) {
+        if (const auto answer = build_answer(*program, device, name)) return answer->give(size, value, size_ret);
+    }
+    return cl::below.clGetProgramBuildInfo(origin_of(handle), device, name, size, value, size_ret);
+}
+
+}  // namespace clcache::engine

@@ -1,0 +1,85 @@
+#include "engine/replay.hpp"
+
+namespace clcache::engine {
+namespace {
+
+cl::Handle<cl_program> create_from_source(cl_context context, const std::string& source) {
+    const char* text = source.c_str();
+    const size_t size = source.size();
+    cl_int status = CL_SUCCESS;
+    cl::Handle program(cl::below.clCreateProgramWithSource(context, 1, &text, &size, &status));
+    cl::check(status, "clCreateProgramWithSource");
+    return program;
+}
+
+std::vector<cl_program> plain(const std::vector<cl::Handle<cl_program>>& handles) {
+    std::vector<cl_program> programs;
+    programs.reserve(handles.size());
+    for (const auto& handle : handles) programs.push_back(handle.get());
+    return programs;
+}
+
+}  // namespace
+
+cl::Handle<cl_program> create_program(cl_context context, const Request& request) {
+    const std::string& code = *request.code;
+    if (!request.il) return create_from_source(context, code);
+    cl_int status = CL_SUCCESS;
+    cl::Handle program(cl::below.clCreateProgramWithIL(context, code.data(), code.size(), &status));
+    cl::check(status, "clCreateProgramWithIL");
+    for (const auto& [id, value] : request.constants) {
+        cl::check(cl::below.clSetProgramSpecializationConstant(program.get(), id, value.size(), value.data()),
+                  "clSetProgramSpecializationConstant");
+    }
+    return program;
+}
+
+cl_int run_request(cl_program program, const Request& request, const cl::Devices& devices,
+                   const std::string& salt) {
+    const std::string options = request.options + salt;
+    if (request.step == Step::build) {
+        return cl::below.clBuildProgram(program, cl::count(devices), devices.data(), options.c_str(),
+                                        nullptr, nullptr);
+    }
+    auto* context = cl::info(program, CL_PROGRAM_CONTEXT).as<cl_context>();
+    std::vector<cl::Handle<cl_program>> headers;
+    std::vector<const char*> names;
+    for (const auto& [name, text] : request.embedded_headers) {
+        headers.push_back(create_from_source(context, text));
+        names.push_back(name.c_str());
+    }
+    return cl::below.clCompileProgram(program, cl::count(devices), devices.data(), options.c_str(),
+                                      cl::count(headers), plain(headers).data(), names.data(),
+                                      nullptr, nullptr);
+}
+
+cl::Handle<cl_program> link_programs(cl_context context, const cl::Devices& devices,
+                                     const std::string& options,
+                                     const std::vector<cl::Handle<cl_program>>& inputs) {
+    cl_int status = CL_SUCCESS;
+    cl::Handle program(cl::below.clLinkProgram(context, cl::count(devices), devices.data(),
+                                               options.c_str(), cl::count(inputs),
+                                               plain(inputs).data(), nullptr, nullptr, &status));
+    cl::check(status, "clLinkProgram");
+    return program;
+}
+
+cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,
+                                            const std::vector<std::string>& binaries) {
+    std::vector<size_t> sizes;
+    std::vector<const unsigned char*> pointers;
+    for (const std::string& binary : binaries) {
+        sizes.push_back(binary.size());
+        pointers.push_back(reinterpret_cast<const unsigned char*>(binary.data()));
+    }
+    std::vector<cl_int> statuses(devices.size());
+    cl_int status = CL_SUCCESS;
+    cl::Handle program(cl::below.clCreateProgramWithBinary(context, cl::count(devices), devices.data(),
+                                                           sizes.data(), pointers.data(),
+                                                           statuses.data(), &status));
+    cl::check(status, "clCreateProgramWithBinary");
+    for (const cl_int each : statuses) cl::check(each, "clCreateProgramWithBinary");
+    return program;
+}
+
+}  // namespace clcache::engine

@@ -1,0 +1,42 @@
+// The SQLite index spares a listing from reading every entry. It holds nothing that the files do
+// not, each host has its own, and only the command line opens it.
+#pragma once
+
+#include "store/store.hpp"
+
+namespace clcache {
+
+struct Row {
+    Key key{};
+    // From the entry:
+    std::string kernels;  ///< separated by ';'
+    std::string application;
+    std::string device;
+    std::string platform;
+    std::string driver_version;
+    std::string driver;  ///< its identity, in hexadecimal
+    std::string options;
+    int64_t step = 0;
+    int64_t created = 0;
+    int64_t build_micros = 0;
+    int64_t native = 0;
+    int64_t shapes = 0;
+    // From the folder and the journals:
+    uint64_t size = 0;  ///< with its recipe
+    int64_t last_used = 0;
+    uint64_t hits = 0;
+
+    /// The index's columns, after key, stamp and check.
+    static void fields(auto& self, auto& visit) {
+        visit(self.kernels, self.application, self.device, self.platform, self.driver_version, self.driver,
+              self.options, self.step, self.created, self.build_micros, self.native, self.shapes);
+    }
+};
+
+Row row_of(const Entry& entry);
+
+/// The sound entries in the user's own folder. An index that is locked, damaged or cannot be
+/// written only makes this slower.
+std::vector<Row> list_entries(const Store& store);
+
+}  // namespace clcache

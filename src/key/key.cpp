@@ -1,0 +1,90 @@
+#include "key/key.hpp"
+
+#include "driver/pocl.hpp"
+#include "key/reason.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+/// Adds the driver's variables to `parts`, and returns the build options that they carry.
+std::string add_variables(const os::Environment& variables, std::string_view label,
+                          const driver::Traits& traits, std::vector<NamedText>& parts) {
+    std::string options;
+    for (const std::string& variable : variables) {
+        const std::string name(driver::name_of(variable));
+        if (listed(traits.unkeyable_variables, name)) throw Uncacheable(Reason::driver_variable, name);
+        const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));
+        parts.push_back({std::string(label) + name, value});
+        if (listed(traits.option_variables, name)) options += ' ' + value;
+    }
+    return options;
+}
+
+void add_source(const Request& request, const SearchPlaces& places, Inputs& inputs) {
+    inputs.scan = scan(request, inputs.options, places);
+    inputs.parts.push_back({"source", hex(inputs.scan.source)});
+    Writer paths;
+    for (const Header& header : inputs.scan.headers) {
+        inputs.parts.push_back({"header " + header.name, hex(header.digest)});
+        paths(header.paths);
+    }
+    inputs.parts.push_back({"header search", hex(inputs.scan.reach)});
+    if (inputs.scan.sight.paths) {
+        // Debug info names the working folder; __FILE__ shows a path only as it was spelled.
+        if (inputs.options.debug_info) paths(fs::current_path().native());
+        inputs.parts.push_back({"paths", hex(sha256(paths.bytes))});
+    }
+}
+
+}  // namespace
+
+Digest Inputs::digest() const {
+    return sha256(encode(parts));
+}
+
+bool Inputs::same_as(const Inputs& other) const {
+    return parts == other.parts &&
+           std::equal(scan.headers.begin(), scan.headers.end(), other.scan.headers.begin(),
+                      other.scan.headers.end(),
+                      [](const Header& a, const Header& b) { return a.stamp == b.stamp; });
+}
+
+Inputs read_inputs(const Request& request, const driver::Traits& traits,
+                   const os::Environment& at_start) {
+    Inputs inputs;
+    inputs.parts.push_back({"step", std::to_string(static_cast<int>(request.step))});
+
+    inputs.variables = driver::code_variables(traits, os::environment());
+    const os::Environment earlier = driver::code_variables(traits, at_start);
+    std::string more_options = add_variables(inputs.variables, "variable ", traits, inputs.parts);
+    inputs.variables_changed = inputs.variables != earlier;
+    if (inputs.variables_changed) {
+        inputs.parts.push_back({"variables changed", ""});
+        more_options += add_variables(earlier, "earlier variable ", traits, inputs.parts);
+    }
+
+    inputs.options = parse_options(request.options + more_options);
+    inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
+
+    if (request.il) {
+        inputs.parts.push_back({"IL", hex(sha256(*request.code))});
+        inputs.parts.push_back({"constants", hex(sha256(encode(request.constants)))});
+    } else if (request.step != Step::link) {
+        const bool pocl = traits.family == driver::Family::pocl;
+        add_source(request,
+                   {.source_folder = pocl ? driver::pocl::cache_folder() : fs::path(),
+                    .system_folders = traits.searches_system_headers,
+                    .positional = !more_options.empty()},
+                   inputs);
+    }
+    return inputs;
+}
+
+Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const Key> linked) {
+    return sha256(encode(format_version, inputs.parts, device.hardware, device.driver,
+                         std::vector(linked.begin(), linked.end())));
+}
+
+}  // namespace clcache

@@ -1,0 +1,38 @@
+// The key: SHA-256 over everything that decides a build's result. What cannot be proved equal is
+// a miss, and what cannot be keyed is built uncached.
+#pragma once
+
+#include <span>
+
+#include "driver/device.hpp"
+#include "key/scan.hpp"
+
+namespace clcache {
+
+/// Part of every key and of every stored file.
+constexpr uint64_t format_version = 1;
+
+/// What a request gives the compiler under one driver, as of now.
+struct Inputs {
+    /// One labelled value for each ingredient, so that two keys can be compared.
+    std::vector<NamedText> parts;
+    Options options;
+    Scan scan;
+    os::Environment variables;  ///< the driver's
+    /// The driver's variables changed while this process ran, so no other can repeat the build.
+    bool variables_changed = false;
+
+    Digest digest() const;
+    /// Whether nothing was edited between two readings, not even for a moment.
+    bool same_as(const Inputs& other) const;
+};
+
+/// A driver may read a variable at its start or at a build, so both `at_start` and the present
+/// environment count. Throws Uncacheable.
+Inputs read_inputs(const Request& request, const driver::Traits& traits,
+                   const os::Environment& at_start);
+
+/// `linked` holds the keys, for the same device, of a link's inputs.
+Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const Key> linked);
+
+}  // namespace clcache

@@ -1,0 +1,198 @@
+#include "key/options.hpp"
+
+#include <set>
+
+#include "key/reason.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+constexpr std::string_view blanks = " \t\n\r\v\f";
+
+struct Dialect {
+    std::string_view quotes;
+    bool escapes;
+};
+constexpr Dialect no_quoting = {"", false};
+constexpr Dialect double_quotes = {"\"", false};
+constexpr Dialect double_quotes_and_escapes = {"\"", true};
+constexpr Dialect shell = {"\"'", true};
+
+struct Word {
+    std::string_view raw;
+    std::string value;  ///< with the dialect's quoting removed
+};
+
+std::vector<Word> split_words(std::string_view text, const Dialect& dialect) {
+    std::vector<Word> words;
+    for (size_t at = text.find_first_not_of(blanks); at < text.size();
+         at = text.find_first_not_of(blanks, at)) {
+        const size_t start = at;
+        std::string value;
+        for (char quote = 0; at < text.size() && (quote != 0 || !has(blanks, text[at])); ++at) {
+            const char c = text[at];
+            if (dialect.escapes && c == '\\' && at + 1 < text.size()) {
+                value += text[++at];
+            } else if (quote != 0 ? c == quote : has(dialect.quotes, c)) {
+                quote = quote != 0 ? '\0' : c;
+            } else {
+                value += c;
+            }
+        }
+        words.push_back({text.substr(start, at - start), std::move(value)});
+    }
+    return words;
+}
+
+struct Option {
+    std::string_view flag;  ///< -D, -U, -I or -include; empty for any other
+    Word argument;          ///< for any other, the whole word
+    bool apart = false;     ///< the argument is a word of its own
+};
+
+std::vector<Option> split_options(std::string_view text, const Dialect& dialect) {
+    std::vector<Option> options;
+    std::vector<Word> words = split_words(text, dialect);
+    for (size_t i = 0; i < words.size(); ++i) {
+        Option option{"", std::move(words[i])};
+        for (const std::string_view flag : {"-D", "-U", "-I", "-include"}) {
+            Word& word = option.argument;
+            if (word.value == flag && i + 1 < words.size()) {
+                option = {flag, std::move(words[++i]), true};
+                break;
+            }
+            if (flag.size() == 2 && word.value.starts_with(flag)) {
+                option.flag = flag;
+                word.value.erase(0, 2);
+                if (word.raw.starts_with(flag)) word.raw.remove_prefix(2);
+                break;
+            }
+        }
+        options.push_back(std::move(option));
+    }
+    return options;
+}
+
+/// Options that touch no file and that the key covers by their text.
+bool is_self_contained(std::string_view option) {
+    if (listed("-Wp,* -Wl,* -Wa,* -gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* "
+               "-fplugin* -fcoverage* -ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
+               option)) {
+        return false;
+    }
+    if (option.starts_with("-f")) return !has(option, '=') || listed("-ffp-* -fdenormal-*", option);
+    return listed("-cl-* -w -W* -g* -O* -nv-* -ze-* -Ze* -create-library -enable-link-options "
+                  "-library -profiling -legacy -mfma -mcumode -mwavefrontsize64",
+                  option);
+}
+
+bool is_bare(std::string_view text) {
+    return !text.empty() && text.find_first_of("\"'\\") == std::string_view::npos &&
+           text[0] != '-' && text[0] != '@';
+}
+
+/// How a -I folder is quoted decides whether a driver accepts it; where it lies does not.
+void put_include_folder(Writer& out, const Option& option) {
+    const auto& [raw, value] = option.argument;
+    const bool plain = is_bare(value) && value[0] != '=' && !contains(value, " -");
+    if (plain && raw == value) return;
+    if (plain && raw == '"' + value + '"') {
+        out("-I\"\"", option.apart, has(value, ' '));
+    } else {
+        out("-I", option.apart, raw);
+    }
+}
+
+void normalise(std::string_view text, Options& parsed) {
+    const auto ours = split_words(text, double_quotes);
+    const auto same_words = [&](const Dialect& dialect) {
+        const auto theirs = split_words(text, dialect);
+        return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                          [](const Word& a, const Word& b) { return a.raw == b.raw; });
+    };
+    parsed.normalised = text.find_first_of(blanks.substr(1)) == std::string_view::npos &&
+                        same_words(shell) && same_words(double_quotes_and_escapes);
+    Writer out;
+    out(parsed.normalised);
+    if (!parsed.normalised) out(text);
+    for (const Option& option : split_options(parsed.normalised ? text : "", double_quotes)) {
+        const std::string_view raw = option.argument.raw;
+        if (option.flag == "-I") {
+            put_include_folder(out, option);
+        } else {
+            out(option.flag, option.apart && !is_bare(raw.substr(0, 1)), raw);
+        }
+    }
+    parsed.canonical = std::move(out.bytes);
+}
+
+std::string as_definition(std::string_view argument) {
+    const size_t equals = argument.find('=');
+    if (equals == std::string_view::npos) return std::string(argument) + " 1";
+    return std::string(argument).replace(equals, 1, " ");
+}
+
+/// Adds what one way of splitting finds. Only a `strict` way can prove an option unknown: the
+/// others cut quoted text into pieces that a driver would refuse.
+void collect(std::string_view text, const Dialect& dialect, bool strict, Options& parsed) {
+    for (const Option& option : split_options(text, dialect)) {
+        const std::string& value = option.argument.value;
+        for (const std::string_view form : {std::string_view(value), option.argument.raw}) {
+            if (option.flag == "-D") parsed.definitions.push_back(as_definition(form));
+            if (option.flag == "-U") parsed.undefined.emplace_back(form);
+            if (option.flag == "-I") parsed.include_folders.emplace_back(form);
+            if (option.flag == "-include") parsed.forced_includes.emplace_back(form);
+        }
+        if (option.flag == "-I" && (value == "-" || value.starts_with('='))) {
+            throw Uncacheable(Reason::unknown_option, "-I" + value);
+        }
+        if (!option.flag.empty()) continue;
+        if (!is_self_contained(value) && (strict || listed("@* -i* -X*", value))) {
+            throw Uncacheable(Reason::unknown_option, value);
+        }
+        parsed.debug_info |= listed("-g* -profiling -nv-line-info -cl-nv-line*", value);
+        parsed.cxx |= value.starts_with("-cl-std=") && contains(value, "++");
+        parsed.comments_may_warn |= value.starts_with("-W") && value != "-Werror";
+        parsed.argument_info |= value == "-cl-kernel-arg-info";
+    }
+}
+
+void drop_repeats(std::vector<std::string>& items) {
+    std::set<std::string> seen;
+    std::erase_if(items, [&](const std::string& item) { return !seen.insert(item).second; });
+}
+
+}  // namespace
+
+Options parse_options(std::string_view text) {
+    if (text.size() > max_options_size) throw Uncacheable(Reason::too_large, "options over 16 MiB");
+    Options parsed;
+    normalise(text, parsed);
+    collect(text, shell, true, parsed);
+    if (text.find_first_of("\"'\\") != std::string_view::npos) {
+        for (const Dialect& dialect : {double_quotes, double_quotes_and_escapes, no_quoting}) {
+            collect(text, dialect, false, parsed);
+        }
+    }
+    for (auto* list : {&parsed.include_folders, &parsed.forced_includes, &parsed.definitions}) {
+        drop_repeats(*list);
+    }
+    return parsed;
+}
+
+std::string move_include_folders(std::string_view text, std::string_view root) {
+    std::string moved;
+    size_t copied = 0;
+    for (const Option& option : split_options(text, shell)) {
+        if (option.flag != "-I" || !option.argument.value.starts_with('/')) continue;
+        const std::string_view raw = option.argument.raw;
+        const size_t slash = static_cast<size_t>(raw.data() - text.data()) + raw.find('/');
+        (moved += text.substr(copied, slash - copied)) += root;
+        copied = slash;
+    }
+    return moved += text.substr(copied);
+}
+
+}  // namespace clcache

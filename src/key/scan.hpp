@@ -1,0 +1,46 @@
+// Finds every file that the compiler could read: each directive in each branch, through each
+// place where a driver might look. Too many files cost a rare miss; too few, a wrong result.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "key/options.hpp"
+#include "key/request.hpp"
+#include "key/sight.hpp"
+#include "os/file.hpp"
+
+namespace clcache {
+
+constexpr uint64_t max_source_size = uint64_t{256} << 20;  ///< with all headers
+constexpr int max_include_depth = 200;
+
+/// Where a driver looks besides the working folder, the -I folders and the includer's own.
+struct SearchPlaces {
+    fs::path source_folder;  ///< where it puts the program's text; may be empty
+    bool system_folders = true;
+    bool positional = false;  ///< the place of each -I folder in the list counts
+};
+
+struct Header {
+    std::string name;                ///< as first asked for
+    std::vector<std::string> paths;  ///< each way that it was reached
+    std::string text;
+    std::string stamp;  ///< differs after any write
+    Digest digest{};
+};
+
+struct Scan {
+    Digest source{};
+    std::vector<Header> headers;
+    /// Which directive finds which header in what kind of place, without the places' names.
+    Digest reach{};
+    Sight sight;
+    bool looked_for_files = false;
+};
+
+/// Throws Uncacheable.
+Scan scan(const Request& request, const Options& options, const SearchPlaces& places);
+
+}  // namespace clcache

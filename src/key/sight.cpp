@@ -1,0 +1,121 @@
+#include "key/sight.hpp"
+
+#include <array>
+#include <set>
+
+#include "key/lexer.hpp"
+#include "key/reason.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+enum class Sees { time, paths, columns, files, tested_files };
+
+struct Name {
+    std::string_view text;
+    Sees sees;
+};
+constexpr std::array<Name, 13> names = {{
+    {"__DATE__", Sees::time},
+    {"__TIME__", Sees::time},
+    {"__TIMESTAMP__", Sees::time},
+    {"__FILE__", Sees::paths},
+    {"__FILE_NAME__", Sees::paths},
+    {"__BASE_FILE__", Sees::paths},
+    {"__builtin_FILE", Sees::paths},
+    {"__builtin_FILE_NAME", Sees::paths},
+    {"__builtin_source_location", Sees::paths},
+    {"__builtin_COLUMN", Sees::columns},
+    {"__has_embed", Sees::files},
+    {"__has_include", Sees::tested_files},
+    {"__has_include_next", Sees::tested_files},
+}};
+
+using Words = std::set<std::string_view>;
+
+/// The words that could be, or start, one of the names.
+Words find_starts(std::span<const std::string_view> codes) {
+    Words starts;
+    for (const std::string_view code : codes) {
+        for (size_t at = code.find('_'); at != npos; at = code.find('_', at + 1)) {
+            if (at > 0 && is_word_char(code[at - 1])) continue;
+            const std::string_view word = leading_word(code.substr(at));
+            at += word.size() - 1;
+            if (word.size() > 2 && !has(std::string_view("DTFBbh"), word[2])) continue;
+            for (const Name& name : names) {
+                if (name.text.starts_with(word)) starts.insert(word);
+            }
+        }
+    }
+    return starts;
+}
+
+/// The words that are part of one of the names.
+Words find_pieces(std::span<const std::string_view> codes) {
+    Words pieces;
+    for (std::string_view code : codes) {
+        while (!code.empty()) {
+            const std::string_view word = leading_word(code);
+            code.remove_prefix(std::max<size_t>(word.size(), 1));
+            if (!word.empty() && std::any_of(names.begin(), names.end(), [&](const Name& name) {
+                    return name.text.find(word) != npos;
+                })) {
+                pieces.insert(word);
+            }
+        }
+    }
+    return pieces;
+}
+
+/// Whether two or more pieces make the name.
+bool can_be_pasted(std::string_view name, const Words& pieces) {
+    std::vector<bool> reached(name.size() + 1);
+    reached[0] = true;
+    for (size_t from = 0; from < name.size(); ++from) {
+        for (size_t size = 1; reached[from] && from + size <= name.size() && size < name.size(); ++size) {
+            if (pieces.contains(name.substr(from, size))) reached[from + size] = true;
+        }
+    }
+    return reached.back();
+}
+
+void refuse_other_readers(std::string_view code) {
+    if ((contains(code, ".inc") && contains(code, "asm") &&
+         (contains(code, ".incbin") || contains(code, ".include"))) ||
+        (contains(code, " dependency") &&
+         (contains(code, "GCC dependency") || contains(code, "clang dependency")))) {
+        throw Uncacheable(Reason::unclear_text, "a file is named by a pragma or by assembly code");
+    }
+}
+
+}  // namespace
+
+Sight find_sight(std::span<const std::string_view> codes) {
+    for (const std::string_view code : codes) refuse_other_readers(code);
+    const Words starts = find_starts(codes);
+    const bool partial = std::any_of(starts.begin(), starts.end(), [](std::string_view start) {
+        return std::none_of(names.begin(), names.end(),
+                            [&](const Name& name) { return name.text == start; });
+    });
+    const Words pieces = partial || starts.contains("__has_include") ? find_pieces(codes) : Words();
+
+    Sight sight;
+    for (const auto& [text, sees] : names) {
+        const bool pasted = can_be_pasted(text, pieces);
+        // The include scanner follows an existence test that is written out.
+        if (!pasted && (!starts.contains(text) || sees == Sees::tested_files)) continue;
+        const std::string detail = std::string(text) + (pasted ? " can be pasted together" : "");
+        if (sees == Sees::time) throw Uncacheable(Reason::time_macro, detail);
+        if (sees == Sees::files || sees == Sees::tested_files) {
+            throw Uncacheable(Reason::computed_include, detail);
+        }
+        sight.paths |= sees == Sees::paths;
+        sight.columns |= sees == Sees::columns || text == "__builtin_source_location";
+    }
+    return sight;
+}
+
+}  // namespace clcache

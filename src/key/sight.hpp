@@ -1,0 +1,18 @@
+// What code can see besides its own text: the time, its path, its columns, and other files.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace clcache {
+
+struct Sight {
+    bool paths = false;
+    bool columns = false;
+};
+
+/// Looks through lexed code for the names that give such sight, written out or in pieces that
+/// `##` could join. Throws Uncacheable for those that no key can cover.
+Sight find_sight(std::span<const std::string_view> codes);
+
+}  // namespace clcache

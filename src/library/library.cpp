@@ -1,0 +1,142 @@
+// libclcache. Its handles are small objects whose first word is a dispatch table, as the ICD model
+// requires, so any loader sends plain OpenCL calls on them to the engine.
+#pragma GCC visibility push(default)
+#include "clcache/clcache.h"
+#pragma GCC visibility pop
+
+#include <cstdio>
+
+#include "engine/engine.hpp"
+#include "engine/program.hpp"
+
+namespace {
+
+using namespace clcache;
+using engine::shielded;
+
+/// The result would be handed to a plain clLinkProgram, and the driver would crash on our handle.
+cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char*, cl_uint,
+                            const cl_program*, const char**, engine::Notify, void*) {
+    std::fputs("clcache: clCompileProgram cannot take a program from clcacheCreateProgramWithSource. "
+               "Compile with `-include clcache/dropin.h`, or call clcacheCompileProgram and "
+               "clcacheLinkProgram.\n",
+               stderr);
+    return CL_INVALID_OPERATION;
+}
+
+cl_icd_dispatch facade_table;
+
+[[gnu::constructor(101)]] void set_up() {
+    cl::use_loader();
+    facade_table.clRetainProgram = shielded<engine::retain_program>;
+    facade_table.clReleaseProgram = shielded<engine::release_program>;
+    facade_table.clSetProgramSpecializationConstant = shielded<engine::set_specialization_constant>;
+    facade_table.clSetProgramReleaseCallback = shielded<engine::set_release_callback>;
+    facade_table.clBuildProgram = shielded<engine::build_for_plain_kernels>;
+    facade_table.clCompileProgram = refuse_plain_compile;
+    facade_table.clGetProgramInfo = shielded<engine::get_program_info>;
+    facade_table.clGetProgramBuildInfo = shielded<engine::get_build_info>;
+    facade_table.clCreateKernel = shielded<engine::create_plain_kernel>;
+    facade_table.clCreateKernelsInProgram = shielded<engine::create_plain_kernels>;
+    engine::Program::facade_table = &facade_table;
+}
+
+bool layer_is_active(cl_platform_id platform) {
+    return cl::below.clGetExtensionFunctionAddressForPlatform(platform, engine::layer_probe) != nullptr;
+}
+
+/// Null where the layer does the caching, so that no build is locked, stored or counted twice.
+std::shared_ptr<Cache> cache_for(cl_context context) {
+    if (context == nullptr) return nullptr;
+    const auto devices = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
+    if (devices.empty() || layer_is_active(cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>())) {
+        return nullptr;
+    }
+    run_channel::send(run_channel::Message::attached);
+    return Cache::of_process();
+}
+
+template <auto function, class... Rest>
+cl_program with_cache(cl_context context, Rest... rest) {
+    return function(cache_for(context), context, rest...);
+}
+
+template <auto function, class... Rest>
+cl_program create(cl_context context, Rest... rest) {
+    return shielded<with_cache<function, Rest...>>(context, rest...);
+}
+
+}  // namespace
+
+cl_program clcacheCreateProgramWithSource(cl_context context, cl_uint count, const char** strings,
+                                          const size_t* lengths, cl_int* errcode_ret) {
+    return create<engine::create_with_source>(context, count, strings, lengths, errcode_ret);
+}
+
+cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length, cl_int* errcode_ret) {
+    return create<engine::create_with_il>(context, il, length, errcode_ret);
+}
+
+cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
+                           const char* options, clcache_notify pfn_notify, void* user_data) {
+    return shielded<engine::build_program>(program, num_devices, device_list, options, pfn_notify, user_data);
+}
+
+cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
+                             const char* options, cl_uint num_input_headers,
+                             const cl_program* input_headers, const char** header_include_names,
+                             clcache_notify pfn_notify, void* user_data) {
+    return shielded<engine::compile_program>(program, num_devices, device_list, options, num_input_headers,
+                                             input_headers, header_include_names, pfn_notify, user_data);
+}
+
+cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices, const cl_device_id* device_list,
+                              const char* options, cl_uint num_input_programs,
+                              const cl_program* input_programs, clcache_notify pfn_notify,
+                              void* user_data, cl_int* errcode_ret) {
+    return create<engine::link_program>(context, num_devices, device_list, options, num_input_programs,
+                                        input_programs, pfn_notify, user_data, errcode_ret);
+}
+
+cl_kernel clcacheCreateKernel(cl_program program, const char* kernel_name, cl_int* errcode_ret) {
+    return shielded<engine::create_kernel>(program, kernel_name, errcode_ret);
+}
+
+cl_int clcacheCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel* kernels,
+                                     cl_uint* num_kernels_ret) {
+    return shielded<engine::create_kernels>(program, num_kernels, kernels, num_kernels_ret);
+}
+
+cl_kernel clcacheCloneKernel(cl_kernel source_kernel, cl_int* errcode_ret) {
+    return shielded<engine::clone_kernel>(source_kernel, errcode_ret);
+}
+
+cl_int clcacheRetainKernel(cl_kernel kernel) {
+    return shielded<engine::retain_kernel>(kernel);
+}
+
+cl_int clcacheReleaseKernel(cl_kernel kernel) {
+    return shielded<engine::release_kernel>(kernel);
+}
+
+cl_int clcacheGetKernelInfo(cl_kernel kernel, cl_uint param_name, size_t param_value_size,
+                            void* param_value, size_t* param_value_size_ret) {
+    return shielded<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value, param_value_size_ret);
+}
+
+cl_int clcacheGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_uint param_name,
+                               size_t param_value_size, void* param_value, size_t* param_value_size_ret) {
+    return shielded<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size, param_value,
+                                               param_value_size_ret);
+}
+
+cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint param_name,
+                                     size_t param_value_size, void* param_value, size_t* param_value_size_ret) {
+    return shielded<engine::get_work_group_info>(kernel, device, param_name, param_value_size, param_value,
+                                                 param_value_size_ret);
+}
+
+void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* func_name) {
+    void* found = cl::below.clGetExtensionFunctionAddressForPlatform(platform, func_name);
+    return found == nullptr || layer_is_active(platform) ? found : engine::extension_function(func_name, found);
+}

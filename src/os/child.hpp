@@ -1,0 +1,45 @@
+// Child processes, for the command line. Applications never link this.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/process.hpp"
+
+namespace clcache::os {
+
+struct Exit {
+    int code = 0;
+    int signal = 0;  ///< nonzero if that ended it
+
+    bool ok() const { return code == 0 && signal == 0; }
+    std::string describe() const;
+};
+
+/// Runs a program, found through PATH, with our streams, and passes our signals on to it. It is
+/// killed if we are. Throws std::system_error if it cannot be started.
+Exit run_child(const std::vector<std::string>& command, const Environment& environment);
+/// Ends this process in the same way.
+[[noreturn]] void exit_like(const Exit& exit);
+
+fs::path own_program();
+void lower_priority();
+unsigned processor_count();
+
+struct Supervision {
+    unsigned parallel = 1;
+    std::optional<std::chrono::seconds> timeout;  ///< for each item
+};
+struct ItemResult {
+    std::string output;
+    std::string failure;  ///< how the process ended, if it did so before the item
+};
+
+/// Does `work` for each item number in forked processes, which are reused until one crashes or
+/// times out: that costs its item alone. `done` runs here. The caller must not have loaded a driver.
+void supervise(size_t items, const Supervision& limits, const std::function<std::string(size_t)>& work,
+               const std::function<void(size_t, const ItemResult&)>& done);
+
+}  // namespace clcache::os

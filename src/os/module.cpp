@@ -1,0 +1,128 @@
+#include "os/module.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <glob.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <span>
+
+#include "util/text.hpp"
+
+namespace clcache::os {
+namespace {
+
+template <class T>
+const T* at(uintptr_t address) {
+    return reinterpret_cast<const T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+void for_each_module(const std::function<void(const dl_phdr_info&)>& visit) {
+    using Visit = decltype(&visit);
+    Visit pointer = &visit;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t, void* data) {
+            (**static_cast<Visit*>(data))(*info);
+            return 0;
+        },
+        &pointer);
+}
+
+void read_notes(uintptr_t start, const ElfW(Phdr) & segment, Module& module) {
+    const size_t mask = std::max<size_t>(segment.p_align, 4) - 1;
+    const auto padded = [&](uintptr_t address) { return (address + mask) & ~mask; };
+    for (uintptr_t next = start; next + sizeof(ElfW(Nhdr)) <= start + segment.p_memsz;) {
+        const auto& note = *at<ElfW(Nhdr)>(next);
+        const uintptr_t name = next + sizeof note;
+        const uintptr_t content = padded(name + note.n_namesz);
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+            std::strcmp(at<char>(name), "GNU") == 0) {
+            module.build_id.assign(at<char>(content), note.n_descsz);
+        }
+        next = padded(content + note.n_descsz);
+    }
+}
+
+void read_dynamic(uintptr_t base, const ElfW(Dyn) * table, Module& module) {
+    uintptr_t strings = 0;
+    for (const auto* item = table; item->d_tag != DT_NULL; ++item) {
+        if (item->d_tag == DT_STRTAB) strings = item->d_un.d_ptr;
+    }
+    if (strings < base) strings += base;  // the table is not relocated where it is read-only
+    for (const auto* item = table; item->d_tag != DT_NULL; ++item) {
+        if (item->d_tag == DT_SONAME) module.soname = at<char>(strings + item->d_un.d_val);
+        if (item->d_tag == DT_NEEDED) {
+            module.needed.emplace_back(at<char>(strings + item->d_un.d_val));
+        }
+    }
+}
+
+Module describe(const dl_phdr_info& info) {
+    Module module;
+    module.path = info.dlpi_name;
+    module.soname = module.path.substr(module.path.rfind('/') + 1);
+    for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+        const uintptr_t start = info.dlpi_addr + segment.p_vaddr;
+        if (segment.p_type == PT_NOTE) read_notes(start, segment, module);
+        if (segment.p_type == PT_DYNAMIC) read_dynamic(info.dlpi_addr, at<ElfW(Dyn)>(start), module);
+        if (segment.p_type == PT_LOAD) {
+            if (module.end == 0) {
+                const auto page = static_cast<uintptr_t>(getpagesize());
+                module.begin = start / page * page;
+                module.first_end = (start + segment.p_filesz + page - 1) / page * page;
+            }
+            module.end = start + segment.p_memsz;
+        }
+    }
+    return module;
+}
+
+}  // namespace
+
+std::vector<Module> modules() {
+    std::vector<Module> found;
+    for_each_module([&](const dl_phdr_info& info) { found.push_back(describe(info)); });
+    return found;
+}
+
+void for_each_module_path(const std::function<void(std::string_view)>& visit) {
+    for_each_module([&](const dl_phdr_info& info) { visit(info.dlpi_name); });
+}
+
+fs::path module_path(const void* address) {
+    Dl_info info{};
+    link_map* map = nullptr;
+    if (dladdr1(address, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0) return {};
+    return *map->l_name != '\0' ? fs::path(map->l_name) : fs::read_symlink("/proc/self/exe");
+}
+
+bool was_replaced(const Module& module) {
+    // The kernel names each mapping by its range, and marks those whose file is gone.
+    std::error_code unknown;
+    const auto name = fmt::format("/proc/self/map_files/{:x}-{:x}", module.begin, module.first_end);
+    return fs::read_symlink(name, unknown).native().ends_with(" (deleted)");
+}
+
+void* load_symbol(const std::string& library, const char* name) {
+    void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* symbol = handle != nullptr ? dlsym(handle, name) : nullptr;
+    if (symbol == nullptr) throw std::runtime_error(fmt::format("no {} in {}", name, library));
+    return symbol;
+}
+
+std::vector<fs::path> matching(const fs::path& folder, std::string_view pattern) {
+    std::string escaped;
+    for (const char c : folder.native()) {
+        if (has(std::string_view("*?[\\"), c)) escaped += '\\';
+        escaped += c;
+    }
+    glob_t result{};
+    glob((fs::path(escaped) / pattern).c_str(), 0, nullptr, &result);
+    std::vector<fs::path> paths(result.gl_pathv, result.gl_pathv + result.gl_pathc);
+    globfree(&result);
+    return paths;
+}
+
+}  // namespace clcache::os

@@ -1,0 +1,40 @@
+// The shared libraries that are loaded into this process.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "os/file.hpp"
+
+namespace clcache::os {
+
+struct Module {
+    std::string path;
+    std::string soname;
+    std::string build_id;  ///< raw bytes; empty if the library has none
+    std::vector<std::string> needed;
+    uintptr_t begin = 0;
+    uintptr_t first_end = 0;  ///< of the first mapping
+    uintptr_t end = 0;
+
+    bool holds(const void* address) const {
+        const auto at = reinterpret_cast<uintptr_t>(address);
+        return at >= begin && at < end;
+    }
+};
+
+std::vector<Module> modules();
+void for_each_module_path(const std::function<void(std::string_view)>& visit);
+/// The file of the library or program that holds `address`.
+fs::path module_path(const void* address);
+/// Whether the file that the module was loaded from has since been deleted or replaced.
+bool was_replaced(const Module& module);
+
+/// Loads a library for good and finds a symbol in it. Throws if either is missing.
+void* load_symbol(const std::string& library, const char* name);
+/// The existing files that match a shell pattern.
+std::vector<fs::path> matching(const fs::path& folder, std::string_view pattern);
+
+}  // namespace clcache::os

@@ -1,0 +1,191 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+#include <csignal>
+
+#include "os/error.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache::os {
+namespace {
+
+class SignalsBlocked {
+public:
+    SignalsBlocked() {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before_);
+    }
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+    sigset_t before_{};
+};
+
+/// Files under /proc and /sys do not tell their size.
+std::string read_start(const fs::path& path) {
+    std::string buffer(1024, '\0');
+    const auto file = File::open(path);
+    return file ? std::string(file->read(0, buffer)) : "";
+}
+
+}  // namespace
+
+Environment environment() {
+    Environment all;
+    for (char** item = environ; item != nullptr && *item != nullptr; ++item) all.emplace_back(*item);
+    return all;
+}
+
+std::string variable(const char* name) {
+    const char* value = secure_getenv(name);
+    return value != nullptr ? value : "";
+}
+
+void set_variable(const char* name, const std::string& value) {
+    if (setenv(name, value.c_str(), 1) != 0) fail(name);
+}
+
+int process_id() {
+    return getpid();
+}
+
+bool is_running(int process) {
+    return process > 0 && kill(process, 0) == 0;
+}
+
+unsigned user_id() {
+    return geteuid();
+}
+
+bool is_privileged() {
+    return getauxval(AT_SECURE) != 0;
+}
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+std::string kernel_instance() {
+    return read_start("/proc/sys/kernel/random/boot_id");
+}
+
+std::string application_name() {
+    const std::string program = program_invocation_short_name;
+    if (!listed("python* pypy* julia ruby perl node", program)) return program;
+    const auto words = split(read_start("/proc/self/cmdline"), std::string_view("\0", 1));
+    for (size_t i = 1; i < words.size() && words[i] != "-c" && words[i] != "-e"; ++i) {
+        if (!words[i].starts_with('-')) return fs::path(words[i]).filename();
+    }
+    return program;
+}
+
+std::string cpu_features() {
+#if defined(__x86_64__) || defined(__i386__)
+    // CPUID traps in a virtual machine, so ask for few leaves.
+    const auto leaf = [](unsigned number, unsigned sub) {
+        std::array<unsigned, 4> r{};
+        __cpuid_count(number, sub, r[0], r[1], r[2], r[3]);
+        return r;
+    };
+    const auto vendor = leaf(0, 0);
+    const auto basic = leaf(1, 0);  // its EBX names the core that we happen to run on
+    const auto extended = leaf(0x80000001, 0);
+    Writer out;
+    out(vendor[1], basic[0], basic[2], basic[3], extended[2], extended[3]);
+    if (vendor[0] >= 7) {
+        const auto first = leaf(7, 0);
+        const auto second = leaf(7, 1);
+        // EDX also reports speculation mitigations, which change with microcode and hypervisor.
+        constexpr unsigned instruction_sets = 0x03c1412c;
+        out(first[1], first[2], first[3] & instruction_sets, second[0], second[3]);
+    }
+    return out.bytes;
+#else
+    return encode(getauxval(AT_HWCAP), getauxval(AT_HWCAP2),
+                  read_start("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"));
+#endif
+}
+
+std::jthread quiet_thread(std::function<void(const std::stop_token&)> body) {
+    const SignalsBlocked inherited;
+    return std::jthread(std::move(body));
+}
+
+std::unique_lock<std::mutex> lock_tables() {
+    static std::mutex mutex;
+    [[maybe_unused]] static const int registered =
+        pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+    return std::unique_lock(mutex);
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+void spawn_detached(const std::vector<std::string>& command, const Environment& environment) {
+    struct Launch {
+        std::vector<char*> arguments, variables;
+        posix_spawn_file_actions_t files{};
+        posix_spawnattr_t attributes{};
+        int error = 0;
+    } launch{c_strings(command), c_strings(environment)};
+
+    posix_spawn_file_actions_init(&launch.files);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        posix_spawn_file_actions_addopen(&launch.files, stream, "/dev/null", O_RDWR, 0);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&launch.files, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&launch.files, "/");
+    sigset_t signals;
+    posix_spawnattr_init(&launch.attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&launch.attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&launch.attributes, &signals);
+    posix_spawnattr_setflags(&launch.attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    // A go-between spawns the program and ends, which hands it to init. The go-between shares our
+    // memory, so no page tables are copied, and has no exit signal, so wait() never sees it.
+    const auto go_between = [](void* data) {
+        auto& job = *static_cast<Launch*>(data);
+        pid_t ignored = 0;
+        job.error = posix_spawn(&ignored, job.arguments[0], &job.files, &job.attributes,
+                                job.arguments.data(), job.variables.data());
+        return 0;
+    };
+    std::vector<char> stack(size_t{256} << 10);
+    {
+        const SignalsBlocked no_handlers_on_that_stack;
+        const pid_t child =
+            clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
+        if (child < 0) launch.error = errno;
+        if (child > 0) uninterrupted([&] { return waitpid(child, nullptr, __WALL); });
+    }
+    posix_spawn_file_actions_destroy(&launch.files);
+    posix_spawnattr_destroy(&launch.attributes);
+    if (launch.error != 0) fail(command[0], launch.error);
+}
+
+}  // namespace clcache::os

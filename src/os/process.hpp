@@ -1,0 +1,48 @@
+// This process, as a guest in someone else's application.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "os/file.hpp"
+
+namespace clcache::os {
+
+/// NAME=value strings.
+using Environment = std::vector<std::string>;
+Environment environment();
+/// Empty when unset.
+std::string variable(const char* name);
+void set_variable(const char* name, const std::string& value);
+
+int process_id();
+bool is_running(int process);
+unsigned user_id();
+/// Set-uid, set-gid or given capabilities: the environment is not to be trusted.
+bool is_privileged();
+std::string host_name();
+/// The same for all processes under one running kernel, containers included.
+std::string kernel_instance();
+/// The program's name; for an interpreter, its script's.
+std::string application_name();
+/// Everything about the processor that can steer code generation.
+std::string cpu_features();
+
+/// A thread to which none of the application's signals is delivered.
+std::jthread quiet_thread(std::function<void(const std::stop_token&)> body);
+
+/// The lock for short updates of process-wide tables. It stays usable in a forked child.
+/// Never call the driver or the application while holding it.
+std::unique_lock<std::mutex> lock_tables();
+
+/// Starts a program that shares no descriptor, session or signal with this process, and that
+/// leaves it neither a child to reap nor a SIGCHLD.
+void spawn_detached(const std::vector<std::string>& command, const Environment& environment);
+
+/// The null-terminated array that exec takes. It points into `strings`.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+}  // namespace clcache::os

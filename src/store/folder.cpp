@@ -1,0 +1,121 @@
+#include "store/folder.hpp"
+
+#include "os/process.hpp"
+#include "store/frame.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+constexpr std::array<std::string_view, 4> suffixes = {"", ".recipe", ".set-aside", ".in-place"};
+constexpr unsigned others_may_write = 022;
+
+// Tells backup tools to skip the folder: https://bford.info/cachedir/
+constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
+}  // namespace
+
+Folder::Folder(fs::path root, Access access)
+    : root_(std::move(root)), access_(access), owner_(os::user_id()), remote_(!os::is_local(root_)) {
+    // Containers on one kernel share locks, so on a local disk their changing names do not count.
+    std::string host = remote_ ? os::host_name() : "local";
+    std::replace(host.begin(), host.end(), '/', '_');
+    host_ = hosts() / (std::to_string(owner_) + '@' + host);
+
+    const std::optional<os::Status> status = os::status(root_);
+    if (access == Access::published) permissions_ = 0755;
+    if (access == Access::shared) permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
+    if (!status || access == Access::shared) return;
+    if (access == Access::published) owner_ = status->owner;
+    if ((status->permissions & others_may_write) != 0) {
+        distrust_ = root_.string() + " can be written by other users";
+    } else if (status->owner != owner_ && status->owner != 0) {
+        distrust_ = root_.string() + " belongs to another user";
+    }
+    if (!distrust_.empty()) distrust_ += " (CLCACHE_SHARED=1 trusts them)";
+}
+
+fs::path Folder::path(const Key& key, Item item) const {
+    const std::string name = hex(key);
+    return root_.native() + "/entries/" + name[0] + '/' + name +
+           std::string(suffixes[static_cast<size_t>(item)]);
+}
+
+std::optional<os::File> Folder::open(const fs::path& path) const {
+    if (!distrust_.empty()) return std::nullopt;
+    std::optional<os::File> file = os::File::open(path);
+    if (!file) return file;
+    const os::Status status = file->status();
+    const bool trusted = (status.owner == owner_ || status.owner == 0) &&
+                         (status.permissions & others_may_write) == 0;
+    if (!status.regular || !(trusted || access_ == Access::shared)) file.reset();
+    return file;
+}
+
+std::optional<std::string> Folder::read(const fs::path& path) const {
+    const std::optional<os::File> file = open(path);
+    if (!file) return std::nullopt;
+    return file->read_all(max_frame_size);
+}
+
+void Folder::make(const fs::path& folder) const {
+    if (!distrust_.empty()) throw std::runtime_error(distrust_);
+    if (!os::status(root_)) {
+        os::make_folders(root_.parent_path(), access_ == Access::owner ? 0700 : 0755);
+        os::make_folders(root_, permissions_);
+        // Only a folder of our own making, and never one that is meant to be shipped.
+        if (access_ != Access::published) {
+            const auto tag = os::File::create(root_ / "CACHEDIR.TAG", file_permissions());
+            if (tag) tag->write(cache_tag);
+        }
+    }
+    os::make_folders(folder, permissions_);
+}
+
+auto Folder::making_folders(const fs::path& path, auto attempt) const {
+    if (!distrust_.empty()) throw std::runtime_error(distrust_);
+    try {
+        return attempt();
+    } catch (const std::system_error& error) {
+        if (error.code() != std::errc::no_such_file_or_directory) throw;
+    }
+    make(path.parent_path());
+    return attempt();
+}
+
+std::optional<os::File> Folder::create(const fs::path& path) const {
+    return making_folders(path, [&] { return os::File::create(path, file_permissions()); });
+}
+
+os::File Folder::append_to(const fs::path& path) const {
+    return making_folders(path, [&] { return os::File::append_to(path, file_permissions()); });
+}
+
+void Folder::put(const fs::path& path, std::string_view bytes, bool secret) const {
+    const fs::path temporary = temporaries() / (os::unique_name() + ".clcache");
+    try {
+        const unsigned permissions = secret ? 0600 : file_permissions();
+        const os::File file =
+            making_folders(temporary, [&] { return os::File::create(temporary, permissions); }).value();
+        file.write(bytes);
+        file.flush();  // no fsync: a file that a power cut tears fails its checksum
+        making_folders(path, [&] { fs::rename(temporary, path); });
+    } catch (...) {
+        os::remove(temporary);
+        throw;
+    }
+}
+
+void Folder::for_each_item(const std::function<void(const Key&, Item, const os::Status&)>& visit) const {
+    constexpr size_t digits = 2 * sizeof(Key);
+    for (const char shard : std::string_view("0123456789abcdef")) {
+        os::list(entries() / std::string(1, shard), [&](std::string_view name, const os::Status& status) {
+            const std::optional<Key> key = parse_digest(name.substr(0, digits));
+            if (!key || !status.regular || name[0] != shard) return;
+            const auto* suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));
+            if (suffix != suffixes.end()) visit(*key, static_cast<Item>(suffix - suffixes.begin()), status);
+        });
+    }
+}
+
+}  // namespace clcache

@@ -1,0 +1,75 @@
+// One cache folder: where its files lie, who may have written them, and how one gets there.
+#pragma once
+
+#include <functional>
+
+#include "key/request.hpp"
+#include "os/file.hpp"
+
+namespace clcache {
+
+/// The files that lie side by side under one key.
+enum class Item : uint8_t {
+    entry,
+    recipe,
+    set_aside,  ///< empty: the entry crashed or was refused by the driver
+    in_place,   ///< empty: the worker could not repeat the build, so the application must export
+};
+inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside, Item::in_place};
+
+class Folder {
+public:
+    enum class Access {
+        owner,      ///< a user's own cache
+        shared,     ///< all who can write it are trusted
+        published,  ///< a prebuilt one: its owner writes, everyone reads
+    };
+
+    Folder(fs::path root, Access access);
+
+    const fs::path& root() const { return root_; }
+    /// Why nothing may be loaded from here. Empty if all is well.
+    const std::string& distrust() const { return distrust_; }
+    /// Whether other hosts may have it mounted.
+    bool is_remote() const { return remote_; }
+
+    fs::path path(const Key& key, Item item) const;
+    fs::path entries() const { return root_ / "entries"; }
+    fs::path drivers() const { return root_ / "drivers"; }
+    fs::path locks() const { return root_ / "locks"; }
+    fs::path temporaries() const { return root_ / "tmp"; }
+    fs::path hosts() const { return root_ / "hosts"; }
+    fs::path usage() const { return root_ / "usage"; }
+    /// This user's files on this host, which no other host opens for writing.
+    const fs::path& host() const { return host_; }
+    fs::path jobs() const { return host_ / "jobs"; }
+    fs::path loading() const { return host_ / "loading"; }
+    fs::path index() const { return host_ / "index.sqlite"; }
+
+    /// Empty if the file is absent, or if someone untrusted could have written it.
+    std::optional<os::File> open(const fs::path& path) const;
+    std::optional<std::string> read(const fs::path& path) const;
+    /// These make missing folders.
+    std::optional<os::File> create(const fs::path& path) const;
+    os::File append_to(const fs::path& path) const;
+    /// Puts a whole file in place by renaming it. A `secret` one is for its owner alone.
+    void put(const fs::path& path, std::string_view bytes, bool secret = false) const;
+    void make(const fs::path& folder) const;
+
+    /// Visits the files under `entries()` that clcache made, and no others.
+    void for_each_item(const std::function<void(const Key&, Item, const os::Status&)>& visit) const;
+
+private:
+    auto making_folders(const fs::path& path, auto attempt) const;
+    unsigned file_permissions() const { return permissions_ & 0666; }
+
+    fs::path root_;
+    Access access_;
+    unsigned owner_;
+    unsigned permissions_ = 0700;
+    std::string distrust_;
+    bool remote_;
+    fs::path host_;
+};
+
+}  // namespace clcache

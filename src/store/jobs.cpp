@@ -1,0 +1,49 @@
+#include "store/jobs.hpp"
+
+#include "store/frame.hpp"
+
+namespace clcache::jobs {
+
+bool put(const Store& store, const Job& job) {
+    const Folder* folder = store.writable();
+    if (folder == nullptr) return false;
+    const fs::path path = folder->jobs() / hex(job.key);
+    if (!os::status(path) && list(*folder).size() >= capacity) return false;
+    store.save(path, seal({Kind::job, job.key, 0}, {compress(encode(job))}), true);
+    return true;
+}
+
+std::optional<Job> get(const Folder& folder, const Key& key) {
+    try {
+        // A job names a library to load, so even in a shared folder only our own are run.
+        const std::optional<os::File> file = folder.open(folder.jobs() / hex(key));
+        if (!file || file->status().owner != os::user_id()) return std::nullopt;
+        const std::string bytes = file->read_all(max_frame_size);
+        return decode<Job>(decompress(unseal(bytes, Kind::job, key, 1).sections[0]));
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
+}
+
+std::vector<Listed> list(const Folder& folder) {
+    std::vector<Listed> found;
+    os::list(folder.jobs(), [&](std::string_view name, const os::Status& status) {
+        const std::optional<Key> key = parse_digest(name);
+        if (key && status.regular) found.push_back({*key, status});
+    });
+    std::sort(found.begin(), found.end(),
+              [](const Listed& a, const Listed& b) { return a.status.modified < b.status.modified; });
+    return found;
+}
+
+void remove(const Folder& folder, const Listed& job) {
+    const fs::path path = folder.jobs() / hex(job.key);
+    const std::optional<os::Status> now = os::status(path);
+    if (now && now->stamp() == job.status.stamp()) fs::remove(path);
+}
+
+std::string worker_lease(const Folder& folder) {
+    return "worker-" + folder.host().filename().string();
+}
+
+}  // namespace clcache::jobs

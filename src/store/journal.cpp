@@ -1,0 +1,167 @@
+#include "store/journal.hpp"
+
+#include <bit>
+#include <set>
+
+#include "util/archive.hpp"
+
+namespace clcache {
+
+KeyPrefix prefix_of(const Key& key) {
+    KeyPrefix prefix;
+    std::copy_n(key.begin(), prefix.size(), prefix.begin());
+    return prefix;
+}
+
+void Tally::add(Outcome outcome, Reason reason, uint64_t count, uint64_t saved) {
+    if (outcome == Outcome::hit) hits += count;
+    if (outcome == Outcome::miss) misses += count;
+    if (outcome == Outcome::uncached) uncached[reason] += count;
+    saved_micros += saved;
+}
+
+uint64_t Tally::uncached_total() const {
+    uint64_t total = 0;
+    for (const auto& item : uncached) total += item.second;
+    return total;
+}
+
+namespace journal {
+namespace {
+
+constexpr size_t record_size = 32;
+constexpr uint64_t step = 8192;  // a journal is looked at each time it has grown by this much
+constexpr uint64_t read_limit = uint64_t{1} << 30;
+
+/// On disk: number(count << 16 | reason << 8 | outcome) number(saved) key[12] check[4].
+struct Record {
+    Outcome outcome;
+    Reason reason;
+    KeyPrefix key;
+    uint64_t count;
+    uint64_t saved_micros;
+};
+/// The first record of a folded journal: its count is the size just after folding.
+constexpr auto folded_mark = static_cast<Outcome>(255);
+
+std::string check_of(std::string_view content) {
+    return encode(checksum(content)).substr(0, 4);
+}
+
+std::string to_bytes(const Record& record) {
+    const uint64_t head = record.count << 16 | uint64_t{static_cast<uint8_t>(record.reason)} << 8 |
+                          static_cast<uint8_t>(record.outcome);
+    const std::string content = encode(head, record.saved_micros, record.key);
+    return content + check_of(content);
+}
+
+void for_each_record(std::string_view bytes, const std::function<void(const Record&)>& visit) {
+    while (bytes.size() >= record_size) {
+        const std::string_view content = bytes.substr(0, record_size - 4);
+        if (check_of(content) != bytes.substr(content.size(), 4)) {
+            bytes.remove_prefix(1);  // find the start of the next sound one
+            continue;
+        }
+        uint64_t head = 0;
+        Record record{};
+        Reader{content}(head, record.saved_micros, record.key);
+        record.outcome = static_cast<Outcome>(head & 255);
+        record.reason = static_cast<Reason>(head >> 8 & 255);
+        record.count = head >> 16;
+        visit(record);
+        bytes.remove_prefix(record_size);
+    }
+}
+
+std::vector<fs::path> journals_in(const fs::path& host) {
+    std::vector<fs::path> paths;
+    os::list(host, [&](std::string_view name, const os::Status&) {
+        if (is_journal(name)) paths.push_back(host / name);
+    });
+    return paths;
+}
+
+std::vector<fs::path> all_journals(const Folder& folder) {
+    std::vector<fs::path> paths;
+    os::list(folder.hosts(), [&](std::string_view host, const os::Status&) {
+        for (fs::path& path : journals_in(folder.hosts() / host)) paths.push_back(std::move(path));
+    });
+    return paths;
+}
+
+/// Rewrites this host's journals as one, with a record for each entry that still exists.
+void fold(const Folder& folder, const fs::path& main) {
+    const std::vector<fs::path> paths = journals_in(folder.host());
+    std::set<KeyPrefix> present;
+    folder.for_each_item([&](const Key& key, Item, const os::Status&) { present.insert(prefix_of(key)); });
+
+    std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
+    for (const fs::path& path : paths) {
+        for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
+            if (record.outcome == folded_mark) return;
+            const bool counted = record.outcome == Outcome::hit && present.contains(record.key);
+            auto& [count, saved] = sums[{record.outcome, record.reason, counted ? record.key : KeyPrefix()}];
+            count += record.count;
+            saved += record.saved_micros;
+        });
+    }
+    std::string bytes = to_bytes({folded_mark, Reason::none, {}, sums.size() * record_size, 0});
+    for (const auto& [what, sum] : sums) {
+        bytes += to_bytes({get<0>(what), get<1>(what), get<2>(what), sum.first, sum.second});
+    }
+    folder.put(main, bytes);
+    for (const fs::path& path : paths) {
+        if (path != main) os::remove(path);
+    }
+}
+
+bool is_due(const os::File& file, uint64_t size) {
+    std::string first(record_size, '\0');
+    uint64_t folded_size = 0;
+    for_each_record(file.read(0, first), [&](const Record& record) {
+        if (record.outcome == folded_mark) folded_size = record.count;
+    });
+    return size > 2 * folded_size;
+}
+
+}  // namespace
+
+bool is_journal(std::string_view file_name) {
+    return file_name == "journal" || file_name.ends_with(".journal");
+}
+
+uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key& key,
+                uint64_t saved_micros) {
+    const std::string record = to_bytes({outcome, reason, prefix_of(key), 1, saved_micros});
+    const fs::path path = folder.host() / "journal";
+    const os::File file = folder.append_to(path);
+    if (file.lock(false) == os::Lock::busy || file.status().unlinked) {
+        // It is being folded. Rather than wait, leave the record for the next fold.
+        folder.put(folder.host() / (os::unique_name() + ".journal"), record);
+        return step / 2;
+    }
+    const uint64_t size = file.write(record);
+    if (size % step >= record_size) return 0;
+    if (is_due(file, size) && file.lock(true) != os::Lock::busy && !file.status().unlinked) {
+        fold(folder, path);
+    }
+    return step;
+}
+
+Tally read(const Folder& folder) {
+    Tally tally;
+    for (const fs::path& path : all_journals(folder)) {
+        for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
+            tally.add(record.outcome, record.reason, record.count, record.saved_micros);
+            if (record.outcome == Outcome::hit) tally.hits_by_key[record.key] += record.count;
+        });
+    }
+    return tally;
+}
+
+void clear(const Folder& folder) {
+    for (const fs::path& path : all_journals(folder)) os::remove(path);
+}
+
+}  // namespace journal
+}  // namespace clcache

@@ -1,0 +1,39 @@
+// Counters. A build appends one small record to its host's journal, and waits for nobody.
+#pragma once
+
+#include <map>
+
+#include "key/reason.hpp"
+#include "store/folder.hpp"
+
+namespace clcache {
+
+enum class Outcome : uint8_t { hit, miss, uncached };
+
+/// Enough of a key to count by.
+using KeyPrefix = std::array<uint8_t, 12>;
+KeyPrefix prefix_of(const Key& key);
+
+struct Tally {
+    uint64_t hits = 0;
+    uint64_t misses = 0;
+    uint64_t saved_micros = 0;
+    std::map<Reason, uint64_t> uncached;
+    std::map<KeyPrefix, uint64_t> hits_by_key;
+
+    void add(Outcome outcome, Reason reason, uint64_t count, uint64_t saved);
+    uint64_t uncached_total() const;
+};
+
+namespace journal {
+
+/// Returns by how much the folder has grown, in steps.
+uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key& key,
+                uint64_t saved_micros);
+/// The sum over all hosts. Damaged records are passed over.
+Tally read(const Folder& folder);
+void clear(const Folder& folder);
+bool is_journal(std::string_view file_name);
+
+}  // namespace journal
+}  // namespace clcache

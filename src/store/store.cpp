@@ -1,0 +1,122 @@
+#include "store/store.hpp"
+
+#include "store/frame.hpp"
+#include "store/trim.hpp"
+
+namespace clcache {
+
+Store::Store(const Settings& settings, bool published) : limit_(settings.max_size) {
+    using Access = Folder::Access;
+    const auto reachable = [](const fs::path& root, Access access) -> std::optional<Folder> {
+        try {
+            if (!root.empty()) return Folder(root, access);
+        } catch (const std::system_error&) {  // the other folders may still serve
+        }
+        return std::nullopt;
+    };
+    own_ = reachable(settings.dir, published ? Access::published : settings.shared ? Access::shared : Access::owner);
+    writable_ = own_ && own_->distrust().empty() && !settings.readonly;
+    for (const fs::path& root : settings.prebuilt) {
+        if (auto folder = reachable(root, settings.shared ? Access::shared : Access::published)) {
+            prebuilt_.push_back(std::move(*folder));
+        }
+    }
+}
+
+std::optional<Entry> Store::load_from(const Folder& folder, const Key& key) const {
+    const bool ours = &folder == writable();
+    try {
+        const fs::path path = folder.path(key, Item::entry);
+        const std::optional<os::File> file = folder.open(path);
+        if (!file) return std::nullopt;
+        try {
+            Entry entry = Entry::from_bytes(file->read_all(max_frame_size), key);
+            if (entry.binary.empty()) throw Damaged("it holds no binary");
+            // On a network each touch is a write that every other reader has to notice.
+            if (ours && (!folder.is_remote() || file->status().age() > 10min)) file->touch();
+            return entry;
+        } catch (const Damaged&) {
+            if (ours) os::remove(path);
+        }
+    } catch (const std::exception&) {  // unreadable, too large or newer: a miss
+    }
+    return std::nullopt;
+}
+
+std::optional<Entry> Store::load(const Key& key) const noexcept {
+    std::optional<Entry> entry = own_ ? load_from(*own_, key) : std::nullopt;
+    for (auto folder = prebuilt_.begin(); !entry && folder != prebuilt_.end(); ++folder) {
+        entry = load_from(*folder, key);
+    }
+    return entry;
+}
+
+std::optional<Recipe> Store::load_recipe(const Key& key) const noexcept {
+    try {
+        const auto bytes = own_ ? own_->read(own_->path(key, Item::recipe)) : std::nullopt;
+        if (bytes) return Recipe::from_bytes(*bytes, key);
+    } catch (const std::exception&) {  // the next miss writes it again
+    }
+    return std::nullopt;
+}
+
+void Store::save(const fs::path& path, std::string_view bytes, bool secret) const {
+    if (!writable_) return;
+    if (bytes.size() > limit_ / 10 * 9) throw std::runtime_error("it is too large for CLCACHE_MAX_SIZE");
+    own_->put(path, bytes, secret);
+    grew(bytes.size());
+}
+
+void Store::save(const Entry& entry) const {
+    if (!writable_) return;
+    const fs::path path = own_->path(entry.key, Item::entry);
+    if (const auto file = own_->open(path);
+        file && file->status().size <= max_frame_size && is_newer(file->read_all(max_frame_size))) {
+        throw NewerFormat();
+    }
+    save(path, entry.to_bytes(), false);
+}
+
+void Store::save(const Key& key, const Recipe& recipe, uint64_t build_micros) const {
+    if (writable_) save(own_->path(key, Item::recipe), recipe.to_bytes(key, build_micros), true);
+}
+
+bool Store::is_marked(const Key& key, Item mark) const {
+    try {
+        const auto status = own_ ? os::status(own_->path(key, mark)) : std::nullopt;
+        return status && status->age() < 24h * 30;
+    } catch (const std::system_error&) {
+        return false;
+    }
+}
+
+void Store::mark(const Key& key, Item mark) const {
+    if (writable_) own_->append_to(own_->path(key, mark)).touch();
+}
+
+void Store::count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const {
+    if (writable_) grew(journal::append(*own_, outcome, reason, key, saved_micros));
+}
+
+void Store::grew(uint64_t bytes) const {
+    if (writable_ && bytes > 0) account(*own_, bytes, limit_);
+}
+
+std::string Store::remember(const Digest& subject, const std::function<std::string()>& compute) const {
+    if (!own_) return compute();
+    const fs::path path = own_->drivers() / hex(subject);
+    try {
+        if (const auto bytes = own_->read(path)) {
+            return std::string(unseal(*bytes, Kind::driver, subject, 1).sections[0]);
+        }
+    } catch (const std::exception&) {  // compute it again
+    }
+    std::string value = compute();
+    try {
+        save(path, seal({Kind::driver, subject, 0}, {value}), false);
+    } catch (const std::exception&) {  // then the next process computes it too
+    }
+    return value;
+}
+
+}  // namespace clcache

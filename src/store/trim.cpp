@@ -1,0 +1,191 @@
+#include "store/trim.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "store/frame.hpp"
+#include "store/journal.hpp"
+#include "store/lease.hpp"
+#include "util/text.hpp"
+
+namespace clcache {
+namespace {
+
+// The estimate is a file of numbers, each `bytes << 8 | tag`: one measurement, then additions.
+constexpr uint64_t measured_tag = 'M';
+constexpr uint64_t added_tag = '+';
+constexpr uint64_t max_ledger_size = uint64_t{64} << 10;
+
+constexpr double trim_to = 0.92;
+constexpr auto forgotten_after = 24h * 90;
+
+/// Empty if the ledger is new, damaged or long.
+std::optional<uint64_t> estimate(std::string_view ledger) {
+    if (ledger.empty() || ledger.size() % 8 != 0 || ledger.size() >= max_ledger_size) return std::nullopt;
+    uint64_t total = 0;
+    Reader reader(ledger);
+    for (uint64_t tag = measured_tag; !reader.done(); tag = added_tag) {
+        uint64_t number = 0;
+        reader(number);
+        if ((number & 255) != tag) return std::nullopt;
+        total += number >> 8;
+    }
+    return total;
+}
+
+std::string read_ledger(const os::File& file) {
+    std::string buffer(std::min(file.status().size, max_ledger_size), '\0');
+    return std::string(file.read(0, buffer));
+}
+
+struct Group {
+    Key key{};
+    uint64_t size = 0;
+    WallClock::time_point used;
+    std::optional<Item> framed;  ///< a file that tells the build time
+    double worth = 0;
+};
+
+struct Survey {
+    std::vector<Group> groups;
+    uint64_t size = 0;
+    std::vector<std::pair<fs::path, uint64_t>> leftovers;
+    std::vector<std::pair<fs::path, uint64_t>> dispensable;  ///< made again when needed
+
+    explicit Survey(const Folder& folder) {
+        std::map<Key, Group> by_key;
+        folder.for_each_item([&](const Key& key, Item item, const os::Status& status) {
+            Group& group = by_key[key];
+            group.key = key;
+            group.size += status.disk_size;
+            group.used = std::max(group.used, status.modified);
+            if (item == Item::entry || (item == Item::recipe && !group.framed)) group.framed = item;
+            size += status.disk_size;
+        });
+        groups.reserve(by_key.size());
+        for (const auto& item : by_key) groups.push_back(item.second);
+
+        const auto keyed = [](std::string_view name) { return parse_digest(name.substr(0, 64)).has_value(); };
+        add(folder.entries(), [](auto) { return false; }, {});
+        add(folder.root(), [](auto name) { return listed("usage CACHEDIR.TAG", name); }, WallClock::duration::max());
+        add(folder.drivers(), keyed, forgotten_after);
+        add(folder.locks(), [&](auto name) { return keyed(name) || listed("trim* worker-*", name); }, 1h);
+        // Removing a file that is still being written costs one store, no more.
+        add(folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min, true);
+        os::list(folder.hosts(), [&](std::string_view name, const os::Status& status) {
+            const fs::path host = folder.hosts() / name;
+            size += status.disk_size;
+            add(host, journal::is_journal, forgotten_after);
+            add(host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after, true, false);
+            add(host / "jobs", keyed, forgotten_after);
+            add(host / "loading", keyed, forgotten_after);
+        });
+    }
+
+private:
+    void add(const fs::path& folder, const std::function<bool(std::string_view)>& ours,
+             WallClock::duration lifetime, bool can_go = false, bool with_folders = true) {
+        os::list(folder, [&](std::string_view name, const os::Status& status) {
+            if (status.folder && with_folders) size += status.disk_size;
+            if (!status.regular || !ours(name)) return;
+            size += status.disk_size;
+            if (status.age() > lifetime) {
+                leftovers.emplace_back(folder / name, status.disk_size);
+            } else if (can_go) {
+                dispensable.emplace_back(folder / name, status.disk_size);
+            }
+        });
+    }
+};
+
+uint64_t remove_all(const std::vector<std::pair<fs::path, uint64_t>>& files) {
+    uint64_t freed = 0;
+    for (const auto& [path, size] : files) freed += os::remove(path) ? size : 0;
+    return freed;
+}
+
+/// Negative for what must stay.
+double appraise(const Folder& folder, const Group& group, WallClock::time_point now) {
+    // A bare mark is tiny, and keeps a harmful binary away.
+    if (!group.framed) return now - group.used > forgotten_after ? 0 : HUGE_VAL;
+    try {
+        const std::optional<os::File> file = os::File::open(folder.path(group.key, *group.framed));
+        if (!file) return 0;
+        std::string start(frame_header_size, '\0');
+        if (const auto header = peek(file->read(0, start))) {
+            return worth(header->build_micros, group.size, now - group.used);
+        }
+        return is_newer(file->read_all(max_frame_size)) ? -1 : 0;
+    } catch (const std::exception&) {
+        return 0;
+    }
+}
+
+uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted) {
+    const auto now = WallClock::now();
+    for (Group& group : groups) group.worth = appraise(folder, group, now);
+    std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.worth < b.worth; });
+    uint64_t freed = 0;
+    for (const Group& group : groups) {
+        if (freed >= wanted) break;
+        if (group.worth < 0) continue;
+        bool removed = false;
+        for (const Item item : all_items) removed |= os::remove(folder.path(group.key, item));
+        if (removed) freed += group.size;
+    }
+    return freed;
+}
+
+uint64_t trim_once(const Folder& folder, uint64_t limit) {
+    Survey survey(folder);
+    uint64_t size = survey.size - remove_all(survey.leftovers);
+    if (size <= limit) return size;
+    uint64_t dispensable = 0;
+    for (const auto& file : survey.dispensable) dispensable += file.second;
+    if (dispensable > limit / 4) size -= remove_all(survey.dispensable);
+    const auto goal = static_cast<uint64_t>(static_cast<double>(limit) * trim_to);
+    return size <= goal ? size : size - evict(folder, survey.groups, size - goal);
+}
+
+}  // namespace
+
+double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_for) {
+    // With the square root, a build that saves a hundred times more for its size stays ten
+    // thousand times longer: a flood of cheap ones cannot push it out, yet it does fade.
+    const double seconds = std::max(0.0, std::chrono::duration<double>(unused_for).count());
+    return static_cast<double>(build_micros) / static_cast<double>(size + 1) / std::sqrt(seconds + 0.1);
+}
+
+Usage measure(const Folder& folder) {
+    const Survey survey(folder);
+    const auto entries = std::count_if(survey.groups.begin(), survey.groups.end(),
+                                       [](const Group& group) { return group.framed == Item::entry; });
+    return {static_cast<uint64_t>(entries), survey.size};
+}
+
+void trim(const Folder& folder, uint64_t limit) {
+    const std::unique_ptr<Lease> lease = Lease::try_take(folder, "trim");
+    if (!lease) return;
+    // Those who store meanwhile leave the trimming to us.
+    for (int round = 0; round < 4; ++round) {
+        const os::File old = folder.append_to(folder.usage());
+        const uint64_t seen = old.status().size;
+        const std::string measured = encode(trim_once(folder, limit) << 8 | measured_tag);
+        folder.put(folder.usage(), measured);
+        std::string buffer(max_ledger_size / 2, '\0');
+        const std::string_view since = old.read(seen, buffer);
+        if (since.empty()) return;
+        const os::File ledger = folder.append_to(folder.usage());
+        ledger.write(since);
+        if (estimate(read_ledger(ledger)).value_or(limit + 1) <= limit) return;
+    }
+}
+
+void account(const Folder& folder, uint64_t added_bytes, uint64_t limit) {
+    constexpr uint64_t block = 4096;
+    const os::File ledger = folder.append_to(folder.usage());
+    ledger.write(encode((added_bytes + block - 1) / block * block << 8 | added_tag));
+    if (estimate(read_ledger(ledger)).value_or(limit + 1) > limit) trim(folder, limit);
+}
+
+}  // namespace clcache

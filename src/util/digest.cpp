@@ -1,0 +1,66 @@
+#include "util/digest.hpp"
+
+// The plain SHA-256 functions link 30 KB of libcrypto and need no start-up. EVP would link all
+// of it, read the host's OpenSSL configuration, and cost each process a millisecond.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <bit>
+
+namespace clcache {
+namespace {
+
+Checksum canonical(XXH128_hash_t hash) {
+    XXH128_canonical_t bytes;
+    XXH128_canonicalFromHash(&bytes, hash);
+    return std::bit_cast<Checksum>(bytes);
+}
+
+}  // namespace
+
+Digest sha256(std::string_view bytes) {
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    SHA256_Update(&state, bytes.data(), bytes.size());
+    Digest digest;
+    SHA256_Final(digest.data(), &state);
+    return digest;
+}
+
+Checksum checksum(std::string_view bytes) {
+    return canonical(XXH3_128bits(bytes.data(), bytes.size()));
+}
+
+Checksum checksum(const std::function<std::string_view()>& next) {
+    XXH3_state_t state{};
+    XXH3_128bits_reset(&state);
+    for (auto piece = next(); !piece.empty(); piece = next()) {
+        XXH3_128bits_update(&state, piece.data(), piece.size());
+    }
+    return canonical(XXH3_128bits_digest(&state));
+}
+
+std::string hex(std::span<const uint8_t> bytes) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string text;
+    text.reserve(2 * bytes.size());
+    for (const uint8_t byte : bytes) (text += digits[byte >> 4]) += digits[byte & 15];
+    return text;
+}
+
+std::optional<Digest> parse_digest(std::string_view text) {
+    Digest digest{};
+    if (text.size() != 2 * digest.size()) return std::nullopt;
+    for (size_t i = 0; i < text.size(); ++i) {
+        const char c = text[i];
+        const bool digit = c >= '0' && c <= '9';
+        if (!digit && (c < 'a' || c > 'f')) return std::nullopt;
+        digest[i / 2] = static_cast<uint8_t>(digest[i / 2] << 4 | (digit ? c - '0' : c - 'a' + 10));
+    }
+    return digest;
+}
+
+}  // namespace clcache

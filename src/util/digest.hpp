@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace clcache {
+
+using Digest = std::array<uint8_t, 32>;
+Digest sha256(std::string_view bytes);
+
+/// XXH3-128: tells accidental change at memory speed. Not proof against forgery.
+using Checksum = std::array<uint8_t, 16>;
+Checksum checksum(std::string_view bytes);
+/// The same over the pieces that `next` yields, up to the first empty one.
+Checksum checksum(const std::function<std::string_view()>& next);
+
+std::string hex(std::span<const uint8_t> bytes);
+std::optional<Digest> parse_digest(std::string_view text);
+
+}  // namespace clcache

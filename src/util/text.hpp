@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clcache {
+
+inline bool contains(std::string_view text, std::string_view part) {
+    return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+}
+
+template <class Range, class T>
+bool has(const Range& items, const T& item) {
+    return std::find(std::begin(items), std::end(items), item) != std::end(items);
+}
+
+/// Calls `visit` with each non-empty piece between separators.
+void for_each_piece(std::string_view text, std::string_view separators, auto visit) {
+    for (size_t at = text.find_first_not_of(separators); at != std::string_view::npos;) {
+        const size_t end = text.find_first_of(separators, at);
+        visit(text.substr(at, end - at));
+        at = text.find_first_not_of(separators, end);
+    }
+}
+
+inline std::vector<std::string> split(std::string_view text, std::string_view separators) {
+    std::vector<std::string> pieces;
+    for_each_piece(text, separators, [&](std::string_view piece) { pieces.emplace_back(piece); });
+    return pieces;
+}
+
+/// Whether `name` is in a space-separated list, where a final `*` stands for any ending.
+inline bool listed(std::string_view list, std::string_view name) {
+    bool found = false;
+    for_each_piece(list, " ", [&](std::string_view item) {
+        found |= item.ends_with('*') ? name.starts_with(item.substr(0, item.size() - 1))
+                                     : name == item;
+    });
+    return found;
+}
+
+/// Text that cannot act on a terminal: control characters and invalid UTF-8 become `\xNN`.
+/// `keep` lists control characters to leave as they are.
+std::string printable(std::string_view text, std::string_view keep = "");
+
+}  // namespace clcache

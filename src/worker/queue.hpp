@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/cache.hpp"
+
+namespace clcache::worker {
+
+/// Does all jobs, and returns when none is left or running. Returns the number that failed.
+size_t drain(const Cache& cache, unsigned parallel);
+
+/// The background worker: one for each user and host. It leaves an application alone until that
+/// has ended or run for a minute, and ends when the queue is empty.
+void serve(const Cache& cache);
+
+}  // namespace clcache::worker

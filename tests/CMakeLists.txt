@@ -1,0 +1,39 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(unit)
+
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+add_link_options(${clcache_own_runtime})
+
+add_library(spy_layer MODULE programs/spy_layer.cpp)
+add_library(file_faults MODULE programs/file_faults.cpp)
+
+add_link_options(${clcache_sanitize})
+add_executable(opener programs/opener.c)
+
+# Each of these three times: plain, for the layer; with the one call; and through dropin.h.
+foreach(name runner transcript)
+  add_executable(${name} programs/${name}.cpp)
+  target_link_libraries(${name} PRIVATE OpenCL::OpenCL)
+  add_executable(${name}_dropin programs/${name}.cpp)
+  target_compile_options(${name}_dropin PRIVATE "SHELL:-include clcache/dropin.h")
+  target_link_libraries(${name}_dropin PRIVATE clcache::clcache)
+  add_executable(${name}_one_call programs/${name}.cpp)
+  target_compile_definitions(${name}_one_call PRIVATE clCreateProgramWithSource=clcacheCreateProgramWithSource
+                                                      clCreateProgramWithIL=clcacheCreateProgramWithIL)
+  target_link_libraries(${name}_one_call PRIVATE clcache::clcache)
+endforeach()
+
+find_library(CLBLAST_LIBRARY clblast)
+if(CLBLAST_LIBRARY)
+  add_executable(blas apps/blas.cpp)
+  target_link_libraries(blas PRIVATE ${CLBLAST_LIBRARY} OpenCL::OpenCL)
+endif()
+find_path(VIENNACL_INCLUDE viennacl/vector.hpp)
+if(VIENNACL_INCLUDE)
+  add_executable(vienna apps/vienna.cpp)
+  set_target_properties(vienna PROPERTIES CXX_STANDARD 14)
+  target_compile_options(vienna PRIVATE -O0)
+  target_link_libraries(vienna PRIVATE OpenCL::OpenCL)
+endif()

@@ -1,0 +1,54 @@
+"""The real drivers and loaders that tests and the benchmark run on, and how each is selected."""
+import glob
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Dict, Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CLCACHE_BUILD", ROOT / "build"))
+DEPS = ROOT / ".deps"
+
+
+@dataclass
+class Driver:
+    name: str
+    library: Optional[str]
+    variables: Dict[str, str] = field(default_factory=dict)
+    # For C++ programs that would load the system's older libstdc++ before the driver.
+    preload: str = ""
+
+    def environment(self, vendors: Path) -> Dict[str, str]:
+        """A folder with one .icd file selects the driver in every loader."""
+        vendors.mkdir(exist_ok=True)
+        (vendors / "driver.icd").write_text(f"{self.library}\n")
+        return {"OCL_ICD_VENDORS": f"{vendors}/", **self.variables}
+
+
+def first(pattern: object) -> Optional[str]:
+    return min(glob.glob(str(pattern)), default=None)
+
+
+DRIVERS = {
+    driver.name: driver
+    for driver in [
+        Driver(
+            "intel",
+            first(DEPS / "intel/lib/intel-ocl-cpu/libintelocl.so"),
+            preload=f"{DEPS}/intel/lib/libstdc++.so.6:{DEPS}/intel/lib/libtbb.so.12",
+        ),
+        Driver("pocl", first("/usr/lib/*/libpocl.so.2")),
+        Driver(
+            "pocl7",
+            first(DEPS / "pocl7/lib/libpocl.so"),
+            preload=f"{DEPS}/pocl7/lib/libstdc++.so.6",
+        ),
+        Driver("rusticl", first("/usr/lib/*/libRusticlOpenCL.so.1"), {"RUSTICL_ENABLE": "llvmpipe"}),
+        Driver("oclgrind", first("/usr/lib/oclgrind/liboclgrind-rt-icd.so")),
+        Driver("nvidia", "libnvidia-opencl.so.1" if os.path.exists("/dev/nvidiactl") else None),
+    ]
+}
+
+NVIDIA_LOADER = first(DEPS / "nvidia-loader/targets/*/lib/libOpenCL.so.1") or first(
+    "/usr/local/cuda/lib64/libOpenCL.so.1"
+)

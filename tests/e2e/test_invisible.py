@@ -1,0 +1,143 @@
+"""Differential tests: with no cache, on a miss and on a hit, the application sees the same."""
+import re
+
+import pytest
+
+from conftest import four, kernel, on
+
+WAYS = pytest.mark.parametrize("way", ["layer", "dropin"])
+
+
+def transcript(box, way, *scenario, env=None):
+    box.empty_driver_cache()
+    result = box.call(*box.command(way, "transcript"), *scenario, env=env)
+    box.settle()
+    # What differs between two runs with no cache: temporary names, and Intel's count of compiles.
+    text = re.sub(r"tempfile_\w+|_UNCACHED_\w+", "TEMPORARY", result.out)
+    text = re.sub(r"(?m)^\d+(?=:\d+:\d+: )", "N", text)
+    if box.driver.name == "oclgrind":  # whose kernel attributes are freed memory
+        text = re.sub(r"(?s)kernel 4501: .*?\nkernel", "kernel", text)
+    result.out = text
+    return result
+
+
+def compare(box, way, *scenario, compiles_on_hit=0, env=None):
+    plain, miss, hit = (transcript(box, w, *scenario, env=env) for w in ("plain", way, way))
+    assert len(plain.out) > 20
+    assert miss.out.splitlines() == plain.out.splitlines()
+    assert hit.out.splitlines() == plain.out.splitlines()
+    assert hit.compiles == compiles_on_hit
+    return plain
+
+
+@on("intel", "pocl", "pocl7", "oclgrind", "rusticl", "nvidia")
+@WAYS
+@pytest.mark.parametrize("scenario", ["queries", "lifetimes", "foreign_input"])
+def test_a_hit_answers_as_a_build_does(box, way, scenario):
+    compare(box, way, scenario)
+
+
+@on("intel", "pocl", "pocl7", "nvidia")
+@WAYS
+@pytest.mark.parametrize(
+    "scenario, must_reach_the_driver",
+    [("failures", 3), ("bad_calls", 6), ("bad_options", 3), ("rebuilds", 0), ("callbacks", 1)],
+)
+def test_mistakes_rebuilds_and_callbacks(box, way, scenario, must_reach_the_driver):
+    compare(box, way, scenario, compiles_on_hit=must_reach_the_driver)
+
+
+@on("intel", "pocl", "pocl7", "oclgrind", "rusticl", "nvidia")
+@WAYS
+def test_separate_compilation(box, way):
+    assert "result: 1 4 7 10" in compare(box, way, "separate", "3", "1").out
+    # One embedded header changes: the other object and its library hit, and the links miss.
+    plain, mixed = (transcript(box, w, "separate", "3", "2") for w in ("plain", way))
+    assert mixed.out.splitlines() == plain.out.splitlines()
+    assert "result: 2 5 8 11" in mixed.out
+    if box.driver.name != "intel":  # which keeps argument info only for objects from source
+        assert (mixed.seen["compile"], mixed.seen["link"]) == (1, 2)
+
+
+@on("intel")
+@WAYS
+def test_program_scope_variables_and_extension_functions(box, way):
+    assert "its value: 12" in compare(box, way, "globals").out
+
+
+@on("pocl7")
+def test_each_program_has_its_own_variables(box):
+    compare(box, "layer", "globals", env={"POCL_KERNEL_CACHE": 0})
+
+
+@on("pocl", "pocl7")
+@WAYS
+def test_any_subset_of_two_devices(box, way):
+    compare(box, way, "subsets", env={"POCL_DEVICES": "pthread basic"})
+
+
+@on("intel", "pocl")
+@WAYS
+def test_sub_devices(box, way):
+    compare(box, way, "rebuilds", "sub-devices")
+
+
+@on("intel")
+def test_a_subset_of_sub_devices(box):
+    compare(box, "layer", "subsets", "sub-devices")
+
+
+def test_a_driver_that_builds_in_the_background(box):
+    compare(box, "layer", "callbacks", compiles_on_hit=1, env={"SPY_ASYNC": 1})
+
+
+@on("pocl")
+def test_some_devices_hit_and_some_do_not(box):
+    box.env["POCL_DEVICES"] = "pthread basic"
+    box.write("k.cl", kernel(5))
+    box.expect(5, 1, "devices=1")
+    for compiles in (1, 0):
+        result = box.run("devices=01", "build=k.cl")
+        assert (result.out, result.compiles) == (four(5) * 2, compiles)
+    box.expect(5, 0, "devices=0")
+    stats = box.json("stats")
+    assert (stats["hits"], stats["misses"], stats["entries"]) == (4, 2, 2)
+
+
+@on("pocl")
+def test_equal_devices_share_an_entry(box):
+    box.env["POCL_DEVICES"] = "basic basic"
+    box.write("k.cl", kernel(5))
+    box.expect(5, 1, "devices=0")
+    box.expect(5, 0, "devices=1")
+    assert box.run("devices=01", "build=k.cl").out == four(5) * 2
+    assert len(box.json("ls")) == 1
+
+
+SPIRV = """
+OpCapability Addresses
+OpCapability Kernel
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %k "k"
+OpDecorate %value SpecId 7
+%void = OpTypeVoid
+%int = OpTypeInt 32 0
+%pointer = OpTypePointer CrossWorkgroup %int
+%type = OpTypeFunction %void %pointer
+%value = OpSpecConstant %int 1
+%k = OpFunction %void None %type
+%out = OpFunctionParameter %pointer
+%entry = OpLabel
+OpStore %out %value
+OpReturn
+OpFunctionEnd
+"""
+
+
+@on("intel", "pocl7")
+@WAYS
+def test_spirv_with_specialization_constants(box, way):
+    box.call("spirv-as", "--target-env", "spv1.0", box.write("k.spvasm", SPIRV), "-o", "k.spv")
+    for constant, value, compiles in [(0, 1, 1), (5, 5, 1), (6, 6, 1), (5, 5, 0), (0, 1, 0)]:
+        result = box.run(f"constant={constant}", "build=k.spv", way=way)
+        assert (result.out, result.compiles) == (f"{value} 0 0 0\n", compiles)

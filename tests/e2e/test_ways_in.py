@@ -1,0 +1,206 @@
+"""The library, dropin.h, the layer and `clcache warm`, on every driver and loader."""
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from conftest import CLCACHE, PROGRAMS, four, kernel, on, require, wait_until
+from drivers import BUILD, NVIDIA_LOADER
+
+ALL = ("intel", "pocl", "rusticl", "oclgrind", "nvidia")
+
+
+def nvidia_loader():
+    require(NVIDIA_LOADER, "NVIDIA's loader")
+    return {"LD_LIBRARY_PATH": Path(NVIDIA_LOADER).parent}
+
+
+@on(*ALL)
+def test_the_one_call_example_hits(box):
+    first = box.call(BUILD / "examples/one_call")
+    box.settle()
+    second = box.call(BUILD / "examples/one_call")
+    assert first.out == second.out == "1 4 9 16\n"
+    assert first.err == second.err == ""
+    if box.driver.name != "nvidia":  # whose loader ignores the spy
+        assert (first.compiles, second.compiles, second.seen["load"]) == (1, 0, 1)
+    assert box.json("stats")["hits"] == 1
+
+
+@on("intel", "pocl", "pocl7", "rusticl", "oclgrind")
+def test_dropin_converts_opencl_hpp_with_separate_compilation(box):
+    env = {"LD_PRELOAD": box.driver.preload}
+    first = box.call(BUILD / "examples/dropin", env=env)
+    box.settle()
+    second = box.call(BUILD / "examples/dropin", env=env)
+    assert first.out == second.out == "0 1 8 27\n"
+    assert (first.compiles, second.compiles) == (3, 0)
+
+
+@on("intel", "pocl", "rusticl", "oclgrind")
+def test_warm_the_layer_and_the_library_share_one_entry(box):
+    box.write("k.cl", kernel("N"))
+    box.cli("warm", "k.cl", "--options=-DN=3")
+    for way in ("layer", "one_call", "dropin"):
+        box.expect(3, 0, "options=-DN=3", way=way)
+    box.expect(4, 1, "options=-DN=4", way="one_call")
+    box.expect(4, 0, "options=-DN=4")
+    assert box.cli("warm", "k.cl", "--options=-DN=4").compiles == 0
+    assert len(box.json("ls")) == 2
+
+
+def test_the_library_under_the_layer_counts_once(box):
+    box.write("k.cl", kernel(1))
+    for summary in ("0 hits, 1 miss", "1 hit, 0 misses"):
+        result = box.cli("run", "--", PROGRAMS / "runner_one_call", "build=k.cl")
+        assert result.out == four(1) and result.err.startswith(f"clcache: {summary}, ")
+    stats = box.json("stats")
+    assert (stats["hits"], stats["misses"]) == (1, 1)
+
+
+def test_a_plain_compile_on_the_library_handle_names_the_fix(box):
+    result = box.call(PROGRAMS / "transcript_one_call", "foreign_input", status=None)
+    assert "compile: -59" in result.out and "dropin.h" in result.err
+
+
+@on("intel")
+def test_one_call_builds_from_source_where_asked_for_argument_info_would_be_lost(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1, "options=-cl-kernel-arg-info", way="one_call")
+    box.expect(1, 1, "options=-cl-kernel-arg-info", way="one_call")
+    box.expect(1, 0, "options=-cl-kernel-arg-info", way="dropin")
+    assert box.json("stats")["uncached_by_reason"] == {"kernel_queries": 1}
+
+
+@on("intel", "pocl")
+def test_the_library_works_with_nvidias_loader(box):
+    box.write("k.cl", kernel(2))
+    for _ in range(2):
+        assert box.run("build=k.cl", way="one_call", env=nvidia_loader()).out == four(2)
+    box.expect(2, 0)
+    assert box.json("stats")["hits"] == 2
+
+
+@on("intel", "pocl")
+def test_run_attaches_under_nvidias_loader(box):
+    box.write("k.cl", kernel(2))
+    assert box.run("build=k.cl", way="plain", env=nvidia_loader()).compiles == 0  # no layers
+    box.expect(2, 1, env=nvidia_loader())
+    box.expect(2, 0, env=nvidia_loader())
+
+
+@pytest.mark.parametrize("how", ["default", "nvidia by name", "nvidia by path", "nvidia preloaded"])
+def test_run_attaches_to_a_program_that_dlopens_the_loader(box, how):
+    env = nvidia_loader() if how == "nvidia by name" else {}
+    if how.startswith("nvidia"):
+        nvidia_loader()
+    name = NVIDIA_LOADER if how == "nvidia by path" else "libOpenCL.so.1"
+    preload = ["env", f"LD_PRELOAD={NVIDIA_LOADER}"] if how == "nvidia preloaded" else []
+    runs = [box.cli("run", "--", *preload, PROGRAMS / "opener", name, env=env) for _ in range(2)]
+    assert [(run.out, run.compiles) for run in runs] == [("0\n", 1), ("0\n", 0)]
+
+
+def test_under_nvidias_loader_its_own_driver_selection_still_holds(box):
+    box.write("k.cl", kernel(2))
+    env = {**nvidia_loader(), "OCL_ICD_VENDORS": "/none", "OCL_ICD_FILENAMES": box.driver.library}
+    box.expect(2, 1, env=env)
+
+
+def test_the_library_survives_dlclose(box):
+    for compiles in (1, 0):
+        result = box.call(PROGRAMS / "opener", "libOpenCL.so.1", BUILD / "lib/libclcache.so")
+        assert (result.out, result.compiles) == ("0\n", compiles)
+
+
+@pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-L.", "-lbig", "-Wl,-rpath,."]])
+def test_run_starts_programs_that_preloading_or_auditing_would_break(box, flags):
+    box.write("big.c", '__thread char big[100000] __attribute__((tls_model("initial-exec")));'
+              "char* get(void) { return big; }")
+    box.call("gcc", "-shared", "-fPIC", "big.c", "-o", "libbig.so")
+    source = Path(__file__).parents[1] / "programs/opener.c"
+    box.call("gcc", source, "-o", "app", "-Wl,--no-as-needed", *flags)
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    result = box.cli("run", "--", "./app", "libOpenCL.so.1", env=env)
+    assert (result.out, result.err[:25]) == ("0\n", "clcache: 0 hits, 1 miss, ")
+
+
+def test_run_passes_streams_arguments_and_status(box):
+    script = 'cat; printf "[%s]" "$@"; echo oops >&2; exit 7'
+    with box.write("input", "in\n").open() as stdin:
+        words = ["sh", "-c", script, "sh", "a b", "--quiet", "", "--", "[x,y]", "-h"]
+        result = box.cli("run", "--quiet", "--", *words, status=7, stdin=stdin)
+    assert (result.out, result.err) == ("in\n[a b][--quiet][][--][[x,y]][-h]", "oops\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP])
+def test_run_passes_signals_on(box, number):
+    script = f'trap "exit 42" {number.value}; touch ready; while :; do sleep 0.02; done'
+    process = box.start(CLCACHE, "run", "--", "sh", "-c", script)
+    wait_until((box.work / "ready").exists)
+    process.send_signal(number)
+    assert process.wait(30) == 42
+
+
+def test_run_dies_as_the_program_did_and_takes_it_along(box):
+    box.cli("run", "--", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
+    process = box.start(CLCACHE, "run", "--", "sh", "-c", "echo $$; exec sleep 100")
+    process.stdout.readline()
+    process.kill()
+    assert process.communicate(timeout=30)[0] == ""  # the pipe closes only when `sleep` is gone
+
+
+def test_run_names_a_program_that_cannot_start(box):
+    assert "no-such-program" in box.cli("run", "--", "no-such-program", status=127).err
+    box.cli("run", "--", box.write("text", "x"), status=126)
+
+
+def test_run_says_when_it_could_not_attach(box):
+    assert box.cli("run", "--", "true").err.startswith("clcache: could not attach: ")
+    alone = box.root / "bin/clcache"
+    alone.parent.mkdir()
+    box.call("cp", CLCACHE, alone)
+    result = box.call(alone, "run", "--", "echo", "ran")
+    assert result.out == "ran\n" and "libclcache_layer.so is missing" in result.err
+
+
+def test_under_mpi_only_rank_0_prints(box):
+    box.write("k.cl", kernel(1))
+    command = ("run", "--", PROGRAMS / "runner", "build=k.cl")
+    assert box.cli(*command, env={"OMPI_COMM_WORLD_RANK": 3}).err == ""
+    assert box.cli(*command, env={"PMI_RANK": 0}).err.count("\n") == 1
+
+
+def test_run_inside_run_counts_once(box):
+    box.write("k.cl", kernel(1))
+    result = box.cli("run", "-q", "--", CLCACHE, "run", "--", PROGRAMS / "runner", "build=k.cl")
+    assert result.err.startswith("clcache: 0 hits, 1 miss") and result.compiles == 1
+
+
+@pytest.mark.parametrize("way", ["layer", "one_call"])
+def test_disable_and_readonly(box, way):
+    box.write("k.cl", kernel(1))
+    for setting in ("CLCACHE_DISABLE", "CLCACHE_READONLY"):
+        box.expect(1, 1, way=way, env={setting: 1})
+        assert not box.cache.exists()
+    box.expect(1, 1, way=way, env={"CLCACHE_DISABLE": 0})
+    before = [(path, path.stat().st_mtime_ns) for path in box.files()]
+    box.expect(1, 0, way=way, env={"CLCACHE_READONLY": "true"})
+    box.expect(1, 1, way=way, env={"CLCACHE_DISABLE": "yes"})
+    assert before == [(path, path.stat().st_mtime_ns) for path in box.files()]
+
+
+@pytest.mark.parametrize("name, prefix", [("libclcache.so", "clcache"), ("libclcache_layer.so", "cl")])
+def test_libraries_export_only_their_own_names_and_load_no_others(name, prefix):
+    def words(*command):
+        return subprocess.check_output([*command, BUILD / "lib" / name], text=True).splitlines()
+
+    exported = [line.split()[-1] for line in words("nm", "-D", "--defined-only")]
+    assert exported and all(symbol.startswith(prefix) for symbol in exported)
+    assert name == "libclcache.so" or all("Layer" in symbol for symbol in exported)
+    needed = {line.split("[")[1].split(".")[0] for line in words("readelf", "-d") if "NEEDED" in line}
+    assert {n for n in needed if not n.startswith("ld-")} <= {"libc", "libm", "libOpenCL"}
+
+
+def test_the_command_does_not_load_libstdcxx():
+    assert "libstdc++" not in subprocess.check_output(["ldd", CLCACHE], text=True)

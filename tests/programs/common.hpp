@@ -1,0 +1,82 @@
+// What the test programs share. They use plain OpenCL only.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+inline void check(cl_int status, const char* what) {
+    if (status == CL_SUCCESS) return;
+    std::fprintf(stderr, "%s failed with error %d\n", what, status);
+    std::exit(3);
+}
+
+inline std::string read_file(const std::string& path) {
+    std::ostringstream text;
+    text << std::ifstream(path, std::ios::binary).rdbuf();
+    return text.str();
+}
+
+/// All devices of the first platform, in one context.
+struct Machine {
+    using Listener = void(CL_CALLBACK*)(const char*, const void*, size_t, void*);
+
+    cl_platform_id platform = nullptr;
+    std::vector<cl_device_id> devices = std::vector<cl_device_id>(8);
+    cl_context context = nullptr;
+
+    explicit Machine(Listener listener = nullptr) {
+        cl_uint count = 0;
+        cl_int status = CL_SUCCESS;
+        check(clGetPlatformIDs(1, &platform, nullptr), "clGetPlatformIDs");
+        check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices.data(), &count), "clGetDeviceIDs");
+        devices.resize(count);
+        context = clCreateContext(nullptr, count, devices.data(), listener, nullptr, &status);
+        check(status, "clCreateContext");
+    }
+
+    cl_program program(const std::string& source) const {
+        const char* text = source.c_str();
+        const size_t size = source.size();
+        cl_int status = CL_SUCCESS;
+        cl_program made = clCreateProgramWithSource(context, 1, &text, &size, &status);
+        check(status, "clCreateProgramWithSource");
+        return made;
+    }
+
+    /// Launches a kernel whose one argument is a buffer of ints, and shows the first four.
+    std::string launch(cl_kernel kernel, size_t device = 0, size_t group = 4) const {
+        std::vector<int> numbers(1024);
+        const size_t bytes = numbers.size() * sizeof(int);
+        const size_t items = group == 0 ? 64 : group;
+        cl_int status = CL_SUCCESS;
+        cl_command_queue queue = clCreateCommandQueue(context, devices.at(device), 0, &status);
+        check(status, "clCreateCommandQueue");
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, numbers.data(), &status);
+        check(status, "clCreateBuffer");
+        check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, group == 0 ? nullptr : &group, 0, nullptr, nullptr),
+              "clEnqueueNDRangeKernel");
+        check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, numbers.data(), 0, nullptr, nullptr), "clEnqueueReadBuffer");
+        clFinish(queue);
+        clReleaseMemObject(buffer);
+        clReleaseCommandQueue(queue);
+        std::string shown = std::to_string(numbers[0]);
+        for (size_t i = 1; i < 4; ++i) shown += ' ' + std::to_string(numbers[i]);
+        return shown;
+    }
+
+    std::string run(cl_program program, size_t device = 0, size_t group = 4) const {
+        cl_int status = CL_SUCCESS;
+        cl_kernel kernel = clCreateKernel(program, "k", &status);
+        if (status != CL_SUCCESS) return "no kernel: " + std::to_string(status);
+        std::string shown = launch(kernel, device, group);
+        clReleaseKernel(kernel);
+        return shown;
+    }
+};

@@ -1,0 +1,132 @@
+// A scriptable application. Each argument is a step, NAME or NAME=VALUE; `build=FILE` builds that
+// file's kernel `k`, launches it and prints its results, or prints the error and the log.
+#include <dirent.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <thread>
+
+#include "common.hpp"
+
+namespace {
+
+size_t open_descriptors() {
+    size_t count = 0;
+    DIR* folder = opendir("/proc/self/fd");
+    while (folder != nullptr && readdir(folder) != nullptr) ++count;
+    if (folder != nullptr) closedir(folder);
+    return count;
+}
+
+volatile sig_atomic_t child_signals = 0;
+
+class Script {
+public:
+    void step(const std::string& name, const std::string& value) {
+        const std::map<std::string, std::function<void()>> steps = {
+            {"options", [&] { options_ = value; }},
+            {"group", [&] { group_ = std::stoul(value); }},
+            {"pieces", [&] { pieces_ = std::stoul(value); }},
+            {"threads", [&] { threads_ = std::stoul(value); }},
+            {"devices", [&] { chosen_ = value; }},
+            {"constant", [&] { constant_ = std::stoi(value); }},
+            {"nolaunch", [&] { launch_ = false; }},
+            {"log", [&] { show_log_ = true; }},
+            {"context", [&] { machine(); }},
+            {"build", [&] { build_in_threads(value); }},
+            {"shell", [&] { check(std::system(value.c_str()), "the shell command"); }},
+            {"putenv", [&] { putenv(strdup(value.c_str())); }},
+            {"chdir", [&] { check(chdir(value.c_str()), "chdir"); }},
+            {"descriptors", [&] { std::printf("descriptors %zu\n", open_descriptors()); }},
+            {"watch-children", [] { std::signal(SIGCHLD, [](int) { child_signals = 1; }); }},
+            {"children", [] { std::printf("signals %d, wait %d\n", child_signals, waitpid(-1, nullptr, WNOHANG | __WALL)); }},
+            {"fork", [] { fork_and_wait(); }},
+            {"_exit", [] { _exit(0); }},
+        };
+        steps.at(name)();
+        std::fflush(stdout);
+    }
+
+private:
+    /// The child does the remaining steps first, then the parent.
+    static void fork_and_wait() {
+        int status = 0;
+        if (fork() != 0) wait(&status);
+        check(status, "the child");
+    }
+
+    const Machine& machine() {
+        if (!machine_) machine_ = std::make_unique<Machine>();
+        return *machine_;
+    }
+
+    cl_program create(const std::string& code) const {
+        cl_int status = CL_SUCCESS;
+        if (code.starts_with("\x03\x02\x23\x07")) {
+            cl_program program = clCreateProgramWithIL(machine_->context, code.data(), code.size(), &status);
+            check(status, "clCreateProgramWithIL");
+            if (constant_ != 0) check(clSetProgramSpecializationConstant(program, 7, sizeof constant_, &constant_), "the constant");
+            return program;
+        }
+        std::vector<const char*> starts;
+        std::vector<size_t> sizes;
+        for (size_t at = 0, size = code.size() / pieces_ + 1; at < code.size(); at += size) {
+            starts.push_back(&code[at]);
+            sizes.push_back(std::min(size, code.size() - at));
+        }
+        cl_program program = clCreateProgramWithSource(machine_->context, static_cast<cl_uint>(starts.size()), starts.data(),
+                                                       sizes.data(), &status);
+        check(status, "clCreateProgramWithSource");
+        return program;
+    }
+
+    void build(const std::string& code) const {
+        std::vector<cl_device_id> devices;
+        for (const char digit : chosen_) devices.push_back(machine_->devices.at(static_cast<size_t>(digit - '0')));
+        cl_program program = create(code);
+        const cl_int status = clBuildProgram(program, static_cast<cl_uint>(devices.size()), devices.data(), options_.c_str(), nullptr, nullptr);
+        if (status != CL_SUCCESS) std::printf("error %d\n", status);
+        if (status != CL_SUCCESS || show_log_) {
+            std::string log(1 << 16, '\0');
+            clGetProgramBuildInfo(program, devices[0], CL_PROGRAM_BUILD_LOG, log.size(), log.data(), nullptr);
+            std::printf("%s\n", log.c_str());
+        }
+        for (const char digit : status == CL_SUCCESS ? chosen_ : "") {
+            std::printf("%s\n", launch_ ? machine_->run(program, static_cast<size_t>(digit - '0'), group_).c_str() : "built");
+        }
+        clReleaseProgram(program);
+    }
+
+    void build_in_threads(const std::string& path) {
+        machine();
+        const std::string code = read_file(path);
+        std::vector<std::jthread> others;
+        for (size_t i = 1; i < threads_; ++i) others.emplace_back([&] { build(code); });
+        build(code);
+    }
+
+    std::unique_ptr<Machine> machine_;
+    std::string options_;
+    std::string chosen_ = "0";
+    size_t group_ = 4;
+    size_t pieces_ = 1;
+    size_t threads_ = 1;
+    int constant_ = 0;
+    bool launch_ = true;
+    bool show_log_ = false;
+};
+
+}  // namespace
+
+int main(int count, char** words) {
+    Script script;
+    for (const std::string& word : std::vector<std::string>(words + 1, words + count)) {
+        const size_t equals = word.find('=');
+        script.step(word.substr(0, equals), equals == std::string::npos ? "" : word.substr(equals + 1));
+    }
+}

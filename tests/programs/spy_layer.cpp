@@ -1,0 +1,126 @@
+// A layer that sits under clcache. It appends a word to $SPY_LOG for each time that the compiler
+// runs or a binary is loaded, and it injects faults:
+//   SPY_BEFORE, SPY_AFTER   shell commands to run around each compile
+//   SPY_SECONDS             makes each compile take that much longer
+//   SPY_BINARY              refuse, crash or kill: what loading a binary does
+//   SPY_ASYNC               runs builds that have a callback on another thread
+#include <CL/cl_layer.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <thread>
+
+namespace {
+
+using Notify = void(CL_CALLBACK*)(cl_program, void*);
+
+cl_icd_dispatch below;
+cl_icd_dispatch ours;
+
+std::string setting(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+void record(const std::string& word) {
+    const int fd = open(setting("SPY_LOG").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0) return;
+    if (write(fd, (word + '\n').c_str(), word.size() + 1) < 0) std::abort();
+    close(fd);
+}
+
+void shell(const char* name) {
+    if (!setting(name).empty() && std::system(setting(name).c_str()) != 0) std::abort();
+}
+
+template <class Call>
+auto compiling(const char* word, Call call) {
+    record(word);
+    shell("SPY_BEFORE");
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::atof(setting("SPY_SECONDS").c_str())));
+    const auto result = call();
+    shell("SPY_AFTER");
+    return result;
+}
+
+/// False for a binary, and for a handle of libclcache's on its way to the library.
+bool reaches_compiler(cl_program program) {
+    cl_context context = nullptr;
+    if (program == nullptr ||
+        below.clGetProgramInfo(program, CL_PROGRAM_CONTEXT, sizeof(cl_context), &context, nullptr) != CL_SUCCESS ||
+        *reinterpret_cast<void**>(program) != *reinterpret_cast<void**>(context)) {
+        return false;
+    }
+    size_t source = 0;
+    size_t il = 0;
+    below.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, nullptr, &source);
+    if (source <= 1) below.clGetProgramInfo(program, CL_PROGRAM_IL, 0, nullptr, &il);
+    return source > 1 || il > 1;
+}
+
+cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, Notify notify, void* data) {
+    if (!reaches_compiler(program)) return below.clBuildProgram(program, count, devices, options, notify, data);
+    if (notify != nullptr && !setting("SPY_ASYNC").empty()) {
+        record("build");
+        std::thread([=, text = std::string(options)] {
+            std::this_thread::sleep_for(std::chrono::milliseconds(50));
+            below.clBuildProgram(program, 0, nullptr, text.c_str(), nullptr, nullptr);
+            notify(program, data);
+        }).detach();
+        return CL_SUCCESS;
+    }
+    return compiling("build", [&] { return below.clBuildProgram(program, count, devices, options, notify, data); });
+}
+
+cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, cl_uint header_count,
+               const cl_program* headers, const char** names, Notify notify, void* data) {
+    const auto call = [&] { return below.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data); };
+    return reaches_compiler(program) ? compiling("compile", call) : call();
+}
+
+cl_program link_inputs(cl_context context, cl_uint count, const cl_device_id* devices, const char* options, cl_uint input_count,
+                const cl_program* inputs, Notify notify, void* data, cl_int* status) {
+    return compiling("link", [&] { return below.clLinkProgram(context, count, devices, options, input_count, inputs, notify, data, status); });
+}
+
+cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
+                const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+    record("load");
+    const std::string fault = setting("SPY_BINARY");
+    if (fault == "crash") std::signal(SIGSEGV, SIG_DFL);
+    if (fault == "crash" || fault == "kill") std::raise(fault == "crash" ? SIGSEGV : SIGKILL);
+    if (fault != "refuse") return below.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status);
+    if (status != nullptr) *status = CL_INVALID_BINARY;
+    return nullptr;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*size*/, void* param_value, size_t* param_value_size_ret) {
+    if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+    if (param_value != nullptr) *static_cast<cl_layer_api_version*>(param_value) = CL_LAYER_API_VERSION_100;
+    if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof(cl_layer_api_version);
+    return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+                   const cl_icd_dispatch** layer_dispatch_ret) {
+    *num_entries_ret = std::min<cl_uint>(num_entries, sizeof below / sizeof(void*));
+    std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
+    ours = below;
+    ours.clBuildProgram = build;
+    ours.clCompileProgram = compile;
+    ours.clLinkProgram = link_inputs;
+    ours.clCreateProgramWithBinary = load;
+    *layer_dispatch_ret = &ours;
+    return CL_SUCCESS;
+}
+
+#pragma GCC visibility pop

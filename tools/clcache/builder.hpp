@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/cache.hpp"
+#include "targets.hpp"
+
+namespace clcache::cli {
+
+struct Built {
+    enum class Status : uint8_t { cached, built, failed };
+    Status status = Status::failed;
+    Key key{};
+    uint64_t micros = 0;
+    std::string problem;  ///< with the build log
+    static void fields(auto& self, auto& visit) { visit(self.status, self.key, self.micros, self.problem); }
+};
+
+/// Builds through the engine, as an application would, so the entries are the very same.
+/// It loads the drivers: make it in a supervised process. Devices are places in `all_devices`.
+class Builder {
+public:
+    Builder(const Settings& settings, bool published);
+
+    Built build(const Target& target, size_t device);
+    /// Repeats what was recorded under a key, for any device.
+    Built repeat(const Store& recipes, const Key& key, size_t device);
+
+private:
+    class Owned;
+    using Make = std::function<Owned(cl_context, cl_device_id)>;
+
+    Built attempt(size_t device, const Make& make);
+    Owned make(const Request& request, const std::vector<Owned>& inputs, cl_context context, cl_device_id device);
+    Owned make_recorded(const Store& recipes, const Key& key, cl_context context, cl_device_id device, int depth);
+
+    std::shared_ptr<Cache> cache_;
+    fs::path first_folder_ = fs::current_path();
+    cl::Devices devices_;
+    std::map<size_t, cl::Handle<cl_context>> contexts_;
+    std::vector<Event> events_;
+};
+
+}  // namespace clcache::cli

@@ -1,0 +1,77 @@
+// Each command, with the arguments that main.cpp parses for it. All return the exit status.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace clcache::cli {
+
+/// The user's mistake, which ends the command with status 2.
+struct Misuse : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+struct RunArguments {
+    std::vector<std::string> command;
+    bool quiet = false;
+    bool wait = false;
+    bool require_hits = false;
+    bool report = false;
+    bool prewarm = false;
+    bool json = false;
+};
+int run(const Settings& settings, const RunArguments& arguments);
+
+struct WarmArguments {
+    std::vector<std::string> paths;
+    std::string options;
+    std::vector<std::string> vary;
+    std::vector<std::string> devices;
+    std::string application;
+    std::string into;
+    unsigned parallel = 0;
+    unsigned timeout = 3600;
+    bool recorded = false;
+    bool pending = false;
+    bool quiet = false;
+    bool json = false;
+    // Between clcache's own processes:
+    bool background = false;
+    std::string job;
+};
+int warm(Settings settings, const WarmArguments& arguments);
+
+struct Filter {
+    std::vector<std::string> keys;
+    std::string device;
+    std::string application;
+    std::string kernel;
+    std::string older_than;
+    std::string newer_than;
+    std::string larger_than;
+    std::string smaller_than;
+    bool outdated = false;
+
+    bool operator==(const Filter&) const = default;
+};
+
+struct ListArguments {
+    Filter filter;
+    std::string sort = "used";
+    bool reverse = false;
+    bool purge = false;
+    bool all = false;
+    bool dry_run = false;
+    bool json = false;
+};
+int list(const Settings& settings, const ListArguments& arguments);
+int purge(const Settings& settings, const ListArguments& arguments);
+
+int stats(const Settings& settings, bool zero, bool json);
+int verify(const Settings& settings, bool repair, bool json);
+int config(const Settings& settings, bool json);
+
+}  // namespace clcache::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/cache.hpp"
+
+namespace clcache::cli {
+
+/// Every device that the loader lists, in its order. This loads the drivers.
+cl::Devices all_devices();
+
+struct Described {
+    driver::Device device;
+    std::string type;     ///< cpu, gpu or accelerator
+    std::string problem;  ///< why its builds cannot be cached, if they cannot
+    static void fields(auto& self, auto& visit) { visit(self.device, self.type, self.problem); }
+};
+/// The same list, from a child process, so that this one stays free to fork.
+std::vector<Described> describe_devices(const Settings& settings);
+
+/// The places in that list that match one of `wanted`: a number, a type, `all`, or part of a
+/// device's or platform's name. None wanted means all. Throws Misuse for one that matches nothing.
+std::vector<size_t> choose_devices(const std::vector<Described>& devices, const std::vector<std::string>& wanted);
+
+/// Whatever the case of ASCII letters.
+bool mentions(std::string_view text, std::string_view part);
+
+}  // namespace clcache::cli

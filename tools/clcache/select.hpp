@@ -1,0 +1,22 @@
+// Choosing entries: the filters and key prefixes that all commands share.
+#pragma once
+
+#include "commands.hpp"
+#include "index/index.hpp"
+#include "output.hpp"
+
+namespace clcache::cli {
+
+/// Throws unless the user's own folder is there to be read and, if asked, written.
+const Folder& own_folder(const Store& store, bool for_writing = false);
+
+/// Throws Misuse for a value that cannot be read, and for a prefix that is not one entry's.
+std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter);
+
+/// The one of `keys` that starts with `prefix`.
+Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
+
+std::string_view step_name(Step step);
+Json to_json(const Row& row);
+
+}  // namespace clcache::cli
