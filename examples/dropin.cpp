@@ -8,6 +8,10 @@
 
 int main() {
     try {
+        std::vector<cl::Device> devices;
+        cl::Platform::getDefault().getDevices(CL_DEVICE_TYPE_ALL, &devices);
+        cl::Context::setDefault(cl::Context(cl::Device::setDefault(devices.at(0))));
+
         cl::Program library(std::string("int cube(int x) { return x * x * x; }"));
         cl::Program user(std::string("int cube(int x);"
                                      "kernel void cubes(global int* out) { out[get_global_id(0)] = cube(get_global_id(0)); }"));

@@ -14,8 +14,7 @@ add_library(clcache_core STATIC
   engine/answers.cpp engine/build.cpp engine/cache.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
   engine/lookup.cpp engine/notify.cpp engine/program.cpp engine/put_off.cpp engine/queries.cpp
-  engine/repeat.cpp engine/replay.cpp
-  cl/loader.cpp)
+  engine/repeat.cpp engine/replay.cpp)
 target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
   PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${CLCACHE_OPENSSL_INCLUDE} ${CLCACHE_ZSTD_INCLUDE})
@@ -30,7 +29,7 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp driver/nvidia.cpp index/index.cpp worker/job.cpp worker/queue.cpp worker/stage.cpp)
+  os/child.cpp cl/loader.cpp driver/nvidia.cpp index/index.cpp worker/job.cpp worker/queue.cpp worker/stage.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
 function(clcache_exports target map)
@@ -40,10 +39,10 @@ function(clcache_exports target map)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 
-add_library(clcache SHARED library/library.cpp)
+add_library(clcache SHARED library/library.cpp cl/loader.cpp)
 add_library(clcache::clcache ALIAS clcache)
 target_include_directories(clcache PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(clcache PUBLIC OpenCL::OpenCL PRIVATE clcache_core)
+target_link_libraries(clcache PRIVATE clcache_core PUBLIC OpenCL::OpenCL)
 set_target_properties(clcache PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 clcache_exports(clcache library/library.map)
 

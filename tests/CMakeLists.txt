@@ -37,3 +37,11 @@ if(VIENNACL_INCLUDE)
   target_compile_options(vienna PRIVATE -O0)
   target_link_libraries(vienna PRIVATE OpenCL::OpenCL)
 endif()
+
+# Every build compiles the fuzzer's code; tools/sanitize.sh links it with libFuzzer.
+add_library(fuzz_targets OBJECT fuzz/fuzz.cpp)
+target_link_libraries(fuzz_targets PUBLIC clcache_core)
+if(CLCACHE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()

@@ -12,13 +12,12 @@ namespace {
 
 // What a compiler can see of a device. Clocks, memory sizes and unit counts are left out: they
 // differ between equal devices and between runs.
-constexpr std::array<cl_device_info, 16> device_facts = {
+constexpr std::array<cl_device_info, 15> device_facts = {
     CL_DEVICE_NAME,
     CL_DEVICE_VENDOR,
     CL_DEVICE_VERSION,
     CL_DEVICE_PROFILE,
     CL_DEVICE_OPENCL_C_VERSION,
-    CL_DEVICE_OPENCL_C_FEATURES,
     CL_DEVICE_EXTENSIONS,
     CL_DEVICE_ADDRESS_BITS,
     CL_DEVICE_ENDIAN_LITTLE,
@@ -116,6 +115,10 @@ Target identify(cl_device_id device, const Memo& memo) {
 
     Writer facts;
     for (const cl_device_info name : device_facts) facts(cl::info(device, name));
+    // What follows each name's end is not initialised.
+    for (const auto& feature : cl::info(device, CL_DEVICE_OPENCL_C_FEATURES).list<cl_name_version>()) {
+        facts(std::string_view(feature.name, strnlen(feature.name, sizeof feature.name)));
+    }
     if (cpu) facts(os::cpu_features());
     described.hardware = sha256(facts.bytes);
 

@@ -38,8 +38,10 @@ struct Traits {
     bool link_needs_source = false;
     /// Building a program from a binary a second time aborts the process.
     bool fragile_rebuild = false;
-    /// CL_PROGRAM_REFERENCE_COUNT does not show a program's kernels.
+    /// A kernel is no reference to its program: it neither counts nor keeps the handle valid.
     bool hides_kernel_references = false;
+    /// clGetKernelArgInfo calls an index past the end an invalid value.
+    bool bad_index_is_bad_value = false;
 };
 
 const Traits& traits_for(std::string_view platform_name, bool cpu);

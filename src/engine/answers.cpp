@@ -31,9 +31,7 @@ Answers record_answers(cl_program program, cl_device_id device) {
     if (answers.binary_type.as<cl_program_binary_type>() != CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
         answers.kernel_count.as<size_t>() == 0) {
         const cl::Handle none(cl::below.clCreateKernel(program, "clcache", &answers.create_kernel_status));
-        cl_uint count = 0;
-        answers.create_kernels_status = cl::below.clCreateKernelsInProgram(program, 0, nullptr, &count);
-    }
+        }
     return answers;
 }
 

@@ -39,14 +39,10 @@ private:
     bool ended_ = false;
 };
 
-const driver::Traits& traits_of(Program& program, const State& state) {
-    return *program.cache()->target(state.builds.front().device).traits;
-}
-
 /// The devices that a build leaves as they are.
 std::vector<Build> kept_builds(Program& program, const State& state, const Call& call) {
     std::vector<Build> kept;
-    if (state.builds.empty() || call.devices == nullptr || traits_of(program, state).one_build_per_program) {
+    if (call.device_count == 0 || call.devices == nullptr || program.traits().one_build_per_program) {
         return kept;
     }
     std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept), [&](const Build& build) {
@@ -59,13 +55,13 @@ bool may_have_kernels(Program& program, const State& state, const Call& call) {
     if (program.has_kernels()) return true;
     if (state.builds.empty()) return false;
     return cl::info(program.serving(state), CL_PROGRAM_REFERENCE_COUNT).as<cl_uint>() > 1 ||
-           (call.plain_kernels && traits_of(program, state).hides_kernel_references);
+           (call.plain_kernels && program.traits().hides_kernel_references);
 }
 
 /// A program with kernels must not be built again. After a hit, the loaded program has them.
 bool is_refused(Program& program, const State& state, const Call& call) {
     if (!state.loaded || !may_have_kernels(program, state, call)) return false;
-    if (traits_of(program, state).fragile_rebuild) return true;
+    if (program.traits().fragile_rebuild) return true;
     const Build& last = state.builds.front();
     return last.served->entry.is_executable() &&
            cl::below.clBuildProgram(state.loaded.get(), 1, &last.device, last.request->options.c_str(),
@@ -113,7 +109,7 @@ std::vector<Build> build_for_real(Program& program, std::vector<Build> builds) {
         try {
             if (std::exchange(build.served, nullptr)) {
                 repeat_on(program.origin(), *build.request, {build.device},
-                          *program.cache()->target(build.device).traits);
+                          *build.target->traits);
             }
             return false;
         } catch (const std::exception&) {

@@ -61,7 +61,8 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
     if (!cache_->settings.record && answers.log.status == CL_SUCCESS) {
         answers.log = cl::Answer::of_text(without_excerpts(answers.log.text()));
     }
-    entry.kernels.pack(record_kernels(built, slot.device));
+    // Asking an object for all its kernels crashes Intel's runtime and Oclgrind.
+    entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device) : std::vector<KernelAnswers>());
     entry.key_parts.pack(inputs_.parts);
     Event& event = misses_[slot.key];
     event.kernels = answers.kernel_names.text();

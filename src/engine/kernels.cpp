@@ -6,15 +6,17 @@
 namespace clcache::engine {
 namespace {
 
-/// For an object or library from the cache: how the one from source refused to give kernels.
-std::optional<Answers> kernel_refusals(cl_program handle) {
+/// For an object or library from the cache: how the one from source refused to give a kernel.
+cl_int kernel_refusal(cl_program handle) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return std::nullopt;
-    const std::shared_ptr<const State> state = program->state();
-    const bool refuse = state->is_served() && std::all_of(state->builds.begin(), state->builds.end(), [](const Build& build) {
-        return build.served->answers().create_kernel_status != CL_SUCCESS;
-    });
-    return refuse ? std::optional(state->builds.front().served->answers()) : std::nullopt;
+    const std::shared_ptr<const State> state = program ? program->state() : nullptr;
+    if (!state || !state->is_served()) return CL_SUCCESS;
+    cl_int refusal = CL_SUCCESS;
+    for (const Build& build : state->builds) {
+        refusal = build.served->answers().create_kernel_status;
+        if (refusal == CL_SUCCESS) break;
+    }
+    return refusal;
 }
 
 /// What the kernel answered when it was built from source; null unless it comes from an entry.
@@ -39,19 +41,19 @@ size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
 }  // namespace
 
 cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
-    if (const auto refusals = name != nullptr ? kernel_refusals(handle) : std::nullopt) {
-        if (status != nullptr) *status = refusals->create_kernel_status;
+    if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS; refusal != CL_SUCCESS) {
+        if (status != nullptr) *status = refusal;
         return nullptr;
     }
     return cl::below.clCreateKernel(serving_program_of(handle), name, status);
 }
 
 cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    if (const auto refusals = kernel_refusals(handle)) {
-        if (count != nullptr && refusals->create_kernels_status == CL_SUCCESS) *count = 0;
-        return refusals->create_kernels_status;
-    }
-    return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+    const cl_int refusal = kernel_refusal(handle);
+    if (refusal == CL_SUCCESS) return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+    if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
+    if (count != nullptr) *count = 0;  // this driver takes it for a program without kernels
+    return CL_SUCCESS;
 }
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
@@ -104,11 +106,13 @@ cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void*
 cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t size,
                          void* value, size_t* size_ret) {
     const std::shared_ptr<const KernelAnswers> answers = recorded(kernel);
-    if (!answers || (!answers->arguments.empty() && answers->arguments.front().status != CL_SUCCESS)) {
+    if (!answers || answers->arguments.empty() || answers->arguments.front().status != CL_SUCCESS) {
         return cl::below.clGetKernelArgInfo(kernel, index, name, size, value, size_ret);
     }
     const size_t first = index * argument_queries.size();
-    if (first + argument_queries.size() > answers->arguments.size()) return CL_INVALID_ARG_INDEX;
+    if (first + argument_queries.size() > answers->arguments.size()) {
+        return Program::of_kernel(kernel)->traits().bad_index_is_bad_value ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
+    }
     if (!has(argument_queries, name)) return CL_INVALID_VALUE;
     return answers->arguments[first + position(argument_queries, name)].give(size, value, size_ret);
 }

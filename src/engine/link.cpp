@@ -18,7 +18,9 @@ struct Input {
             if (build != nullptr && build->key) return *build->key;
         } else if (handle != nullptr && cl::info(handle, CL_PROGRAM_SOURCE).text().empty()) {
             const auto type = cl::info(handle, device, CL_PROGRAM_BINARY_TYPE).as<cl_program_binary_type>();
-            if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) {
+            // PoCL gives no binary back from a program that was made from one and never built.
+            if ((type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) &&
+                cl::info(handle, CL_PROGRAM_BINARY_SIZES).as<size_t>() > 0) {
                 return sha256(encode("binary", cl::binary_of(handle, device, {device})));
             }
         }
@@ -38,19 +40,19 @@ struct RealInputs {
     std::vector<cl_program> programs;
     std::vector<cl::Handle<cl_program>> repeated;
 
-    RealInputs(const std::vector<Input>& inputs, Cache& cache) {
+    explicit RealInputs(const std::vector<Input>& inputs) {
         for (const Input& input : inputs) {
             programs.push_back(input.program ? input.program->serving(*input.state) : input.handle);
-            if (input.request() && input.state->is_served()) replace_with_source(input, cache);
+            if (input.request() && input.state->is_served()) replace_with_source(input);
         }
     }
 
 private:
-    void replace_with_source(const Input& input, Cache& cache) {
+    void replace_with_source(const Input& input) {
         try {
             cl::Devices devices;
             for (const Build& build : input.state->builds) devices.push_back(build.device);
-            const driver::Traits& traits = *cache.target(devices.front()).traits;
+            const driver::Traits& traits = input.program->traits();
             if (!traits.link_needs_source) return;
             auto* context = cl::info(input.program->origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
             programs.back() = repeated.emplace_back(repeat(context, *input.request(), devices, traits)).get();
@@ -125,7 +127,7 @@ cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
         lookup->conclude(true, true);
         callback(linked->handle());
     } else {
-        const auto real = std::make_shared<const RealInputs>(inputs, *cache);
+        const auto real = std::make_shared<const RealInputs>(inputs);
         const auto to_driver = [&](Notify relay, void* relay_data) {
             Ending ending;
             ending.program = cl::below.clLinkProgram(context, device_count, devices, options, input_count,

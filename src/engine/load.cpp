@@ -77,7 +77,7 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
     for (const LoadGuard& guard : guards) guard.clear();
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
-            cache.put_off.improve(builds[i].served->entry, cache.target(builds[i].device), loaded.folders[i]);
+            cache.put_off.improve(builds[i].served->entry, *builds[i].target, loaded.folders[i]);
         }
     } catch (const std::exception&) {  // the entry serves as it is
     }

@@ -25,11 +25,6 @@ cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::De
     return devices;
 }
 
-std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
-    if (!traits.own_cache_misses_headers || !inputs.scan.looked_for_files) return "";
-    return " -DCLCACHE_" + os::unique_name();
-}
-
 bool Lookup::attempt(const std::function<void()>& step) noexcept {
     if (uncached_) return false;
     try {
@@ -94,14 +89,14 @@ void Lookup::wait_or_lease(const Key& key) {
         // A builder may end without an entry because it did not yet know of us. If the next one
         // does too, the build is failing, and all may as well get their errors at once.
         for (int round = 0; round < 2; ++round) {
-            Lease::Wait wait = Lease::take_or_wait(folder, hex(key));
+            std::unique_ptr<Lease> lease = Lease::take_or_wait(folder, hex(key));
             if (arrived()) return;
-            if (wait.lease) {
-                leases_[key] = std::move(wait.lease);
+            if (lease) {
+                leases_[key] = std::move(lease);
                 return;
             }
             // Another host's file can become visible after its lease has gone.
-            for (const Stopwatch waited; wait.holder_was_remote && waited.elapsed() < 2s;) {
+            for (const Stopwatch waited; folder.is_remote() && waited.elapsed() < 2s;) {
                 std::this_thread::sleep_for(100ms);
                 if (arrived()) return;
             }
@@ -137,7 +132,7 @@ cl::Devices Lookup::missing() const {
 std::vector<Build> Lookup::builds(bool served) const {
     std::vector<Build> builds;
     for (const Slot& slot : slots_) {
-        Build& build = builds.emplace_back(Build{.device = slot.device, .request = request_});
+        Build& build = builds.emplace_back(Build{.device = slot.device, .target = slot.target, .request = request_});
         if (!uncached_) build.key = slot.key;
         if (served) build.served = slot.served;
         if (!served) build.salt = salt_;

@@ -69,7 +69,4 @@ private:
 /// The devices that a call names, or `all`. Throws Uncacheable if the driver should judge the list.
 cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::Devices& all);
 
-/// What to add to options, where the driver's own cache might answer with an older header.
-std::string make_salt(const driver::Traits& traits, const Inputs& inputs);
-
 }  // namespace clcache::engine

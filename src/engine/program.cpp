@@ -66,6 +66,16 @@ cl_program Program::handle() const {
     return reinterpret_cast<cl_program>(const_cast<const cl_icd_dispatch**>(&facade_));
 }
 
+const driver::Traits& Program::traits() const {
+    const std::shared_ptr<const State> now = state();
+    return now->builds.empty() ? driver::traits_for("", false) : *now->builds.front().target->traits;
+}
+
+bool Program::is_void() const {
+    if (const auto lock = os::lock_tables(); references_ > 0 || holds_ > 0) return false;
+    return traits().hides_kernel_references;
+}
+
 Request Program::request(Step step) const {
     const auto lock = os::lock_tables();
     return {.step = step, .code = code_, .il = il_, .constants = constants_};

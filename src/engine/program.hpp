@@ -26,6 +26,7 @@ private:
 /// A program's last build for one device.
 struct Build {
     cl_device_id device = nullptr;
+    const driver::Target* target = nullptr;
     std::shared_ptr<const Request> request;
     std::optional<Key> key;                ///< empty if it failed or went uncached
     std::shared_ptr<const Served> served;  ///< empty if the driver built it from source
@@ -59,6 +60,11 @@ public:
     cl_program serving(const State& state) const { return state.loaded ? state.loaded.get() : origin(); }
     const std::shared_ptr<Cache>& cache() const { return cache_; }
     const std::shared_ptr<const std::string>& code() const { return code_; }
+
+    /// Those of an unknown driver until it has been built.
+    const driver::Traits& traits() const;
+    /// The application has let go, on a driver where a kernel does not keep the handle valid.
+    bool is_void() const;
 
     /// A request for this program's code, lacking only the call's own arguments.
     Request request(Step step) const;

@@ -39,7 +39,7 @@ cl::Answer served_options(const Program& program, const State& state, const Buil
     const cl::Answer& recorded = entry.description.answers.options;
     if (build.request->options == entry.description.options) return recorded;
     const bool echoed = recorded.text() == entry.description.options;
-    const bool pocl = program.cache()->target(build.device).traits->family == driver::Family::pocl;
+    const bool pocl = program.traits().family == driver::Family::pocl;
     if (entry.is_executable() && (pocl || !echoed)) {  // the driver rewrites them: let it
         return cl::info(program.serving(state), build.device, CL_PROGRAM_BUILD_OPTIONS);
     }
@@ -59,13 +59,14 @@ std::optional<cl::Answer> served_answer(const Program& program, const State& sta
         case CL_PROGRAM_BINARY_TYPE:
             return answers.binary_type;
         case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
-            return answers.global_variable_size;
+            if (build.served->entry.is_executable()) return answers.global_variable_size;
+            [[fallthrough]];
         default:
             return std::nullopt;
     }
 }
 
-/// Empty if the application's own program knows.
+/// Empty if the driver knows.
 std::optional<cl::Answer> build_answer(const Program& program, cl_device_id device, cl_program_build_info name) {
     const std::shared_ptr<const State> state = program.state();
     if (state->builds.empty()) return std::nullopt;
@@ -75,7 +76,7 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
         if (cl::info(program.origin(), device, CL_PROGRAM_BUILD_STATUS).status != CL_SUCCESS) return std::nullopt;
         build = device != nullptr ? state->find(cl::root_of(device)) : &state->builds.front();
     }
-    if (build == nullptr && state->is_served() && program.cache()->target(device).traits->one_build_per_program) {
+    if (build == nullptr && state->is_served() && program.traits().one_build_per_program) {
         if (name == CL_PROGRAM_BUILD_LOG) return cl::Answer::of_text("");
         build = &state->builds.front();
     }
@@ -90,6 +91,7 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
 cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value, size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program) return cl::below.clGetProgramInfo(handle, name, size, value, size_ret);
+    if (program->is_void()) return CL_INVALID_PROGRAM;
     if (name == CL_PROGRAM_REFERENCE_COUNT) {
         return cl::Answer::of(program->reference_count()).give(size, value, size_ret);
     }
@@ -115,10 +117,13 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
 
 cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name, size_t size,
                       void* value, size_t* size_ret) {
-    if (const std::shared_ptr<Program> program = Program::find(handle)) {
-        if (const auto answer = build_answer(*program, device, name)) return answer->give(size, value, size_ret);
-    }
-    return cl::below.clGetProgramBuildInfo(origin_of(handle), device, name, size, value, size_ret);
+    const std::shared_ptr<Program> program = Program::find(handle);
+    if (!program) return cl::below.clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
+    if (program->is_void()) return CL_INVALID_PROGRAM;
+    if (const auto answer = build_answer(*program, device, name)) return answer->give(size, value, size_ret);
+    const std::shared_ptr<const State> state = program->state();
+    cl_program knowing = state->find(device) != nullptr ? program->serving(*state) : program->origin();
+    return cl::below.clGetProgramBuildInfo(knowing, device, name, size, value, size_ret);
 }
 
 }  // namespace clcache::engine

@@ -82,6 +82,13 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
     return inputs;
 }
 
+std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
+    // PoCL's cache goes by the preprocessed text, which has lost the positions that built-ins tell.
+    const bool needed = (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
+                        (traits.family == driver::Family::pocl && inputs.scan.sight.through_builtins);
+    return needed ? " -DCLCACHE_" + os::unique_name() : "";
+}
+
 Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const Key> linked) {
     return sha256(encode(format_version, inputs.parts, device.hardware, device.driver,
                          std::vector(linked.begin(), linked.end())));

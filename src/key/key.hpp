@@ -32,6 +32,10 @@ struct Inputs {
 Inputs read_inputs(const Request& request, const driver::Traits& traits,
                    const os::Environment& at_start);
 
+/// What to add to the options of a build that will be stored, where the driver's own cache might
+/// answer it with the result of another. Usually empty.
+std::string make_salt(const driver::Traits& traits, const Inputs& inputs);
+
 /// `linked` holds the keys, for the same device, of a link's inputs.
 Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const Key> linked);
 

@@ -215,7 +215,7 @@ private:
         Scan result;
         result.sight = find_sight(codes);
         // In C++ the name of a lambda or an unnamed type holds its position.
-        if (options_.debug_info || options_.cxx) result.sight = {.paths = true, .columns = true};
+        if (options_.debug_info || options_.cxx) result.sight.paths = result.sight.columns = true;
         const bool exact = result.sight.columns || options_.comments_may_warn;
 
         Writer roots;

@@ -12,13 +12,13 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-enum class Sees { time, paths, columns, files, tested_files };
+enum class Sees { time, paths, lines, columns, files, tested_files };
 
 struct Name {
     std::string_view text;
     Sees sees;
 };
-constexpr std::array<Name, 13> names = {{
+constexpr std::array<Name, 14> names = {{
     {"__DATE__", Sees::time},
     {"__TIME__", Sees::time},
     {"__TIMESTAMP__", Sees::time},
@@ -28,6 +28,7 @@ constexpr std::array<Name, 13> names = {{
     {"__builtin_FILE", Sees::paths},
     {"__builtin_FILE_NAME", Sees::paths},
     {"__builtin_source_location", Sees::paths},
+    {"__builtin_LINE", Sees::lines},
     {"__builtin_COLUMN", Sees::columns},
     {"__has_embed", Sees::files},
     {"__has_include", Sees::tested_files},
@@ -112,6 +113,7 @@ Sight find_sight(std::span<const std::string_view> codes) {
         if (sees == Sees::files || sees == Sees::tested_files) {
             throw Uncacheable(Reason::computed_include, detail);
         }
+        sight.through_builtins |= text.starts_with("__builtin");
         sight.paths |= sees == Sees::paths;
         sight.columns |= sees == Sees::columns || text == "__builtin_source_location";
     }

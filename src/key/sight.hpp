@@ -9,6 +9,7 @@ namespace clcache {
 struct Sight {
     bool paths = false;
     bool columns = false;
+    bool through_builtins = false;  ///< lines, columns or paths, after preprocessing
 };
 
 /// Looks through lexed code for the names that give such sight, written out or in pieces that

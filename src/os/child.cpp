@@ -195,6 +195,21 @@ unsigned processor_count() {
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<unsigned>(CPU_COUNT(&allowed)) : 1;
 }
 
+Silence::Silence() : output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)), error_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
+    std::fflush(nullptr);
+    const File nowhere = File::append_to("/dev/null", 0);
+    dup2(nowhere.descriptor(), STDOUT_FILENO);
+    dup2(nowhere.descriptor(), STDERR_FILENO);
+}
+
+Silence::~Silence() {
+    std::fflush(nullptr);
+    dup2(output_, STDOUT_FILENO);
+    dup2(error_, STDERR_FILENO);
+    close(output_);
+    close(error_);
+}
+
 void supervise(size_t items, const Supervision& limits, const std::function<std::string(size_t)>& work,
                const std::function<void(size_t, const ItemResult&)>& done) {
     std::list<Helper> helpers;

@@ -28,6 +28,19 @@ fs::path own_program();
 void lower_priority();
 unsigned processor_count();
 
+/// While it lives, what this process writes to its standard streams goes nowhere.
+class Silence {
+public:
+    Silence();
+    Silence(const Silence&) = delete;
+    Silence& operator=(const Silence&) = delete;
+    ~Silence();
+
+private:
+    int output_;
+    int error_;
+};
+
 struct Supervision {
     unsigned parallel = 1;
     std::optional<std::chrono::seconds> timeout;  ///< for each item

@@ -34,14 +34,12 @@ struct Answers {
     cl::Answer global_variable_size;
     cl::Answer kernel_count;
     cl::Answer kernel_names;
-    /// For an object or library that has no kernels to give: how asking for them ends.
+    /// For an object or library that has no kernels to give: how asking for one ends.
     cl_int create_kernel_status = CL_SUCCESS;
-    cl_int create_kernels_status = CL_SUCCESS;
 
     static void fields(auto& self, auto& visit) {
         visit(self.options, self.log, self.binary_type, self.global_variable_size,
-              self.kernel_count, self.kernel_names, self.create_kernel_status,
-              self.create_kernels_status);
+              self.kernel_count, self.kernel_names, self.create_kernel_status);
     }
 };
 

@@ -140,10 +140,9 @@ std::unique_ptr<Lease> Lease::try_take(const Folder& folder, std::string_view na
     return contender.take_from(*seen);
 }
 
-Lease::Wait Lease::take_or_wait(const Folder& folder, std::string_view name) {
+std::unique_ptr<Lease> Lease::take_or_wait(const Folder& folder, std::string_view name) {
     const Contender contender(folder, name);
-    Wait wait{contender.take()};
-    if (wait.lease) return wait;
+    if (auto lease = contender.take()) return lease;
     folder.create(wanted_path(contender.path()));
 
     std::optional<Sighting> last;
@@ -151,16 +150,15 @@ Lease::Wait Lease::take_or_wait(const Folder& folder, std::string_view name) {
     Stopwatch claimed;
     for (Micros pause = 1ms;; pause = std::min<Micros>(pause * 3 / 2, folder.is_remote() ? 250ms : 40ms)) {
         const std::optional<Sighting> seen = look(contender.path());
-        if (!seen) return wait;
-        wait.holder_was_remote |= seen->is_signed() && !seen->local;
+        if (!seen) return nullptr;
         if (!last || !seen->shows(*last)) unchanged = {};
         last = seen;
 
         const Micros patience = seen->is_signed() || folder.is_remote() ? frozen_after : Micros(stillborn_after);
         if (!seen->is_dead() && unchanged.elapsed() < patience) {
             claimed = {};
-        } else if ((wait.lease = contender.take_from(*seen))) {
-            return wait;
+        } else if (auto lease = contender.take_from(*seen)) {
+            return lease;
         } else if (claimed.elapsed() > 3s) {
             throw std::runtime_error("the lease of a dead builder cannot be replaced");
         } else if (claimed.elapsed() > stillborn_after) {

@@ -18,12 +18,8 @@ public:
     /// Empty if someone holds it who is, or may be, alive.
     static std::unique_ptr<Lease> try_take(const Folder& folder, std::string_view name);
 
-    struct Wait {
-        std::unique_ptr<Lease> lease;  ///< empty if the holder finished
-        bool holder_was_remote = false;
-    };
-    /// Takes the lease, or waits until its holder finishes or is passed over.
-    static Wait take_or_wait(const Folder& folder, std::string_view name);
+    /// Takes the lease, or waits for its holder: empty if that one finished, not if passed over.
+    static std::unique_ptr<Lease> take_or_wait(const Folder& folder, std::string_view name);
 
     enum class Holder { none, alive, dead };
     static Holder holder(const Folder& folder, std::string_view name);

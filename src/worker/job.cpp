@@ -89,10 +89,10 @@ private:
         return make_key(inputs_of(request), job_.device, recipe_.linked) == job_.key;
     }
 
-    cl::Handle<cl_program> build() const {
+    cl::Handle<cl_program> build(const std::string& salt) const {
         if (request_.step != Step::link) {
             cl::Handle<cl_program> program = engine::create_program(context_.get(), request_);
-            cl::check(engine::run_request(program.get(), request_, {device_}), "the build");
+            cl::check(engine::run_request(program.get(), request_, {device_}, salt), "the build");
             return program;
         }
         std::vector<cl::Handle<cl_program>> objects;
@@ -109,7 +109,7 @@ private:
         if (make_key(before, job_.device, recipe_.linked) != job_.key) {
             throw std::runtime_error("the same build has another key here");
         }
-        const cl::Handle<cl_program> program = build();
+        const cl::Handle<cl_program> program = build(make_salt(*cache_.target(device_).traits, before));
         if (!before.same_as(inputs_of(request_))) throw std::runtime_error("a header changed during the build");
         return cl::binary_of(program.get(), device_, {device_});
     }

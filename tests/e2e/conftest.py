@@ -101,7 +101,7 @@ class Box:
             out, err = process.communicate(timeout=600)
         finally:
             process.kill()
-        assert status is None or process.returncode == status, f"{command}:\n{out}\n{err}"
+        assert status is None or process.returncode == status, f"{command}:\n{out[-300:]}\n{err}"
         return Result(process.returncode, out, err, self.seen() - before)
 
     def cli(self, *words, **more):
@@ -137,7 +137,7 @@ class Box:
         return sorted(path for path in self.cache.rglob(pattern) if path.is_file())
 
     def entries(self):
-        return [path for path in self.files() if path.parts[-3] == "entries" and not path.suffix]
+        return [path for path in self.files() if path.parts[-3] == "entries" and len(path.name) == 64]
 
     def empty_driver_cache(self):
         shutil.rmtree(self.root / "home", ignore_errors=True)

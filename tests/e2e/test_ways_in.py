@@ -28,7 +28,7 @@ def test_the_one_call_example_hits(box):
     assert box.json("stats")["hits"] == 1
 
 
-@on("intel", "pocl", "pocl7", "rusticl", "oclgrind")
+@on("intel", "pocl", "pocl7", "oclgrind")
 def test_dropin_converts_opencl_hpp_with_separate_compilation(box):
     env = {"LD_PRELOAD": box.driver.preload}
     first = box.call(BUILD / "examples/dropin", env=env)

@@ -92,6 +92,8 @@ void show_all(const std::string& label, cl_program program) {
     show_program(label, program);
     cl_int status = CL_SUCCESS;
     note("an unknown kernel", clCreateKernel(program, "absent", &status) == nullptr ? status : 1);
+    const auto type = value_of<cl_program_binary_type>(build_query(program, machine->devices[0], CL_PROGRAM_BINARY_TYPE));
+    if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) return;  // drivers crash
     cl_uint count = 0;
     status = clCreateKernelsInProgram(program, 0, nullptr, &count);
     note("counting kernels", std::to_string(status) + ' ' + std::to_string(count));
@@ -100,7 +102,13 @@ void show_all(const std::string& label, cl_program program) {
     if (count > 1) note("too little room", clCreateKernelsInProgram(program, 1, kernels.data(), nullptr));
     check(clCreateKernelsInProgram(program, count, kernels.data(), nullptr), "clCreateKernelsInProgram");
     note("references with kernels", answer(program_query(program, CL_PROGRAM_REFERENCE_COUNT), false));
+    std::map<std::string, cl_kernel> by_name;
     for (cl_kernel kernel : kernels) {
+        const std::string name = answer(kernel_query(kernel, CL_KERNEL_FUNCTION_NAME), true);
+        note("in order", name);
+        by_name[name] = kernel;
+    }
+    for (const auto& [name, kernel] : by_name) {
         show_kernel(kernel, program, machine->devices[0]);
         clReleaseKernel(kernel);
     }
@@ -222,9 +230,11 @@ void lifetimes() {
     clReleaseProgram(program);
     show_kernel(kernel, program, machine->devices[0]);
     note("source through the kernel", answer(program_query(program, CL_PROGRAM_SOURCE), true));
-    note("retain again", clRetainProgram(program));
+    const cl_int retained = clRetainProgram(program);
+    note("retain again", retained);
     note("result", machine->launch(kernel));
     clReleaseKernel(kernel);
+    if (retained != CL_SUCCESS) return;
     note("a second kernel", machine->run(program));
     note("release", clReleaseProgram(program));
 }
@@ -308,7 +318,7 @@ void globals() {
     const std::string source = "global int counter = 10; kernel void k(global int* out) { if (get_global_id(0) == 0) out[0] = ++counter; }";
     std::array programs = {machine->program(source), machine->program(source)};
     for (cl_program program : programs) {
-        note("build", build(program, "-cl-std=CL2.0"));
+        note("build", build(program, "-cl-std=CL3.0"));
         note("size", answer(build_query(program, machine->devices[0], CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE), false));
         for (int i = 0; i < 2; ++i) note("result", machine->run(program));
     }

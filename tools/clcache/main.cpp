@@ -23,7 +23,7 @@ public:
 
     int execute(int count, char** words) {
         try {
-            app_.parse(count, words);
+            app_.parse(take_command(count, words), words);
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
@@ -37,6 +37,15 @@ public:
     }
 
 private:
+    /// What `run` is to start is not ours to parse. Returns the number of words that are.
+    int take_command(int count, char** words) {
+        if (count < 2 || std::string_view(words[1]) != "run") return count;
+        int ours = 2;
+        while (ours < count && words[ours][0] == '-' && std::string_view(words[ours]) != "--") ++ours;
+        run_.command.assign(words + ours + (ours < count && words[ours][0] == '-' ? 1 : 0), words + count);
+        return ours;
+    }
+
     using Action = std::function<int(const Settings&)>;
 
     CLI::App* command(const std::string& name, const std::string& about, const std::string& examples, const Action& action) {
@@ -63,8 +72,7 @@ private:
         app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
         app->add_flag("--wait", run_.wait, "Finish put-off work before returning");
         app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
-        app->add_option("command", run_.command, "The program and its arguments")->required()->type_name("WORD");
-        app->positionals_at_end();
+        app->add_option("command", run_.command, "The program and its arguments")->type_name("WORD");
     }
 
     void add_warm() {

@@ -44,6 +44,7 @@ std::string summary(const Settings& settings, const run_channel::Received& recei
 }  // namespace
 
 int run(const Settings& settings, const RunArguments& arguments) {
+    if (arguments.command.empty()) throw Misuse("name a program: clcache run -- PROGRAM ARGUMENTS");
     const os::File channel = os::File::anonymous();
     os::Environment environment = os::environment();
     std::string obstacle;

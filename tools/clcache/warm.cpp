@@ -104,6 +104,7 @@ int run_pending(const Settings& settings, const WarmArguments& arguments, unsign
     Cache cache(settings);
     if (!arguments.job.empty()) {
         try {
+            const os::Silence compiler_chatter;
             worker::run_job(cache, parse_digest(arguments.job).value(), arguments.background);
             return 0;
         } catch (const std::exception& problem) {

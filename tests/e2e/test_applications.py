@@ -1,0 +1,72 @@
+"""Real programs from Debian's packages, unmodified."""
+import glob
+import json
+import re
+import shutil
+
+import pytest
+
+from conftest import PROGRAMS, on, require
+from drivers import ROOT
+
+APPLICATIONS = {
+    "openmm": ["/usr/bin/python3", ROOT / "tests/apps/water_box.py"],
+    "clblast": [PROGRAMS / "blas"],
+    "pyopencl": ["/usr/bin/python3", ROOT / "tests/apps/arrays.py"],
+    "viennacl": [PROGRAMS / "vienna"],
+}
+
+
+@on("intel", "pocl")
+@pytest.mark.parametrize("name", APPLICATIONS)
+def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
+    command = APPLICATIONS[name]
+    require(command[-1].exists(), name)
+    env = {"LD_PRELOAD": box.driver.preload, "PYOPENCL_NO_CACHE": 1}
+    plain = box.call(*command, env=env)
+    first = box.cli("run", "--", *command, env=env)
+    box.settle()
+    box.empty_driver_cache()
+    second = box.cli("run", "--", *command, env=env)
+    assert plain.out and first.out == second.out == plain.out
+    assert first.compiles > 0 and second.compiles == 0
+    assert re.search(r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s saved\n\Z", second.err, re.M)
+
+
+@on("intel")
+def test_hashcat_neither_compiles_nor_links_again(box):
+    require(shutil.which("hashcat"), "hashcat")
+    runs = []
+    for _ in range(2):
+        box.empty_driver_cache()  # the home folder, with hashcat's own cache
+        (box.root / "home").mkdir()
+        command = "hashcat -b -m 0 -D 1 --force -n 1 -u 1".split()
+        runs.append(box.cli("run", "--", *command, env={"LD_PRELOAD": box.driver.preload}))
+    assert runs[0].seen["compile"] > 0 and runs[0].seen["link"] > 0
+    assert runs[1].compiles == 0 and "Speed.#1" in runs[1].out
+
+
+@on("intel", "pocl")
+def test_piglit_gives_the_same_verdicts(box):
+    home = min(glob.glob("/usr/lib/*/piglit"), default=None)
+    require(home, "piglit")
+    tests = [[path] for path in sorted(glob.glob(f"{home}/bin/cl-api-*"))]
+    builds = sorted(glob.glob(f"{home}/tests/cl/program/build/**/*.cl", recursive=True))
+    tests += [[f"{home}/bin/cl-program-tester", path] for path in builds]
+    assert len(tests) > 60
+
+    def verdicts(*prefix):
+        found = {}
+        for test in tests:
+            result = box.call(*prefix, *test, status=None, env={"PIGLIT_SOURCE_DIR": home})
+            lines = re.findall(r"^PIGLIT: (.*)", result.out, re.M)
+            found[test[-1]] = (result.status, [json.loads(line) for line in lines])
+        return found
+
+    cached = box.command("layer")[:-1]
+    plain, miss = verdicts(), verdicts(*cached)
+    box.settle()
+    misses = box.json("stats")["hits"]
+    assert miss == plain
+    assert verdicts(*cached) == plain
+    assert box.json("stats")["hits"] > misses + 20

@@ -1,0 +1,164 @@
+"""Put-off work on PoCL: entries that are ready to run, at no cost to the application."""
+import shutil
+
+import pytest
+
+from conftest import CLCACHE, PROGRAMS, four, kernel, on, require_root, wait_until
+from drivers import BUILD
+
+POCL = on("pocl", "pocl7")
+
+
+def compiles_at_launch(box, *steps, way="layer"):
+    """PoCL logs each time that it generates a work-group function."""
+    box.empty_driver_cache()
+    result = box.run(*steps, way=way, env={"POCL_DEBUG": "llvm,general"})
+    assert result.compiles == 0
+    return result.err.count("Generating an object file")
+
+
+@POCL
+@pytest.mark.parametrize("own_cache", [1, 0])
+@pytest.mark.parametrize("way", ["layer", "dropin"])
+def test_entries_hold_the_launched_shapes_and_gain_new_ones(box, own_cache, way):
+    box.env["POCL_KERNEL_CACHE"] = own_cache
+    box.write("k.cl", kernel(1))
+    first = ("group=8", "build=k.cl", "group=0", "build=k.cl")  # 0 lets the driver choose
+    box.run(*first, way=way)
+    assert compiles_at_launch(box, *first, way=way) == 0
+    assert compiles_at_launch(box, "group=5", "build=k.cl", way=way) == 1
+    assert compiles_at_launch(box, *first, "group=5", "build=k.cl", way=way) == 0
+
+
+@on("pocl")
+def test_the_one_call_library_gets_shapes_too(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1, way="one_call")
+    assert compiles_at_launch(box, "build=k.cl", way="one_call") == 0
+
+
+@on("pocl")
+@pytest.mark.parametrize("way", ["layer", "one_call"])
+def test_the_worker_fills_the_cache_unasked_and_unnoticed_and_ends(box, way):
+    box.write("k.cl", kernel(1))
+    result = box.run("watch-children", "nolaunch", "build=k.cl", "children", way=way, settle=False)
+    assert result.out == "built\nsignals 0, wait -1\n"  # and our pipes were not held open
+    wait_until(lambda: box.entries() and not box.workers())
+    box.expect(1, 0)
+
+
+@on("pocl")
+def test_the_worker_waits_for_the_application_and_holds_nothing_of_it(box):
+    box.write("k.cl", kernel(1))
+    box.env["SECRET_TOKEN"] = "hunter2"
+    linger = "shell=until [ -e done ]; do sleep 0.02; done"
+    process = box.start(*box.command("layer"), "build=k.cl", linger)
+    wait_until(lambda: box.workers() and box.files("worker-*"))
+    worker = box.workers()[0]
+    held = box.call("ls", "-l", f"/proc/{worker}/fd", f"/proc/{worker}/cwd").out
+    assert "pipe:" not in held and str(box.work) not in held
+    assert box.call("cut", "-d ", "-f19", f"/proc/{worker}/stat").out == "19\n"
+    assert "hunter2" not in box.call("cat", f"/proc/{worker}/environ").out
+    assert not box.entries()
+    box.write("done", "")
+    assert process.communicate()[0] == four(1)
+    wait_until(box.entries)
+
+
+@on("pocl")
+def test_headers_that_are_gone_or_edited_by_then_come_from_the_recipe(box):
+    box.env["CLCACHE_WORKER"] = "off"
+    box.write("k.cl", kernel("V", '#include "sub/a.h"'))
+    box.write("inc/sub/a.h", '#include "../v.h"\n')
+    box.write("inc/v.h", "#define V 1\n")
+    options = f"options=-I {box.work}/inc"
+    box.expect(1, 1, options, settle=False)
+    assert not box.workers() and not box.entries()
+    box.write("inc/v.h", "#define V 2\n")
+    box.settle()
+    box.expect(2, 1, options)
+    box.write("inc/v.h", "#define V 1\n")
+    assert compiles_at_launch(box, options, "build=k.cl") == 0
+    box.expect(1, 0, options)
+
+
+@on("pocl")
+def test_a_job_that_cannot_reach_its_key_stores_nothing_and_the_next_run_does(box):
+    box.env["CLCACHE_WORKER"] = "off"
+    header = box.write("v.h", "#define V 1\n")
+    box.write("k.cl", kernel("V", f'#include "{header}"'))
+    box.expect(1, 1, settle=False)
+    header.write_text("#define V 2\n")
+    assert "another key" in box.cli("warm", "--pending").err
+    assert not box.entries()
+    header.write_text("#define V 1\n")
+    box.expect(1, 1, settle=False)
+    box.expect(1, 0, settle=False)
+
+
+@on("pocl")
+def test_each_job_runs_in_its_own_environment(box):
+    box.env["CLCACHE_WORKER"] = "off"
+    box.write("k.cl", kernel("V"))
+    settings = {value: {"POCL_EXTRA_BUILD_FLAGS": f"-DV={value}"} for value in (1, 2)}
+    for value, env in settings.items():
+        box.expect(value, 1, env=env, settle=False)
+    box.settle(env={"POCL_EXTRA_BUILD_FLAGS": "-DV=3", "OCL_ICD_VENDORS": "/none"})
+    for value, env in settings.items():
+        box.expect(value, 0, env=env)
+
+
+@on("pocl")
+@pytest.mark.parametrize("how", ["inline", "wait", "unrecorded", "no executable"])
+def test_the_cache_is_full_when_the_command_returns(box, how):
+    box.write("k.cl", kernel(1, "#warning hush_hush"))
+    command, env = box.command("one_call"), {}
+    if how == "inline":
+        env = {"CLCACHE_WORKER": "inline"}
+    elif how == "wait":
+        command = [CLCACHE, "run", "--wait", "--", PROGRAMS / "runner"]
+    elif how == "unrecorded":
+        env = {"CLCACHE_RECORD": 0}
+    else:
+        env = {"LD_PRELOAD": shutil.copy(BUILD / "lib/libclcache.so.0", box.work)}
+    box.call(*command, "build=k.cl", env=env)
+    box.kill_workers()
+    assert len(box.entries()) == 1
+    if how in ("inline", "wait"):
+        assert compiles_at_launch(box, "build=k.cl") == 0
+    box.expect(1, 0)
+
+
+@on("pocl")
+def test_the_cache_fills_in_containers_that_kill_the_worker(box):
+    require_root()
+    container = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if box.call(*container, "true", status=None).status:
+        pytest.skip("PID namespaces are not allowed here")
+    box.write("k.cl", kernel(1))
+    runs = []
+    for _ in range(3):
+        box.empty_driver_cache()
+        runs.append(box.call(*container, *box.command("layer"), "build=k.cl"))
+    assert [run.out for run in runs] == [four(1)] * 3 and runs[2].compiles == 0
+    assert compiles_at_launch(box, "build=k.cl") == 0
+
+
+@on("pocl")
+def test_the_queue_is_bounded_and_purged(box):
+    box.env["CLCACHE_WORKER"] = "off"
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1, settle=False)
+    job = box.files("jobs/*")[0]
+    for number in range(999):
+        shutil.copy(job, job.with_name(f"{number:064x}"))
+    box.expect(1, 1, "options=-w", settle=False)
+    assert box.json("stats")["pending_jobs"] == 1000
+    box.cli("purge", "--all")
+    box.settle()
+    assert not box.entries()
+
+
+def test_pending_succeeds_with_nothing_to_do(box):
+    assert box.cli("warm", "--pending").out == ""
+    assert not box.cache.exists()

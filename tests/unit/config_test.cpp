@@ -1,0 +1,47 @@
+#include "config/settings_file.hpp"
+#include "scratch.hpp"
+#include "util/text.hpp"
+
+using namespace clcache;
+
+TEST_CASE("sizes as people type them") {
+    CHECK(parse_size("500MB") == 500'000'000);
+    CHECK(parse_size("2 GiB") == uint64_t{2} << 30);
+    CHECK(parse_size("1.5g") == uint64_t{3} << 29);
+    CHECK(parse_size(" 10 kb ") == 10'000);
+    CHECK(parse_size("4096") == 4096);
+    CHECK(parse_size("3Mi") == 3 << 20);
+    for (const char* bad : {"", "GB", "-1G", "1,5G", "5 GX", "1e3", "nan", "inf", "9999999999T", "1.2.3"}) {
+        CHECK_THROWS_AS(parse_size(bad), BadSetting);
+    }
+}
+
+TEST_CASE("a settings file saved on Windows") {
+    const Scratch scratch;
+    scratch.write("c.toml", "\xef\xbb\xbfmax_size = \"1 GB\"\r\nrecord = false\r\nprebuilt = [\"/a\", \"/b\"]\r\n");
+    Settings settings;
+    read_settings_file("c.toml", settings);
+    CHECK(settings.max_size == 1'000'000'000);
+    CHECK(settings.prebuilt == std::vector<fs::path>{"/a", "/b"});
+    CHECK(settings.given.at("record").origin == "c.toml:2");
+}
+
+TEST_CASE("a mistake in the settings file is named with its line") {
+    const Scratch scratch;
+    for (const char* mistake : {"maxsize = 1", "worker = \"never\"", "shared = maybe", "max_size = 5"}) {
+        scratch.write("c.toml", std::string("# settings\n") + mistake);
+        Settings settings;
+        std::string message;
+        try {
+            read_settings_file("c.toml", settings);
+        } catch (const BadSetting& problem) {
+            message = problem.what();
+        }
+        CHECK(message.starts_with("c.toml:2: "));
+    }
+}
+
+TEST_CASE("printable text cannot act on a terminal") {
+    CHECK(printable("größe\x1b[2J\n\xc2\x9b\xff") == "größe\\x1b[2J\\x0a\\xc2\\x9b\\xff");
+    CHECK(printable("a\nb\r", "\n") == "a\nb\\x0d");
+}
