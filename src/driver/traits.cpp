@@ -17,6 +17,7 @@ constexpr Traits intel_cpu = {
     .own_cache_misses_headers = false,
     .link_needs_source = true,
     .hides_kernel_references = true,
+    .remembers_failure = true,
     .bad_index_is_bad_value = true,
 };
 

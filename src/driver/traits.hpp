@@ -40,6 +40,8 @@ struct Traits {
     bool fragile_rebuild = false;
     /// A kernel is no reference to its program: it neither counts nor keeps the handle valid.
     bool hides_kernel_references = false;
+    /// Once a build of a program has failed, later ones fail too.
+    bool remembers_failure = false;
     /// clGetKernelArgInfo calls an index past the end an invalid value.
     bool bad_index_is_bad_value = false;
 };

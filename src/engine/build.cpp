@@ -84,6 +84,7 @@ bool build_missing(Lookup& lookup, cl_context context) {
 bool serve(Program& program, const State& before, const Call& call, Lookup& lookup) {
     // Only the driver knows whether the kernels of a build from source forbid another.
     if (!before.loaded && may_have_kernels(program, before, call)) return false;
+    if (before.failed && lookup.traits().remembers_failure) return false;
     std::vector<Build> builds = kept_builds(program, before, call);
     if (lookup.found() == 0 && (builds.empty() || !before.is_served())) return false;
     for (Build& build : builds) {
@@ -134,7 +135,7 @@ void record_ending(Program& program, const std::shared_ptr<const State>& before,
         if (!keyed) build.key.reset();
         kept.push_back(std::move(build));
     }
-    program.set_state(was_turned_down(status) ? before : std::make_shared<State>(State{std::move(kept), {}}));
+    program.set_state(was_turned_down(status) ? before : std::make_shared<State>(State{std::move(kept), {}, !succeeded}));
     lookup.conclude(false, succeeded);
 }
 

@@ -37,6 +37,7 @@ struct Build {
 struct State {
     std::vector<Build> builds;
     cl::Handle<cl_program> loaded;  ///< empty if the application's own program has the code
+    bool failed = false;            ///< the last build
 
     bool is_served() const { return !builds.empty() && builds.front().served; }
     const Build* find(cl_device_id device) const;

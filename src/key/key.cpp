@@ -30,7 +30,7 @@ void add_source(const Request& request, const SearchPlaces& places, Inputs& inpu
         inputs.parts.push_back({"header " + header.name, hex(header.digest)});
         paths(header.paths);
     }
-    inputs.parts.push_back({"header search", hex(inputs.scan.reach)});
+    inputs.parts.push_back({"search for headers", hex(inputs.scan.reach)});
     if (inputs.scan.sight.paths) {
         // Debug info names the working folder; __FILE__ shows a path only as it was spelled.
         if (inputs.options.debug_info) paths(fs::current_path().native());

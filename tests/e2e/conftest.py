@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from drivers import BUILD, DRIVERS
+from drivers import BUILD, DRIVERS, workers_of
 
 CLCACHE = BUILD / "bin/clcache"
 PROGRAMS = BUILD / "tests"
@@ -143,16 +143,7 @@ class Box:
         shutil.rmtree(self.root / "home", ignore_errors=True)
 
     def workers(self):
-        """The background processes that serve this box."""
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if b"--background" in (process / "cmdline").read_bytes():
-                    if f"CLCACHE_DIR={self.root}/".encode() in (process / "environ").read_bytes():
-                        found.append(int(process.name))
-            except OSError:
-                pass
-        return found
+        return workers_of(self.root)
 
     def kill_workers(self):
         while workers := self.workers():

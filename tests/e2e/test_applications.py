@@ -6,15 +6,8 @@ import shutil
 
 import pytest
 
-from conftest import PROGRAMS, on, require
-from drivers import ROOT
-
-APPLICATIONS = {
-    "openmm": ["/usr/bin/python3", ROOT / "tests/apps/water_box.py"],
-    "clblast": [PROGRAMS / "blas"],
-    "pyopencl": ["/usr/bin/python3", ROOT / "tests/apps/arrays.py"],
-    "viennacl": [PROGRAMS / "vienna"],
-}
+from conftest import on, require
+from drivers import APPLICATIONS
 
 
 @on("intel", "pocl")

@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -49,7 +50,24 @@ struct Machine {
         return made;
     }
 
-    /// Launches a kernel whose one argument is a buffer of ints, and shows the first four.
+    /// One letter for each argument after the first: image, local memory, sampler or pair of ints.
+    std::string other_arguments;
+
+    void set_other_arguments(cl_kernel kernel) const {
+        std::array<cl_int, 16> numbers = {3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18};
+        const cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+        const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
+        cl_uint index = 0;
+        for (const char kind : other_arguments) {
+            void* object = nullptr;
+            if (kind == 'i') object = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, numbers.data(), nullptr);
+            if (kind == 's') object = clCreateSampler(context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST, nullptr);
+            const void* value = kind == 'l' ? nullptr : kind == 'p' ? static_cast<void*>(numbers.data()) : &object;
+            check(clSetKernelArg(kernel, ++index, kind == 'l' ? 4096 : 8, value), "clSetKernelArg");
+        }
+    }
+
+    /// Launches a kernel whose first argument is a buffer of ints, and shows the first four.
     std::string launch(cl_kernel kernel, size_t device = 0, size_t group = 4) const {
         std::vector<int> numbers(1024);
         const size_t bytes = numbers.size() * sizeof(int);
@@ -60,6 +78,7 @@ struct Machine {
         cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, numbers.data(), &status);
         check(status, "clCreateBuffer");
         check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
+        set_other_arguments(kernel);
         check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, group == 0 ? nullptr : &group, 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
         check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, numbers.data(), 0, nullptr, nullptr), "clEnqueueReadBuffer");

@@ -35,6 +35,7 @@ public:
             {"threads", [&] { threads_ = std::stoul(value); }},
             {"devices", [&] { chosen_ = value; }},
             {"constant", [&] { constant_ = std::stoi(value); }},
+            {"arguments", [&] { machine().other_arguments = value; }},
             {"nolaunch", [&] { launch_ = false; }},
             {"log", [&] { show_log_ = true; }},
             {"context", [&] { machine(); }},
@@ -60,7 +61,7 @@ private:
         check(status, "the child");
     }
 
-    const Machine& machine() {
+    Machine& machine() {
         if (!machine_) machine_ = std::make_unique<Machine>();
         return *machine_;
     }

@@ -15,14 +15,15 @@ using namespace clcache;
 namespace {
 
 constexpr int levels = 6;
+constexpr const char* prelude = "#define STR_(x) #x\n#define STR(x) STR_(x)\n#define CAT(a, b) a ## b\n#define CALL(f, ...) f(__VA_ARGS__)\n";
 
 class Generator {
 public:
-    explicit Generator(unsigned seed) : random_(seed) {}
+    explicit Generator(unsigned seed) : random_(seed), trigraphs_(seed % 8 == 0) {}
 
     /// A text includes only headers of later levels, so that the preprocessor ends.
     std::string text(int level) {
-        std::string text = pick({"", "", "", "\xef\xbb\xbf"});
+        std::string text = level == 0 ? prelude : pick({"", "", "", "\xef\xbb\xbf"});
         for (int lines = number(2, 6); lines > 0; --lines) {
             std::string line = level + 1 < levels && number(0, 2) > 0 ? include(level) : noise();
             if (number(0, 4) == 0) {
@@ -32,7 +33,7 @@ public:
         }
         for (int splices = number(0, 3); splices > 0; --splices) {
             const auto at = static_cast<size_t>(number(3, static_cast<int>(text.size()) + 2));
-            if (at < text.size()) text.insert(at, pick({"\\\n", "\\\r\n", "\\ \n", "\\\n", "\\\n", "?\?/\n"}));
+            if (at < text.size()) text.insert(at, pick({"\\\n", "\\\r\n", "\\ \n", trigraphs_ ? "?\?/\n" : "\\\n"}));
         }
         return text;
     }
@@ -44,11 +45,11 @@ public:
 
 private:
     std::string gap() { return pick({"", " ", " ", "\t", "/**/", " /* \" */ ", "/* \n */", "\f"}); }
-    std::string hash() { return gap() + pick({"#", "#", "#", "#", "#", "%:", "?\?="}) + gap(); }
+    std::string hash() { return gap() + pick({"#", "#", "#", "#", "#", "%:", trigraphs_ ? "?\?=" : "#"}) + gap(); }
 
     std::string include(int level) {
         const std::string stem = fmt::format("h{}", number(level + 1, levels - 1));
-        const std::string name = pick({"", "", "", "sub/", "./", "../a/", "sub//"}) + stem + ".h";
+        const std::string name = pick({"", "", "", "sub/", "./", "../b/", "sub//"}) + stem + ".h";
         const std::string directive = hash() + pick({"include", "include", "include", "include_next", "import"});
         const std::string macro = fmt::format("M{}_{}", level, number(0, 2));
         const std::string define = "#undef " + macro + '\n' + hash() + "define " + macro;
@@ -59,7 +60,7 @@ private:
             case 1:
                 return define + " <" + stem + ".h>\n" + directive + ' ' + macro + end;
             case 2:
-                return define + "(x, ...) STR(x##" + stem.substr(1) + ".__VA_ARGS__)\n" + directive + ' ' + macro + "(h, h)";
+                return define + "(x, ...) STR(__VA_ARGS__##x.h)\n" + directive + ' ' + macro + '(' + stem.substr(1) + ", h)";
             case 3:
                 return directive + " STR(FOLDER/" + stem + ".h)" + end;
             case 4:
@@ -81,10 +82,10 @@ private:
     }
 
     std::mt19937 random_;
+    bool trigraphs_;
 };
 
 constexpr const char* options = "-Ia -I b -DFOLDER=sub";
-constexpr const char* prelude = "#define STR_(x) #x\n#define STR(x) STR_(x)\n#define CAT(a, b) a ## b\n#define CALL(f, ...) f(__VA_ARGS__)\n";
 
 struct Preprocessed {
     std::string text;
@@ -112,10 +113,10 @@ std::optional<Inputs> scan_main() {
 
 std::vector<std::string> plant_tree(const Scratch& scratch, Generator& generator) {
     std::vector<std::string> paths = {"main.cl"};
-    scratch.write("main.cl", prelude + generator.text(0));
+    scratch.write("main.cl", generator.text(0));
     for (int level = 1; level < levels; ++level) {
         for (const std::string folder : {"a", "b", "b/sub", "a/sub", "."}) {
-            const bool always = folder.starts_with('b') || folder == "a";
+            const bool always = folder.starts_with('b');
             if (!always && generator.number(0, 2) > 0) continue;
             scratch.write(paths.emplace_back(fmt::format("{}/h{}.h", folder, level)), generator.text(level));
         }
@@ -176,6 +177,6 @@ TEST_CASE("every file that clang reads is in the key, and equal keys mean equal 
         }
     }
     MESSAGE(compared, " trees compared, ", equal_keys, " edits kept the key");
-    CHECK(compared > cases / 5);
-    CHECK(equal_keys > cases / 10);
+    CHECK(compared > cases / 3);
+    CHECK(equal_keys > cases / 6);
 }

@@ -1,5 +1,5 @@
 add_executable(clcache_cli
-  attach.cpp builder.cpp config.cpp devices.cpp list.cpp main.cpp output.cpp run.cpp select.cpp
+  attach.cpp builder.cpp config.cpp devices.cpp list.cpp main.cpp output.cpp run.cpp select.cpp show.cpp
   stats.cpp targets.cpp verify.cpp warm.cpp)
 set_target_properties(clcache_cli PROPERTIES OUTPUT_NAME clcache)
 target_compile_definitions(clcache_cli PRIVATE CLCACHE_VERSION="${PROJECT_VERSION}")

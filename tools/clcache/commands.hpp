@@ -70,6 +70,15 @@ struct ListArguments {
 int list(const Settings& settings, const ListArguments& arguments);
 int purge(const Settings& settings, const ListArguments& arguments);
 
+struct ShowArguments {
+    std::string key;
+    bool source = false;
+    bool binary = false;
+    bool native = false;
+    bool json = false;
+};
+int show(const Settings& settings, const ShowArguments& arguments);
+
 int stats(const Settings& settings, bool zero, bool json);
 int verify(const Settings& settings, bool repair, bool json);
 int config(const Settings& settings, bool json);

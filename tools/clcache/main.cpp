@@ -18,6 +18,7 @@ public:
         add_run();
         add_warm();
         add_listing();
+        add_show();
         add_upkeep();
     }
 
@@ -143,6 +144,18 @@ private:
         }
     }
 
+    void add_show() {
+        CLI::App* app = command("show", "Show one entry", "  clcache show 3fa9\n  clcache show 3fa9 --source > kernel.cl",
+                                [this](const Settings& settings) {
+                                    show_.json = json_;
+                                    return show(settings, show_);
+                                });
+        app->add_option("key", show_.key, "Its key, or a unique start of it")->required()->type_name("KEY");
+        CLI::Option* source = app->add_flag("--source", show_.source, "Print only its source")->excludes("--json");
+        CLI::Option* binary = app->add_flag("--binary", show_.binary, "Print only the driver's binary")->excludes("--json")->excludes(source);
+        app->add_flag("--native", show_.native, "Print only its native code (NVIDIA)")->excludes("--json")->excludes(source)->excludes(binary);
+    }
+
     void add_upkeep() {
         command("stats", "Show hits, misses, time saved and size", "  clcache stats\n  clcache stats --zero",
                 [this](const Settings& settings) { return stats(settings, zero_, json_); })
@@ -160,6 +173,7 @@ private:
     RunArguments run_;
     WarmArguments warm_;
     ListArguments list_;
+    ShowArguments show_;
     bool zero_ = false;
     bool repair_ = false;
 };

@@ -91,6 +91,13 @@ std::vector<Row> select(const Settings& settings, const Store& store, const Filt
     return rows;
 }
 
+Entry read_entry(const Store& store, const Key& key) {
+    const Folder& folder = own_folder(store);
+    const std::optional<std::string> bytes = folder.read(folder.path(key, Item::entry));
+    if (!bytes) throw std::runtime_error("the entry " + hex(key) + " has just been removed");
+    return Entry::from_bytes(*bytes, key);
+}
+
 std::string_view step_name(Step step) {
     return step == Step::build ? "build" : step == Step::compile ? "compile" : "link";
 }

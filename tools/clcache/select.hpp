@@ -16,6 +16,9 @@ std::vector<Row> select(const Settings& settings, const Store& store, const Filt
 /// The one of `keys` that starts with `prefix`.
 Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
 
+/// Without marking it as used.
+Entry read_entry(const Store& store, const Key& key);
+
 std::string_view step_name(Step step);
 Json to_json(const Row& row);
 

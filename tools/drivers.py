@@ -1,11 +1,12 @@
-"""The real drivers and loaders that tests and the benchmark run on, and how each is selected."""
+"""The real drivers, loaders and applications that the tests and the benchmark run on."""
+import contextlib
 import glob
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CLCACHE_BUILD", ROOT / "build"))
 DEPS = ROOT / ".deps"
 
@@ -17,6 +18,10 @@ class Driver:
     variables: Dict[str, str] = field(default_factory=dict)
     # For C++ programs that would load the system's older libstdc++ before the driver.
     preload: str = ""
+
+    @property
+    def has_cache(self) -> bool:
+        return self.name not in ("intel", "oclgrind")
 
     def environment(self, vendors: Path) -> Dict[str, str]:
         """A folder with one .icd file selects the driver in every loader."""
@@ -52,3 +57,22 @@ DRIVERS = {
 NVIDIA_LOADER = first(DEPS / "nvidia-loader/targets/*/lib/libOpenCL.so.1") or first(
     "/usr/local/cuda/lib64/libOpenCL.so.1"
 )
+
+PYTHON = Path("/usr/bin/python3")  # the system's, which has Debian's packages
+APPLICATIONS: Dict[str, List[Path]] = {
+    "OpenMM": [PYTHON, ROOT / "tests/apps/water_box.py"],
+    "CLBlast": [BUILD / "tests/blas"],
+    "PyOpenCL": [PYTHON, ROOT / "tests/apps/arrays.py"],
+    "ViennaCL": [BUILD / "tests/vienna"],
+}
+
+
+def workers_of(folder: Path) -> List[int]:
+    """The background processes that serve a cache somewhere under this folder."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if b"--background" in (process / "cmdline").read_bytes():
+                if f"CLCACHE_DIR={folder}/".encode() in (process / "environ").read_bytes():
+                    found.append(int(process.name))
+    return found

@@ -1,0 +1,121 @@
+// bench_start WAY [FILE [OPTIONS]] prints one number, measured in this fresh process.
+//
+//   source, library, boost, binary   milliseconds from creating the program to the first result of
+//                                    each of its kernels; `binary` has FILE in memory beforehand
+//   launches                         microseconds for each later launch of the first kernel
+//   context                          megabytes in use after creating a context
+//   generate                         megabytes gained over the last 90% of FILE generated programs
+#define BOOST_COMPUTE_USE_OFFLINE_CACHE
+#include <clcache/clcache.h>
+
+#include <boost/compute/program.hpp>
+#include <chrono>
+
+#include "../../tests/programs/common.hpp"
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double milliseconds_since(Clock::time_point start) {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+double resident_megabytes() {
+    const std::string status = read_file("/proc/self/status");
+    return std::stod(status.substr(status.find("VmRSS:") + 6)) / 1000;
+}
+
+class Bench {
+public:
+    cl_program build(const std::string& way, const std::string& content, const std::string& options) const {
+        if (way == "boost") {
+            const auto made = boost::compute::program::build_with_source(content, boost::compute::context(machine_.context), options);
+            clRetainProgram(made.get());
+            return made.get();
+        }
+        const char* text = content.c_str();
+        const size_t size = content.size();
+        cl_int status = CL_SUCCESS;
+        const auto* bytes = reinterpret_cast<const unsigned char*>(text);
+        cl_program program = way == "binary"    ? clCreateProgramWithBinary(machine_.context, 1, machine_.devices.data(), &size, &bytes, nullptr, &status)
+                             : way == "library" ? clcacheCreateProgramWithSource(machine_.context, 1, &text, &size, &status)
+                                                : clCreateProgramWithSource(machine_.context, 1, &text, &size, &status);
+        check(status, "creating the program");
+        check(clBuildProgram(program, 1, machine_.devices.data(), options.c_str(), nullptr, nullptr), "clBuildProgram");
+        return program;
+    }
+
+    std::vector<cl_kernel> first_results(cl_program program) {
+        std::vector<cl_kernel> kernels(4096);
+        cl_uint count = 0;
+        check(clCreateKernelsInProgram(program, 4096, kernels.data(), &count), "clCreateKernelsInProgram");
+        kernels.resize(count);
+        for (cl_kernel kernel : kernels) {
+            check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer_), "clSetKernelArg");
+            launch(kernel, 256);
+        }
+        check(clEnqueueReadBuffer(queue_, buffer_, CL_TRUE, 0, sizeof(float), numbers_.data(), 0, nullptr, nullptr), "the read");
+        return kernels;
+    }
+
+    /// The fastest of many batches, as what else runs can only add time.
+    double later_launches(cl_kernel kernel, size_t items) const {
+        constexpr int batch = 50;
+        double best = 1e30;
+        for (const auto begun = Clock::now(); milliseconds_since(begun) < 400;) {
+            const auto start = Clock::now();
+            for (int i = 0; i < batch; ++i) launch(kernel, items);
+            clFinish(queue_);
+            best = std::min(best, milliseconds_since(start) * 1000 / batch);
+        }
+        return best;
+    }
+
+    double generate(int programs) const {
+        double early = 0;
+        for (int i = 0; i < programs; ++i) {
+            if (i == programs / 10) early = resident_megabytes();
+            cl_program program = build("source", "kernel void k(global int* x) { x[0] = " + std::to_string(i) + "; }", "");
+            clReleaseKernel(clCreateKernel(program, "k", nullptr));
+            clReleaseProgram(program);
+        }
+        return resident_megabytes() - early;
+    }
+
+private:
+    void launch(cl_kernel kernel, size_t items) const {
+        const size_t group = 64;
+        check(clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr), "the launch");
+    }
+
+    Machine machine_;
+    std::vector<float> numbers_ = std::vector<float>(size_t{1} << 20, 0.5F);
+    cl_command_queue queue_ = clCreateCommandQueue(machine_.context, machine_.devices[0], 0, nullptr);
+    cl_mem buffer_ = clCreateBuffer(machine_.context, CL_MEM_COPY_HOST_PTR, numbers_.size() * sizeof(float), numbers_.data(), nullptr);
+};
+
+double measure(std::vector<std::string> words) {
+    words.resize(4);
+    const std::string& way = words[0];
+    if (way == "context") {
+        const Machine machine;
+        return resident_megabytes();
+    }
+    Bench bench;
+    if (way == "generate") return bench.generate(std::stoi(words[1]));
+    const std::string content = read_file(words[1]);
+    const auto start = Clock::now();
+    const std::vector<cl_kernel> kernels = bench.first_results(bench.build(way, content, words[2]));
+    const double first = milliseconds_since(start);
+    return way == "launches" ? bench.later_launches(kernels.at(0), std::stoul(words[3])) : first;
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+    std::printf("%f\n", measure({words + 1, words + count}));
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}

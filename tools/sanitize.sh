@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# The long checks, run by hand after tools/test.sh:
+#   tools/sanitize.sh address|thread     the tests that use the library, under that sanitizer
+#   tools/sanitize.sh fuzz [SECONDS]     each fuzz target, under ASan and UBSan
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+kind=${1:?address, thread or fuzz}
+build=$PWD/build-$kind
+
+if [ "$kind" = fuzz ]; then
+    CC=clang CXX=clang++ cmake -S . -B "$build" -G Ninja -DCLCACHE_SANITIZE=address,undefined,fuzzer-no-link
+    cmake --build "$build" --target fuzz
+    words=$PWD/tests/fuzz/words.dict
+    for target in scan options entry; do
+        mkdir -p "$build/corpus/$target" "$build/empty"
+        (cd "$build/empty" && FUZZ_TARGET=$target ../tests/fuzz "../corpus/$target" -dict="$words" \
+            -max_total_time="${2:-120}" -timeout=10 -verbosity=0 -print_final_stats=1)
+    done
+    exit
+fi
+
+sanitizers=$kind
+[ "$kind" != address ] || sanitizers=address,undefined
+cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCLCACHE_SANITIZE="$sanitizers"
+cmake --build "$build"
+"$build/tests/unit_tests"
+
+# The drivers are not instrumented: they leak, and their own locking is invisible. Tests that
+# preload a library, audit a program, or look at the binaries themselves cannot run this way.
+export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:new_delete_type_mismatch=0
+export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:handle_segv=0:die_after_fork=0
+CLCACHE_BUILD=$build /usr/bin/python3 -m pytest -n 2 tests/e2e/test_{invisible,crowds,faults,limit,key}.py \
+    -k 'not (intel or pocl7 or rusticl or network or file_system or file_operation or host_with
+        or 9-True or size_limit or underscore)'
