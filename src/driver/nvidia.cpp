@@ -1,9 +1,8 @@
 #include "driver/nvidia.hpp"
 
-#include <charconv>
-#include <map>
-
 #include "os/module.hpp"
+#include "os/process.hpp"
+#include "util/archive.hpp"
 #include "util/text.hpp"
 
 namespace clcache::driver::nvidia {
@@ -13,9 +12,6 @@ namespace {
 constexpr int attribute_compute_mode = 20;
 constexpr int attribute_pci_bus = 33;
 constexpr int attribute_pci_domain = 50;
-constexpr int jit_max_registers = 0;
-constexpr int jit_optimization_level = 7;
-constexpr int jit_input_ptx = 1;
 // From cl_nv_device_attribute_query.
 constexpr cl_device_info device_pci_bus = 0x4008;
 constexpr cl_device_info device_pci_domain = 0x400a;
@@ -47,22 +43,19 @@ int find_gpu(cl_device_id device) {
     throw std::runtime_error("libcuda does not list this GPU");
 }
 
-/// The options that act on PTX, as libcuda takes them. Empty if one may act in an unknown way.
-std::optional<std::map<int, uintptr_t>> jit_options(std::string_view options) {
-    std::map<int, uintptr_t> jit;
-    for (const std::string& word : split(options, " \t\n\r")) {
-        const std::string_view name = std::string_view(word).substr(0, word.find('='));
-        if (name == "-cl-nv-maxrregcount" || name == "-cl-nv-opt-level") {
-            uintptr_t& value = jit[name == "-cl-nv-opt-level" ? jit_optimization_level : jit_max_registers];
-            const char* end = word.data() + word.size();
-            if (name.size() == word.size() || std::from_chars(&word[name.size() + 1], end, value).ptr != end) {
-                return std::nullopt;
-            }
-        } else if (listed("-cl-nv-* -nv-* -g* -O* -cl-opt-disable", word) && word != "-cl-nv-verbose") {
-            return std::nullopt;
-        }
-    }
-    return jit;
+/// A cache file: a 32-bit version, the sizes of its key and its value, a hash, the key, the value.
+/// The key holds the PTX and the compiler's options.
+std::optional<std::string> value_for(std::string_view file, std::string_view ptx) {
+    constexpr size_t header_size = 28;
+    if (file.size() < header_size) return std::nullopt;
+    uint64_t key_size = 0;
+    uint64_t value_size = 0;
+    Reader(file.substr(4))(key_size, value_size);
+    file.remove_prefix(header_size);
+    if (key_size > file.size() || value_size != file.size() - key_size) return std::nullopt;
+    const std::string_view value = file.substr(key_size);
+    if (!value.starts_with("\177ELF") || !contains(file.substr(0, key_size), ptx)) return std::nullopt;
+    return std::string(value);
 }
 
 }  // namespace
@@ -71,28 +64,23 @@ bool is_exclusive(cl_device_id device) {
     return attribute(find_gpu(device), attribute_compute_mode) != 0;
 }
 
-std::optional<std::string> make_native(cl_device_id device, const std::string& ptx, std::string_view options) {
-    const auto jit = jit_options(options);
-    if (!jit || !contains(ptx, ".entry")) return std::nullopt;
-    std::vector<int> names;
-    std::vector<uintptr_t> values;
-    for (const auto& [name, value] : *jit) {
-        names.push_back(name);
-        values.push_back(value);
-    }
+PrivateCache::PrivateCache() {
+    os::set_variable("CUDA_CACHE_PATH", folder_.path());
+    os::set_variable("CUDA_CACHE_DISABLE", "0");
+    os::set_variable("CUDA_CACHE_MAXSIZE", "4294967295");
+}
 
-    // A job has a process of its own, whose end releases all of this.
-    void* context = nullptr;
-    cuda("cuDevicePrimaryCtxRetain", &context, find_gpu(device));
-    cuda("cuCtxSetCurrent", context);
-    void* link = nullptr;
-    cuda("cuLinkCreate_v2", cl::count(names), names.data(), values.data(), &link);
-    cuda("cuLinkAddData_v2", link, jit_input_ptx, ptx.c_str(), std::strlen(ptx.c_str()) + 1, "program",
-         cl::count(names), names.data(), values.data());
-    const char* cubin = nullptr;
-    size_t size = 0;
-    cuda("cuLinkComplete", link, &cubin, &size);
-    return std::string(cubin, size);
+std::optional<std::string> PrivateCache::cubin_of(std::string_view ptx) const {
+    ptx = ptx.substr(0, ptx.find_last_not_of(std::string_view("\0\n", 2)) + 1);
+    std::vector<std::string> found;
+    for (const auto& item : fs::recursive_directory_iterator(folder_.path())) {
+        if (!item.is_regular_file()) continue;
+        if (auto cubin = value_for(os::read_file(item.path(), UINT32_MAX).value_or(""), ptx)) {
+            found.push_back(std::move(*cubin));
+        }
+    }
+    if (found.size() != 1) return std::nullopt;
+    return std::move(found.front());
 }
 
 }  // namespace clcache::driver::nvidia

@@ -14,6 +14,7 @@ constexpr Traits intel_cpu = {
     .unkeyable_variables = "CL_CONFIG_REPLACE_IR_* CL_CONFIG_DUMP_IR_*",
     .compiler_libraries = "libcommon_clang* libopencl-clang*",
     .companions = "cl.cfg *.rtl",
+    .local_configuration = "cl.cfg",
     .own_cache_misses_headers = false,
     .link_needs_source = true,
     .hides_kernel_references = true,
@@ -45,6 +46,7 @@ constexpr std::array others = {
         .variables = "CUDA_FORCE_* CUDA_DISABLE_* NV_OPENCL* NVOPENCL* NV_CL_*",
         .compiler_libraries = "libnvidia-*",
         .companions = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
+        .bad_index_is_bad_value = true,
     },
     Traits{
         .platform = "rusticl",

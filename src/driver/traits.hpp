@@ -26,6 +26,9 @@ struct Traits {
     /// Shell patterns, from the driver's folder, for what its compiler opens later.
     std::string_view companions = "";
 
+    /// A configuration file that it looks for in the working folder.
+    std::string_view local_configuration = "";
+
     /// Its preprocessor looks in /usr/local/include and /usr/include.
     bool searches_system_headers = true;
     /// Its own cache may answer with a build from before a header was edited.

@@ -26,8 +26,9 @@ Answers record_answers(cl_program program, cl_device_id device) {
         .binary_type = cl::info(program, device, CL_PROGRAM_BINARY_TYPE),
         .global_variable_size = cl::info(program, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE),
         .kernel_count = cl::info(program, CL_PROGRAM_NUM_KERNELS),
-        .kernel_names = cl::info(program, CL_PROGRAM_KERNEL_NAMES),
     };
+    // NVIDIA's driver crashes when asked for the names of no kernels.
+    if (answers.kernel_count.as<size_t>() > 0) answers.kernel_names = cl::info(program, CL_PROGRAM_KERNEL_NAMES);
     if (answers.binary_type.as<cl_program_binary_type>() != CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
         answers.kernel_count.as<size_t>() == 0) {
         const cl::Handle none(cl::below.clCreateKernel(program, "clcache", &answers.create_kernel_status));

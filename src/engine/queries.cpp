@@ -33,6 +33,15 @@ const Answers& leading_answers(const State& state) {
     return state.builds.front().served->answers();
 }
 
+cl::Answer kernel_names(const Program& program, const State& state) {
+    const Answers& answers = leading_answers(state);
+    if (answers.kernel_count.status != CL_SUCCESS) return answers.kernel_count;
+    if (answers.kernel_count.as<size_t>() > 0) return answers.kernel_names;
+    // Drivers differ in whether no names have a terminator.
+    const bool executable = state.builds.front().served->entry.is_executable();
+    return executable ? cl::info(program.serving(state), CL_PROGRAM_KERNEL_NAMES) : cl::Answer::of_text("");
+}
+
 /// The entry may be from options that were spaced differently or named other folders.
 cl::Answer served_options(const Program& program, const State& state, const Build& build) {
     const Entry& entry = build.served->entry;
@@ -103,7 +112,7 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
         case CL_PROGRAM_NUM_KERNELS:
             return leading_answers(*state).kernel_count.give(size, value, size_ret);
         case CL_PROGRAM_KERNEL_NAMES:
-            return leading_answers(*state).kernel_names.give(size, value, size_ret);
+            return kernel_names(*program, *state).give(size, value, size_ret);
         case CL_PROGRAM_CONTEXT:
         case CL_PROGRAM_NUM_DEVICES:
         case CL_PROGRAM_DEVICES:

@@ -65,6 +65,12 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         more_options += add_variables(earlier, "earlier variable ", traits, inputs.parts);
     }
 
+    if (!traits.local_configuration.empty()) {
+        if (const auto text = os::read_file(traits.local_configuration, max_options_size)) {
+            inputs.parts.push_back({"file " + std::string(traits.local_configuration), hex(sha256(*text))});
+        }
+    }
+
     inputs.options = parse_options(request.options + more_options);
     inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
 

@@ -143,41 +143,31 @@ private:
     Request request_;
 };
 
-/// Native code must leave each kernel the same resources, and so the same limits on a launch.
-bool behaves_alike(const KernelAnswers& source, const KernelAnswers& native) {
-    for (size_t i = 0; i < work_group_queries.size(); ++i) {
-        const cl::Answer& ours = native.work_group.at(i);
-        const cl::Answer& theirs = source.work_group.at(i);
-        // From PTX the driver reports up to a word of padding that the kernel does not use.
-        const bool fine = work_group_queries[i] == CL_KERNEL_LOCAL_MEM_SIZE
-                              ? ours.as<cl_ulong>() <= theirs.as<cl_ulong>()
-                              : ours == theirs;
-        if (!fine) return false;
-    }
-    return source.name == native.name;
+/// Native code must have the same kernels with the same resources, and so the same limits on a launch.
+bool behaves_alike(const std::vector<KernelAnswers>& source, const std::vector<KernelAnswers>& native) {
+    return std::equal(source.begin(), source.end(), native.begin(), native.end(),
+                      [](const KernelAnswers& a, const KernelAnswers& b) { return a.name == b.name && a.work_group == b.work_group; });
 }
 
 void add_native_code(Cache& cache, const Job& job, bool background, Entry& entry) {
+    const driver::nvidia::PrivateCache drivers_cache;
     cl::Devices devices = open_devices(cache, job.device);
     if (background) std::erase_if(devices, driver::nvidia::is_exclusive);
     if (devices.empty()) throw std::runtime_error("the GPU is in exclusive mode");
-    cl_device_id device = devices.front();
-    entry.description.finished = true;
-    const auto cubin = driver::nvidia::make_native(device, entry.binary.unpack(), entry.description.options);
-    if (!cubin) return;
-
-    const cl::Handle<cl_context> context = cl::make_context(device);
-    const cl::Handle<cl_program> program = load_executable(context.get(), device, *cubin, entry.description.options);
-    const auto by_name = [](std::vector<KernelAnswers> kernels) {
-        std::sort(kernels.begin(), kernels.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
-        return kernels;
+    const cl::Handle<cl_context> context = cl::make_context(devices.front());
+    const auto kernels_from = [&](const std::string& binary) {
+        const auto program = load_executable(context.get(), devices.front(), binary, entry.description.options);
+        return engine::record_kernels(program.get(), devices.front());
     };
-    const auto source = by_name(entry.kernels.unpack());
-    const auto native = by_name(engine::record_kernels(program.get(), device));
-    if (std::equal(source.begin(), source.end(), native.begin(), native.end(), behaves_alike)) {
+
+    entry.description.finished = true;
+    const std::string ptx = entry.binary.unpack();
+    kernels_from(ptx);
+    const std::optional<std::string> cubin = drivers_cache.cubin_of(ptx);
+    if (cubin && behaves_alike(entry.kernels.unpack(), kernels_from(*cubin))) {
         entry.native.pack(*cubin);
     } else {
-        cache.log("native code differs from the source build: " + hex(job.key) + " stays on PTX");
+        cache.log(hex(job.key) + " stays on PTX: " + (cubin ? "its native code differs" : "the driver left no native code"));
     }
 }
 

@@ -27,14 +27,14 @@ def transcript(box, way, *scenario, env=None):
 
 def differences(plain, cached):
     lines = difflib.unified_diff(plain.out.splitlines(), cached.out.splitlines(), n=1)
-    return list(lines)[2:20]
+    return " / ".join(list(lines)[2:20])
 
 
 def compare(box, way, *scenario, compiles_on_hit=0, env=None):
     plain, miss, hit = (transcript(box, w, *scenario, env=env) for w in ("plain", way, way))
     assert len(plain.out) > 20
-    assert differences(plain, miss) == []
-    assert differences(plain, hit) == []
+    assert differences(plain, miss) == ""
+    assert differences(plain, hit) == ""
     assert hit.compiles <= compiles_on_hit
     return plain
 
@@ -62,7 +62,7 @@ def test_separate_compilation(box, way):
     assert "result: 1 4 7 10" in compare(box, way, "separate", "3", "1").out
     # One embedded header changes: the other object and its library hit, and the links miss.
     plain, mixed = (transcript(box, w, "separate", "3", "2") for w in ("plain", way))
-    assert differences(plain, mixed) == []
+    assert differences(plain, mixed) == ""
     assert "result: 2 5 8 11" in mixed.out
     if box.driver.name != "intel":  # which keeps argument info only for objects from source
         assert (mixed.seen["compile"], mixed.seen["link"]) == (1, 2)

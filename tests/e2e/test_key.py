@@ -181,6 +181,15 @@ def test_the_drivers_variables(box, harmless, counted):
 
 
 @on("intel")
+def test_a_configuration_file_in_the_working_folder(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1)
+    box.write("cl.cfg", "CL_CONFIG_USE_VECTORIZER = False\n")
+    box.expect(1, 1)
+    box.expect(1, 0)
+
+
+@on("intel")
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_a_variable_set_after_the_driver_has_read_it_poisons_nothing(box, way):
     box.write("k.cl", kernel(1))

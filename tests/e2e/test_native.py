@@ -42,6 +42,10 @@ PROGRAMS = {
     "local argument": (
         f"{K}, local int* a, local int* b) {{ {ID} local char c[3]; c[i % 3] = 1; a[i] = i; b[i] = 10 * i;"
         "barrier(CLK_LOCAL_MEM_FENCE); out[i] = a[3 - i] + b[i ^ 1] + c[out[9]]; }", "", "ll"),
+    "null address": (
+        f"{K}) {{ local int a[4]; volatile size_t p = (size_t)a; a[get_local_id(0)] = 1;"
+        "barrier(CLK_LOCAL_MEM_FENCE); out[get_global_id(0)] = (p != 0) + 2 * a[out[9]]; }", "", ""),
+    "debug info": (MATH, "-g", ""),
     "group queries": (
         "__attribute__((reqd_work_group_size(4, 1, 1)))"
         f"{K}) {{ {ID} out[i] = get_global_size(0) * 100 + get_work_dim() * 10 + get_global_offset(0); }}",
@@ -55,7 +59,6 @@ PROGRAMS = {
     "optimisation level": (MATH, "-cl-nv-opt-level=1", ""),
     "unoptimised": (MATH, "-cl-opt-disable", ""),
 }
-ON_PTX = {"unoptimised"}
 
 
 @on("nvidia")
@@ -66,15 +69,15 @@ def test_native_code_gives_the_same_results(box, name):
     steps = (f"options={options}", f"arguments={arguments}", "build=k.cl")
     plain = box.run(*steps, way="plain").out
     assert "error" not in plain and box.run(*steps).out == plain
-    assert [row["native"] for row in box.json("ls")] == [name not in ON_PTX]
+    assert [row["native"] for row in box.json("ls")] == [True]
 
     for native in (1, 0):
         box.empty_driver_cache()
         hit = box.run(*steps, env={"CLCACHE_NATIVE": native})
         assert (hit.out, hit.seen) == (plain, {"load": 1})
         # The driver fills its own cache when it has to compile PTX.
-        compiled = any(path.is_file() and path.name != "index" for path in (box.root / "home").rglob("*"))
-        assert compiled == (not native or name in ON_PTX)
+        files = [path for path in (box.root / "home").rglob("*") if path.is_file()]
+        assert any(b".entry k(" in path.read_bytes() for path in files) == (not native)
 
 
 @on("nvidia")

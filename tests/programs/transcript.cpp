@@ -1,5 +1,7 @@
 // Prints all that an application can learn about programs and kernels, for one scenario. The text
 // must be the same with no cache, on a miss and on a hit.
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -58,6 +60,9 @@ Query kernel_query(cl_kernel kernel, cl_uint name) {
 void show_program(const std::string& label, cl_program program) {
     std::printf("== %s\n", label.c_str());
     for (const cl_uint name : {0x1160U, 0x1162U, 0x1164U, 0x1167U, 0x1168U, 0x1169U, 0x116aU, 0x116bU, 0x7777U}) {
+        const bool fatal = name == CL_PROGRAM_KERNEL_NAMES && access("/dev/nvidiactl", F_OK) == 0 &&
+                           value_of<size_t>(program_query(program, CL_PROGRAM_NUM_KERNELS)) == 0;
+        if (fatal) continue;  // to NVIDIA's driver, with or without a cache
         note("program " + std::to_string(name), answer(program_query(program, name), name == CL_PROGRAM_SOURCE || name == CL_PROGRAM_KERNEL_NAMES));
     }
     note("its context", value_of<cl_context>(program_query(program, CL_PROGRAM_CONTEXT)) == machine->context ? "ours" : "another");
