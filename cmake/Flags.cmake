@@ -19,6 +19,8 @@ file(RELATIVE_PATH clcache_bin_to_lib ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
+# Each page of code that a hit touches is a page fault, so smaller code is faster here.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC bug 105329: false alarms inside std::string

@@ -13,8 +13,10 @@ int main() {
         cl::Context::setDefault(cl::Context(cl::Device::setDefault(devices.at(0))));
 
         cl::Program library(std::string("int cube(int x) { return x * x * x; }"));
-        cl::Program user(std::string("int cube(int x);"
-                                     "kernel void cubes(global int* out) { out[get_global_id(0)] = cube(get_global_id(0)); }"));
+        cl::Program user(
+            std::string("int cube(int x);"
+                        "kernel void cubes(global int* out) { out[get_global_id(0)] = "
+                        "cube(get_global_id(0)); }"));
         library.compile();
         user.compile();
         cl::KernelFunctor<cl::Buffer> cubes(cl::linkProgram(library, user), "cubes");

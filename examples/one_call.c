@@ -11,7 +11,8 @@ static void check(cl_int status, const char* what) {
 }
 
 int main(void) {
-    const char* source = "kernel void square(global int* x) { x[get_global_id(0)] *= x[get_global_id(0)]; }";
+    const char* source =
+        "kernel void square(global int* x) { x[get_global_id(0)] *= x[get_global_id(0)]; }";
     int numbers[] = {1, 2, 3, 4};
     const size_t count = 4;
 
@@ -34,8 +35,10 @@ int main(void) {
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof numbers, numbers, &status);
     check(status, "clCreateBuffer");
     check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
-    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL), "the launch");
-    check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof numbers, numbers, 0, NULL, NULL), "the read");
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL),
+          "the launch");
+    check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof numbers, numbers, 0, NULL, NULL),
+          "the read");
     printf("%d %d %d %d\n", numbers[0], numbers[1], numbers[2], numbers[3]);
 
     clReleaseMemObject(buffer);

@@ -3,13 +3,13 @@
 
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
-  util/compress.cpp util/digest.cpp util/text.cpp
-  os/file.cpp os/module.cpp os/process.cpp
+  util/digest.cpp util/text.cpp
+  os/file.cpp os/memory.cpp os/module.cpp os/process.cpp
   config/settings.cpp config/settings_file.cpp
   cl/api.cpp
   driver/device.cpp driver/pocl.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
-  store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
+  store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
   store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp
   engine/answers.cpp engine/build.cpp engine/cache.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp

@@ -48,7 +48,9 @@ DRIVERS = {
             first(DEPS / "pocl7/lib/libpocl.so"),
             preload=f"{DEPS}/pocl7/lib/libstdc++.so.6",
         ),
-        Driver("rusticl", first("/usr/lib/*/libRusticlOpenCL.so.1"), {"RUSTICL_ENABLE": "llvmpipe"}),
+        Driver(
+            "rusticl", first("/usr/lib/*/libRusticlOpenCL.so.1"), {"RUSTICL_ENABLE": "llvmpipe"}
+        ),
         Driver("oclgrind", first("/usr/lib/oclgrind/liboclgrind-rt-icd.so")),
         Driver("nvidia", "libnvidia-opencl.so.1" if os.path.exists("/dev/nvidiactl") else None),
     ]
@@ -62,7 +64,7 @@ PYTHON = Path("/usr/bin/python3")  # the system's, which has Debian's packages
 APPLICATIONS: Dict[str, List[Path]] = {
     "OpenMM": [PYTHON, ROOT / "tests/apps/water_box.py"],
     "CLBlast": [BUILD / "tests/blas"],
-    "PyOpenCL": [PYTHON, ROOT / "tests/apps/arrays.py"],
+    "PyOpenCL": [PYTHON, ROOT / "examples/arrays.py"],
     "ViennaCL": [BUILD / "tests/vienna"],
 }
 

@@ -60,7 +60,8 @@ static bool mentions(struct Mapped file, const char* text) {
 
 static bool ignores_layers(const char* path) {
     const struct Mapped file = map_library(path);
-    const bool loader = mentions(file, "clIcdGetPlatformIDsKHR") && mentions(file, "OpenCL/vendors");
+    const bool loader =
+        mentions(file, "clIcdGetPlatformIDsKHR") && mentions(file, "OpenCL/vendors");
     const bool result = loader && !mentions(file, "OPENCL_LAYERS");
     unmap(file);
     return result;
@@ -71,7 +72,8 @@ EXPORTED unsigned la_version(unsigned version) {
     if (dladdr(shim_path, &self) == 0) return 0;
     const char* slash = strrchr(self.dli_fname, '/');
     if (slash == NULL) return 0;
-    snprintf(shim_path, sizeof shim_path, "%.*s/" CLCACHE_SHIM_FILE, (int)(slash - self.dli_fname), self.dli_fname);
+    snprintf(shim_path, sizeof shim_path, "%.*s/" CLCACHE_SHIM_FILE, (int)(slash - self.dli_fname),
+             self.dli_fname);
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
@@ -80,12 +82,14 @@ EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) 
     (void)flag;
     if (strcmp(name, CLCACHE_REAL_LOADER) == 0) return loader_path;
     const char* slash = strrchr(name, '/');
-    if (slash == NULL || strncmp(slash + 1, "libOpenCL", strlen("libOpenCL")) != 0 || !ignores_layers(name)) {
+    if (slash == NULL || strncmp(slash + 1, "libOpenCL", strlen("libOpenCL")) != 0 ||
+        !ignores_layers(name)) {
         return (char*)name;
     }
     /* The shim gets listed under this path, so the loader needs another spelling of it. */
     if (loader_path[0] == '\0') {
-        snprintf(loader_path, sizeof loader_path, "%.*s/.//%s", (int)(slash - name), name, slash + 1);
+        snprintf(loader_path, sizeof loader_path, "%.*s/.//%s", (int)(slash - name), name,
+                 slash + 1);
     }
     return shim_path;
 }

@@ -25,8 +25,9 @@ __attribute__((used)) void* clcache_top[slots];
 #define JUMP(slot) \
     "adrp x16, clcache_top+8*" #slot "\nldr x16, [x16, :lo12:clcache_top+8*" #slot "]\nbr x16\n"
 #endif
-#define FUNCTION(name, slot) \
-    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" JUMP(slot) ".popsection");
+#define FUNCTION(name, slot)                                                           \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name \
+            ":\n" JUMP(slot) ".popsection");
 #include "functions.inc"
 #undef FUNCTION
 

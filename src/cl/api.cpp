@@ -6,7 +6,8 @@ namespace clcache::cl {
 
 Devices devices_of(cl_platform_id platform) {
     cl_uint size = 0;
-    if (below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS) return {};
+    if (below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS)
+        return {};
     Devices devices(size);
     check(below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, devices.data(), nullptr),
           "clGetDeviceIDs");
@@ -40,7 +41,8 @@ std::string binary_of(cl_program program, cl_device_id device, const Devices& bu
     const auto sizes = info(program, CL_PROGRAM_BINARY_SIZES).list<size_t>();
     auto order = info(program, CL_PROGRAM_DEVICES).list<cl_device_id>();
     if (sizes.size() != order.size()) order = built;  // PoCL 3 lists only the devices built for
-    const auto index = static_cast<size_t>(std::find(order.begin(), order.end(), device) - order.begin());
+    const auto index =
+        static_cast<size_t>(std::find(order.begin(), order.end(), device) - order.begin());
     if (sizes.size() != order.size() || index == order.size() || sizes[index] == 0) {
         throw std::runtime_error("the driver gives no binary");
     }

@@ -51,7 +51,8 @@ fs::path user_folder(const char* variable, const char* under_home) {
 
 using Text = const std::string&;
 constexpr std::array table = {
-    Setting{"dir", "", "The cache folder. Unset: `$XDG_CACHE_HOME/clcache`, else `~/.cache/clcache`.",
+    Setting{"dir", "",
+            "The cache folder. Unset: `$XDG_CACHE_HOME/clcache`, else `~/.cache/clcache`.",
             [](Settings& s, Text text) {
                 s.dir = text.empty() ? user_folder("XDG_CACHE_HOME", ".cache") : parse_path(text);
             }},
@@ -64,16 +65,18 @@ constexpr std::array table = {
             [](Settings& s, Text text) { s.disable = parse_switch(text); }},
     Setting{"readonly", "0", "Load from the cache, and write nothing to it.",
             [](Settings& s, Text text) { s.readonly = parse_switch(text); }},
-    Setting{"log", "", "A file that gets a line for each build; `stderr` or `1` for standard error.",
+    Setting{"log", "",
+            "A file that gets a line for each build; `stderr` or `1` for standard error.",
             [](Settings& s, Text text) {
-                s.log = text.empty() || text == "0"      ? ""
+                s.log = text.empty() || text == "0"  ? ""
                         : listed("1 - stderr", text) ? "stderr"
-                                                         : parse_path(text).string();
+                                                     : parse_path(text).string();
             }},
     Setting{"prebuilt", "", "Read-only caches, separated by `:`, searched after the cache folder.",
             [](Settings& s, Text text) {
                 s.prebuilt.clear();
-                for (const auto& folder : split(text, ":")) s.prebuilt.push_back(parse_path(folder));
+                for (const auto& folder : split(text, ":"))
+                    s.prebuilt.push_back(parse_path(folder));
             }},
     Setting{"shared", "0", "Trust everyone who can write the cache folder or a prebuilt one.",
             [](Settings& s, Text text) { s.shared = parse_switch(text); }},
@@ -149,7 +152,8 @@ Settings Settings::load() {
 Settings Settings::for_publishing(const std::string& folder) const {
     Settings settings = *this;
     const std::map<std::string_view, std::string> changes = {
-        {"dir", folder}, {"max_size", "1000 TiB"}, {"readonly", "0"}, {"record", "0"}, {"prebuilt", ""}, {"shared", "0"}};
+        {"dir", folder}, {"max_size", "1000 TiB"}, {"readonly", "0"},
+        {"record", "0"}, {"prebuilt", ""},         {"shared", "0"}};
     for (const auto& [name, text] : changes) settings.set(name, text, "--into");
     return settings;
 }
@@ -163,8 +167,9 @@ os::Environment Settings::to_environment() const {
     os::Environment variables;
     for (const Setting& row : table) {
         const auto path = resolved.find(row.name);
-        variables.push_back(row.variable() + '=' +
-                            (path != resolved.end() ? path->second : given.find(row.name)->second.text));
+        variables.push_back(
+            row.variable() + '=' +
+            (path != resolved.end() ? path->second : given.find(row.name)->second.text));
     }
     return variables;
 }

@@ -11,9 +11,11 @@ std::string as_text(const toml::node& value, const std::string& origin) {
     if (const auto* flag = value.as_boolean()) return flag->get() ? "1" : "0";
     if (const auto* number = value.as_integer()) return std::to_string(number->get());
     const auto* list = value.as_array();
-    if (list == nullptr) throw BadSetting(origin + ": expected text, a whole number, true or false");
+    if (list == nullptr)
+        throw BadSetting(origin + ": expected text, a whole number, true or false");
     std::string joined;
-    for (const toml::node& item : *list) joined += (joined.empty() ? "" : ":") + as_text(item, origin);
+    for (const toml::node& item : *list)
+        joined += (joined.empty() ? "" : ":") + as_text(item, origin);
     return joined;
 }
 

@@ -105,7 +105,8 @@ std::string identify_code(const std::vector<os::Module>& modules, const Traits& 
 
 Target identify(cl_device_id device, const Memo& memo) {
     auto* platform = cl::info(device, CL_DEVICE_PLATFORM).as<cl_platform_id>();
-    const bool cpu = (cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>() & CL_DEVICE_TYPE_CPU) != 0;
+    const bool cpu =
+        (cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>() & CL_DEVICE_TYPE_CPU) != 0;
 
     Device described;
     described.name = cl::info(device, CL_DEVICE_NAME).text();
@@ -116,7 +117,8 @@ Target identify(cl_device_id device, const Memo& memo) {
     Writer facts;
     for (const cl_device_info name : device_facts) facts(cl::info(device, name));
     // What follows each name's end is not initialised.
-    for (const auto& feature : cl::info(device, CL_DEVICE_OPENCL_C_FEATURES).list<cl_name_version>()) {
+    for (const auto& feature :
+         cl::info(device, CL_DEVICE_OPENCL_C_FEATURES).list<cl_name_version>()) {
         facts(std::string_view(feature.name, strnlen(feature.name, sizeof feature.name)));
     }
     if (cpu) facts(os::cpu_features());
@@ -124,8 +126,9 @@ Target identify(cl_device_id device, const Memo& memo) {
 
     const std::vector<os::Module> modules = driver_modules(device, traits);
     described.library = fs::absolute(modules.front().path);
-    described.driver = sha256(encode(described.platform, cl::info(platform, CL_PLATFORM_VERSION),
-                                     described.driver_version, identify_code(modules, traits, memo)));
+    described.driver =
+        sha256(encode(described.platform, cl::info(platform, CL_PLATFORM_VERSION),
+                      described.driver_version, identify_code(modules, traits, memo)));
     return {std::move(described), &traits};
 }
 

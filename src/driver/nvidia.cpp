@@ -18,7 +18,8 @@ constexpr cl_device_info device_pci_domain = 0x400a;
 
 template <class... Arguments>
 void cuda(const char* name, Arguments... arguments) {
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(os::load_symbol("libcuda.so.1", name));
+    const auto function =
+        reinterpret_cast<int (*)(Arguments...)>(os::load_symbol("libcuda.so.1", name));
     if (const int status = function(arguments...); status != 0) throw cl::Error(status, name);
 }
 
@@ -54,7 +55,8 @@ std::optional<std::string> value_for(std::string_view file, std::string_view ptx
     file.remove_prefix(header_size);
     if (key_size > file.size() || value_size != file.size() - key_size) return std::nullopt;
     const std::string_view value = file.substr(key_size);
-    if (!value.starts_with("\177ELF") || !contains(file.substr(0, key_size), ptx)) return std::nullopt;
+    if (!value.starts_with("\177ELF") || !contains(file.substr(0, key_size), ptx))
+        return std::nullopt;
     return std::string(value);
 }
 

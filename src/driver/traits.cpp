@@ -8,8 +8,9 @@ namespace {
 constexpr Traits intel_cpu = {
     .platform = "Intel(R) OpenCL",
     .variables = "CL_CONFIG_* OPENCL_PROGRAM_COMPILE_OPTIONS VOLCANO_*",
-    .harmless = "CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_LOG_FILE CL_CONFIG_USER_LOGGER "
-                "CL_CONFIG_ENABLE_PARALLEL_COPY",
+    .harmless =
+        "CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_LOG_FILE CL_CONFIG_USER_LOGGER "
+        "CL_CONFIG_ENABLE_PARALLEL_COPY",
     .option_variables = "OPENCL_PROGRAM_COMPILE_OPTIONS",
     .unkeyable_variables = "CL_CONFIG_REPLACE_IR_* CL_CONFIG_DUMP_IR_*",
     .compiler_libraries = "libcommon_clang* libopencl-clang*",

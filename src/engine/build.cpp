@@ -23,7 +23,9 @@ struct Call {
 /// application's callback, which may build again. Until it is destroyed the handle stays valid.
 class Turn {
 public:
-    explicit Turn(std::shared_ptr<Program> program) : program_(std::move(program)) { program_->begin_build(); }
+    explicit Turn(std::shared_ptr<Program> program) : program_(std::move(program)) {
+        program_->begin_build();
+    }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn() {
@@ -42,12 +44,14 @@ private:
 /// The devices that a build leaves as they are.
 std::vector<Build> kept_builds(Program& program, const State& state, const Call& call) {
     std::vector<Build> kept;
-    if (call.device_count == 0 || call.devices == nullptr || program.traits().one_build_per_program) {
+    if (call.device_count == 0 || call.devices == nullptr ||
+        program.traits().one_build_per_program) {
         return kept;
     }
-    std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept), [&](const Build& build) {
-        return !has(std::span(call.devices, call.device_count), build.device);
-    });
+    std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept),
+                 [&](const Build& build) {
+                     return !has(std::span(call.devices, call.device_count), build.device);
+                 });
     return kept;
 }
 
@@ -64,8 +68,9 @@ bool is_refused(Program& program, const State& state, const Call& call) {
     if (program.traits().fragile_rebuild) return true;
     const Build& last = state.builds.front();
     return last.served->entry.is_executable() &&
-           cl::below.clBuildProgram(state.loaded.get(), 1, &last.device, last.request->options.c_str(),
-                                    nullptr, nullptr) == CL_INVALID_OPERATION;
+           cl::below.clBuildProgram(state.loaded.get(), 1, &last.device,
+                                    last.request->options.c_str(), nullptr,
+                                    nullptr) == CL_INVALID_OPERATION;
 }
 
 /// Kernels come from one program. So when some devices have an entry and some have none, those are
@@ -89,7 +94,8 @@ bool serve(Program& program, const State& before, const Call& call, Lookup& look
     if (lookup.found() == 0 && (builds.empty() || !before.is_served())) return false;
     for (Build& build : builds) {
         if (build.served) continue;
-        std::optional<Entry> entry = build.key ? program.cache()->store.load(*build.key) : std::nullopt;
+        std::optional<Entry> entry =
+            build.key ? program.cache()->store.load(*build.key) : std::nullopt;
         if (!entry) return false;
         build.served = std::make_shared<Served>(std::move(*entry));
     }
@@ -109,8 +115,7 @@ std::vector<Build> build_for_real(Program& program, std::vector<Build> builds) {
     std::erase_if(builds, [&](Build& build) {
         try {
             if (std::exchange(build.served, nullptr)) {
-                repeat_on(program.origin(), *build.request, {build.device},
-                          *build.target->traits);
+                repeat_on(program.origin(), *build.request, {build.device}, *build.target->traits);
             }
             return false;
         } catch (const std::exception&) {
@@ -122,34 +127,41 @@ std::vector<Build> build_for_real(Program& program, std::vector<Build> builds) {
 
 /// The driver turned the call down before it touched the program.
 bool was_turned_down(cl_int status) {
-    return status == CL_INVALID_VALUE || status == CL_INVALID_DEVICE || status == CL_INVALID_OPERATION ||
-           status == CL_INVALID_PROGRAM;
+    return status == CL_INVALID_VALUE || status == CL_INVALID_DEVICE ||
+           status == CL_INVALID_OPERATION || status == CL_INVALID_PROGRAM;
 }
 
-void record_ending(Program& program, const std::shared_ptr<const State>& before, std::vector<Build> kept,
-                   Lookup& lookup, cl_int status, uint64_t micros) {
+void record_ending(Program& program, const std::shared_ptr<const State>& before,
+                   std::vector<Build> kept, Lookup& lookup, cl_int status, uint64_t micros) {
     std::vector<Build> builds = lookup.builds(false);
     const bool succeeded = lookup.succeeded(program.origin(), status);
-    const bool keyed = succeeded && lookup.attempt([&] { lookup.keep(program.origin(), lookup.devices(), micros, false); });
+    const bool keyed = succeeded && lookup.attempt([&] {
+        lookup.keep(program.origin(), lookup.devices(), micros, false);
+    });
     for (Build& build : builds) {
         if (!keyed) build.key.reset();
         kept.push_back(std::move(build));
     }
-    program.set_state(was_turned_down(status) ? before : std::make_shared<State>(State{std::move(kept), {}, !succeeded}));
+    program.set_state(was_turned_down(status)
+                          ? before
+                          : std::make_shared<State>(State{std::move(kept), {}, !succeeded}));
     lookup.conclude(false, succeeded);
 }
 
-cl_int build_from_source(const std::shared_ptr<Program>& program, const std::shared_ptr<const State>& before,
-                         const Call& call, const std::shared_ptr<Lookup>& lookup, const std::shared_ptr<Turn>& turn) {
+cl_int build_from_source(const std::shared_ptr<Program>& program,
+                         const std::shared_ptr<const State>& before, const Call& call,
+                         const std::shared_ptr<Lookup>& lookup, const std::shared_ptr<Turn>& turn) {
     const std::vector<Build> kept = build_for_real(*program, kept_builds(*program, *before, call));
     const std::string salted = (call.options != nullptr ? call.options : "") + lookup->salt();
     const char* options = lookup->salt().empty() ? call.options : salted.c_str();
-    program->set_state(std::make_shared<State>(State{kept, {}}));  // until it ends, the driver answers
+    program->set_state(
+        std::make_shared<State>(State{kept, {}}));  // until it ends, the driver answers
 
     const auto to_driver = [&](Notify notify, void* data) {
         const cl_int status = call.to_driver(program->origin(), options, notify, data);
         // Whether bad options undo the build before is the driver's to decide.
-        if (before->loaded && (status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS)) {
+        if (before->loaded &&
+            (status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS)) {
             build_for_real(*program, before->builds);
             call.to_driver(program->origin(), options, nullptr, nullptr);
         }
@@ -163,7 +175,8 @@ cl_int build_from_source(const std::shared_ptr<Program>& program, const std::sha
 }
 
 Request request_of(const Program& program, const Call& call) {
-    if (!program.code() || !call.callback.is_valid()) throw Uncacheable(Reason::unusual_call, "its arguments");
+    if (!program.code() || !call.callback.is_valid())
+        throw Uncacheable(Reason::unusual_call, "its arguments");
     Request request = call.request(program);
     request.options = call.options != nullptr ? call.options : "";
     return request;
@@ -171,17 +184,20 @@ Request request_of(const Program& program, const Call& call) {
 
 cl_int build(cl_program handle, const Call& call) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return call.to_driver(handle, call.options, call.callback.function, call.callback.data);
+    if (!program)
+        return call.to_driver(handle, call.options, call.callback.function, call.callback.data);
 
     const auto turn = std::make_shared<Turn>(program);
     const std::shared_ptr<const State> before = program->state();
-    if (call.callback.is_valid() && is_refused(*program, *before, call)) return CL_INVALID_OPERATION;
+    if (call.callback.is_valid() && is_refused(*program, *before, call))
+        return CL_INVALID_OPERATION;
 
     const auto lookup = std::make_shared<Lookup>(program->cache());
     bool served = false;
     lookup->attempt([&] {
         const auto all = cl::info(program->origin(), CL_PROGRAM_DEVICES).list<cl_device_id>();
-        lookup->find(request_of(*program, call), chosen_devices(call.device_count, call.devices, all));
+        lookup->find(request_of(*program, call),
+                     chosen_devices(call.device_count, call.devices, all));
         served = serve(*program, *before, call, *lookup);
     });
     if (!served) return build_from_source(program, before, call, lookup, turn);
@@ -192,16 +208,21 @@ cl_int build(cl_program handle, const Call& call) {
     return CL_SUCCESS;
 }
 
-Call build_call(cl_uint device_count, const cl_device_id* devices, const char* options, Callback callback,
-                bool plain_kernels) {
-    return {device_count, devices, options, callback, plain_kernels,
+Call build_call(cl_uint device_count, const cl_device_id* devices, const char* options,
+                Callback callback, bool plain_kernels) {
+    return {device_count,
+            devices,
+            options,
+            callback,
+            plain_kernels,
             [](const Program& program) { return program.request(Step::build); },
             [=](cl_program program, const char* text, Notify notify, void* data) {
                 return cl::below.clBuildProgram(program, device_count, devices, text, notify, data);
             }};
 }
 
-std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers, const char** names) {
+std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers,
+                                        const char** names) {
     if ((count == 0) != (headers == nullptr) || (count == 0) != (names == nullptr)) {
         throw Uncacheable(Reason::unusual_call, "its header list");
     }
@@ -209,7 +230,8 @@ std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers
     for (cl_uint i = 0; i < count; ++i) {
         const std::shared_ptr<Program> header = Program::find(headers[i]);
         if (!header || !header->code() || names[i] == nullptr) {
-            throw Uncacheable(Reason::unusual_call, "a header that was not created through clcache");
+            throw Uncacheable(Reason::unusual_call,
+                              "a header that was not created through clcache");
         }
         embedded.push_back({names[i], *header->code()});
     }
@@ -232,18 +254,21 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
                        const char* options, cl_uint header_count, const cl_program* headers,
                        const char** header_names, Notify notify, void* data) {
     std::vector<cl_program> origins;
-    for (cl_uint i = 0; headers != nullptr && i < header_count; ++i) origins.push_back(origin_of(headers[i]));
+    for (cl_uint i = 0; headers != nullptr && i < header_count; ++i)
+        origins.push_back(origin_of(headers[i]));
     const auto request = [&](const Program& program) {
         Request made = program.request(Step::compile);
         made.embedded_headers = embedded_headers(header_count, headers, header_names);
         return made;
     };
-    const auto to_driver = [&](cl_program program, const char* text, Notify relay, void* relay_data) {
+    const auto to_driver = [&](cl_program program, const char* text, Notify relay,
+                               void* relay_data) {
         return cl::below.clCompileProgram(program, device_count, devices, text, header_count,
                                           origins.empty() ? headers : origins.data(), header_names,
                                           relay, relay_data);
     };
-    return build(handle, {device_count, devices, options, {notify, data}, false, request, to_driver});
+    return build(handle,
+                 {device_count, devices, options, {notify, data}, false, request, to_driver});
 }
 
 }  // namespace clcache::engine

@@ -56,8 +56,10 @@ const driver::Target& Cache::target(cl_device_id device) {
         if (const auto known = targets_.find(device); known != targets_.end()) return known->second;
     }
     try {
-        driver::Target target = driver::identify(
-            device, [&](const auto& subject, const auto& compute) { return store.remember(subject, compute); });
+        driver::Target target =
+            driver::identify(device, [&](const auto& subject, const auto& compute) {
+                return store.remember(subject, compute);
+            });
         const auto lock = os::lock_tables();
         return targets_.try_emplace(device, std::move(target)).first->second;
     } catch (const std::exception& error) {

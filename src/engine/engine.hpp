@@ -8,15 +8,18 @@
 namespace clcache::engine {
 
 /// With a null cache these give the driver's own program.
-cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context context, cl_uint count,
-                              const char** strings, const size_t* lengths, cl_int* status);
+cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context context,
+                              cl_uint count, const char** strings, const size_t* lengths,
+                              cl_int* status);
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,
                           size_t size, cl_int* status);
 /// Makes a program that the driver created from IL known to the engine.
-cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il, size_t size);
-cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context, cl_uint device_count,
-                        const cl_device_id* devices, const char* options, cl_uint input_count,
-                        const cl_program* inputs, Notify notify, void* data, cl_int* status);
+cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
+                    size_t size);
+cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
+                        cl_uint device_count, const cl_device_id* devices, const char* options,
+                        cl_uint input_count, const cl_program* inputs, Notify notify, void* data,
+                        cl_int* status);
 
 cl_int retain_program(cl_program handle);
 cl_int release_program(cl_program handle);
@@ -32,9 +35,10 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
                        const char* options, cl_uint header_count, const cl_program* headers,
                        const char** header_names, Notify notify, void* data);
 
-cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value, size_t* size_ret);
-cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name, size_t size,
-                      void* value, size_t* size_ret);
+cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value,
+                        size_t* size_ret);
+cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
+                      size_t size, void* value, size_t* size_ret);
 
 /// The engine will not see these kernels again, so they do not keep the handle alive.
 cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status);
@@ -45,7 +49,8 @@ cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_ui
 cl_kernel clone_kernel(cl_kernel kernel, cl_int* status);
 cl_int retain_kernel(cl_kernel kernel);
 cl_int release_kernel(cl_kernel kernel);
-cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value, size_t* size_ret);
+cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value,
+                       size_t* size_ret);
 cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t size,
                          void* value, size_t* size_ret);
 cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,

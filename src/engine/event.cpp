@@ -9,9 +9,10 @@
 namespace clcache {
 
 std::string Event::to_line() const {
-    std::string line = outcome == Outcome::uncached
-                           ? fmt::format("uncached ({})", name_of(reason))
-                           : fmt::format("{} {:.12}", outcome == Outcome::hit ? "hit" : "miss", hex(key));
+    std::string line =
+        outcome == Outcome::uncached
+            ? fmt::format("uncached ({})", name_of(reason))
+            : fmt::format("{} {:.12}", outcome == Outcome::hit ? "hit" : "miss", hex(key));
     line += fmt::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
     if (!kernels.empty()) line += " [" + kernels + ']';
     if (!detail.empty()) line += ": " + detail;

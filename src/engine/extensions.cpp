@@ -17,7 +17,8 @@ Function real_function(cl_context context, const char* name) {
     const auto devices = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
     if (devices.empty()) return nullptr;
     auto* platform = cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>();
-    return reinterpret_cast<Function>(cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
+    return reinterpret_cast<Function>(
+        cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
 /// In all of these the program is the second argument.
@@ -27,16 +28,18 @@ cl_int with_serving_program(First first, cl_program handle, Rest... rest) {
     cl_program program = serving_program_of(handle);
     auto* context = cl::info(program, CL_PROGRAM_CONTEXT).as<cl_context>();
     const auto real = context != nullptr
-                          ? real_function<cl_int(CL_API_CALL*)(First, cl_program, Rest...)>(context, name.text.data())
+                          ? real_function<cl_int(CL_API_CALL*)(First, cl_program, Rest...)>(
+                                context, name.text.data())
                           : nullptr;
     return real != nullptr ? real(first, program, rest...) : CL_INVALID_PROGRAM;
 }
 
 cl_program create_with_il_khr(cl_context context, const void* il, size_t size, cl_int* status) {
-    const auto real = context != nullptr
-                          ? real_function<clCreateProgramWithILKHR_fn>(context, "clCreateProgramWithILKHR")
-                          : nullptr;
-    if (real != nullptr) return adopt_il(Cache::of_process(), real(context, il, size, status), il, size);
+    const auto real = context != nullptr ? real_function<clCreateProgramWithILKHR_fn>(
+                                               context, "clCreateProgramWithILKHR")
+                                         : nullptr;
+    if (real != nullptr)
+        return adopt_il(Cache::of_process(), real(context, il, size, status), il, size);
     if (status != nullptr) *status = CL_INVALID_CONTEXT;
     return nullptr;
 }
@@ -58,7 +61,8 @@ StandIn translating() {
 
 template <Name name, class... Middle>
 StandIn enqueuing() {
-    return translating<name, cl_command_queue, const char*, cl_bool, Middle..., cl_uint, const cl_event*, cl_event*>();
+    return translating<name, cl_command_queue, const char*, cl_bool, Middle..., cl_uint,
+                       const cl_event*, cl_event*>();
 }
 
 }  // namespace
@@ -69,7 +73,8 @@ void* extension_function(const char* name, void* found) {
         direct<create_with_il_khr>("clCreateProgramWithILKHR"),
         direct<set_specialization_constant>("clSetProgramSpecializationConstant"),
         direct<set_release_callback>("clSetProgramReleaseCallback"),
-        translating<"clGetDeviceGlobalVariablePointerINTEL", cl_device_id, const char*, size_t*, void**>(),
+        translating<"clGetDeviceGlobalVariablePointerINTEL", cl_device_id, const char*, size_t*,
+                    void**>(),
         translating<"clGetDeviceFunctionPointerINTEL", cl_device_id, const char*, cl_ulong*>(),
         enqueuing<"clEnqueueReadGlobalVariableINTEL", size_t, size_t, void*>(),
         enqueuing<"clEnqueueWriteGlobalVariableINTEL", size_t, size_t, const void*>(),

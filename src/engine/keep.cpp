@@ -24,7 +24,8 @@ void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_m
         if (slot.served || misses_.contains(slot.key)) continue;
         Event& event = misses_[slot.key];
         try {
-            if (now || cache_->store.writable() != nullptr) keep_one(slot, built, devices, build_micros, now);
+            if (now || cache_->store.writable() != nullptr)
+                keep_one(slot, built, devices, build_micros, now);
         } catch (const std::exception& problem) {
             event.detail = std::string("not stored: ") + problem.what();
             event.trouble = true;
@@ -37,18 +38,20 @@ bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
     if (!cache_->settings.record) return false;
     std::error_code deleted;
     Recipe recipe{*request_, slot.linked, fs::current_path(deleted), {}, application_of(*cache_)};
-    for (const Header& header : inputs_.scan.headers) recipe.headers.push_back({header.paths, header.text});
+    for (const Header& header : inputs_.scan.headers)
+        recipe.headers.push_back({header.paths, header.text});
     try {
         cache_->store.save(slot.key, recipe, build_micros);
     } catch (const std::exception&) {  // the entry may fit where the sources do not
         return false;
     }
-    return !inputs_.variables_changed && std::all_of(slot.linked.begin(), slot.linked.end(), [&](const Key& input) {
-        return cache_->store.load(input).has_value();
-    });
+    return !inputs_.variables_changed &&
+           std::all_of(slot.linked.begin(), slot.linked.end(),
+                       [&](const Key& input) { return cache_->store.load(input).has_value(); });
 }
 
-void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros, bool now) {
+void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
+                      bool now) {
     Entry entry{.key = slot.key, .build_micros = micros};
     entry.description = {.step = request_->step,
                          .application = application_of(*cache_),
@@ -62,7 +65,8 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
         answers.log = cl::Answer::of_text(without_excerpts(answers.log.text()));
     }
     // Asking an object for all its kernels crashes Intel's runtime and Oclgrind.
-    entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device) : std::vector<KernelAnswers>());
+    entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device)
+                                             : std::vector<KernelAnswers>());
     entry.key_parts.pack(inputs_.parts);
     Event& event = misses_[slot.key];
     event.kernels = answers.kernel_names.text();
@@ -78,7 +82,8 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
 
     const std::string binary = cl::binary_of(built, slot.device, devices);
     entry.binary.pack(binary);
-    if (traits().family == driver::Family::pocl) entry.description.shapes = driver::pocl::shapes_in(binary);
+    if (traits().family == driver::Family::pocl)
+        entry.description.shapes = driver::pocl::shapes_in(binary);
     if (now) {
         const auto served = std::make_shared<const Served>(entry);
         for (Slot& equal : slots_) {
@@ -87,7 +92,8 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
     }
     cache_->store.save(entry);
     event.detail = "stored";
-    if (!inputs_.variables_changed) cache_->put_off.improve(entry, *slot.target, driver::pocl::folder_of(binary));
+    if (!inputs_.variables_changed)
+        cache_->put_off.improve(entry, *slot.target, driver::pocl::folder_of(binary));
 }
 
 }  // namespace clcache::engine

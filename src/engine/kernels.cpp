@@ -24,7 +24,8 @@ std::shared_ptr<const KernelAnswers> recorded(cl_kernel kernel, cl_device_id dev
     const std::shared_ptr<Program> program = Program::of_kernel(kernel);
     if (!program) return nullptr;
     const std::shared_ptr<const State> state = program->state();
-    if (!state->is_served() || cl::info(kernel, CL_KERNEL_PROGRAM).as<cl_program>() != program->serving(*state)) {
+    if (!state->is_served() ||
+        cl::info(kernel, CL_KERNEL_PROGRAM).as<cl_program>() != program->serving(*state)) {
         return nullptr;
     }
     const Build* build = device == nullptr ? &state->builds.front() : state->find(device);
@@ -41,7 +42,8 @@ size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
 }  // namespace
 
 cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
-    if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS; refusal != CL_SUCCESS) {
+    if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS;
+        refusal != CL_SUCCESS) {
         if (status != nullptr) *status = refusal;
         return nullptr;
     }
@@ -50,7 +52,8 @@ cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* statu
 
 cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
     const cl_int refusal = kernel_refusal(handle);
-    if (refusal == CL_SUCCESS) return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+    if (refusal == CL_SUCCESS)
+        return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
     if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
     if (count != nullptr) *count = 0;  // this driver takes it for a program without kernels
     return CL_SUCCESS;
@@ -58,7 +61,8 @@ cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels,
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
     cl_kernel kernel = create_plain_kernel(handle, name, status);
-    if (const auto program = Program::find(handle); program && kernel != nullptr) program->add_kernel(kernel);
+    if (const auto program = Program::find(handle); program && kernel != nullptr)
+        program->add_kernel(kernel);
     return kernel;
 }
 
@@ -68,7 +72,8 @@ cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_ui
     cl_uint made = 0;
     cl_uint* counter = count != nullptr ? count : &made;
     const cl_int status = create_plain_kernels(handle, size, kernels, counter);
-    for (cl_uint i = 0; status == CL_SUCCESS && i < std::min(size, *counter); ++i) program->add_kernel(kernels[i]);
+    for (cl_uint i = 0; status == CL_SUCCESS && i < std::min(size, *counter); ++i)
+        program->add_kernel(kernels[i]);
     return status;
 }
 
@@ -93,7 +98,8 @@ cl_int release_kernel(cl_kernel kernel) {
     return cl::below.clReleaseKernel(kernel);
 }
 
-cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value, size_t* size_ret) {
+cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value,
+                       size_t* size_ret) {
     if (const auto program = name == CL_KERNEL_PROGRAM ? Program::of_kernel(kernel) : nullptr) {
         return cl::Answer::of(program->handle()).give(size, value, size_ret);
     }
@@ -111,7 +117,8 @@ cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info nam
     }
     const size_t first = index * argument_queries.size();
     if (first + argument_queries.size() > answers->arguments.size()) {
-        return Program::of_kernel(kernel)->traits().bad_index_is_bad_value ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
+        return Program::of_kernel(kernel)->traits().bad_index_is_bad_value ? CL_INVALID_VALUE
+                                                                           : CL_INVALID_ARG_INDEX;
     }
     if (!has(argument_queries, name)) return CL_INVALID_VALUE;
     return answers->arguments[first + position(argument_queries, name)].give(size, value, size_ret);
@@ -119,10 +126,11 @@ cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info nam
 
 cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
                            size_t size, void* value, size_t* size_ret) {
-    const cl_int status = cl::below.clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
+    const cl_int status =
+        cl::below.clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
     // The largest group is a fact of the loaded code, and local memory depends on the arguments.
-    if (status != CL_SUCCESS || !has(work_group_queries, name) || name == CL_KERNEL_WORK_GROUP_SIZE ||
-        name == CL_KERNEL_LOCAL_MEM_SIZE) {
+    if (status != CL_SUCCESS || !has(work_group_queries, name) ||
+        name == CL_KERNEL_WORK_GROUP_SIZE || name == CL_KERNEL_LOCAL_MEM_SIZE) {
         return status;
     }
     const std::shared_ptr<const KernelAnswers> answers = recorded(kernel, device);

@@ -1,12 +1,15 @@
 // Creating, retaining and releasing programs.
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
+#include "os/memory.hpp"
 
 namespace clcache::engine {
 
-cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context context, cl_uint count,
-                              const char** strings, const size_t* lengths, cl_int* status) {
-    cl_program origin = cl::below.clCreateProgramWithSource(context, count, strings, lengths, status);
+cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context context,
+                              cl_uint count, const char** strings, const size_t* lengths,
+                              cl_int* status) {
+    cl_program origin =
+        cl::below.clCreateProgramWithSource(context, count, strings, lengths, status);
     if (origin == nullptr || !cache) return origin;
 
     std::vector<std::string_view> pieces;
@@ -14,15 +17,17 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
     for (cl_uint i = 0; i < count; ++i) {
         if (strings[i] == nullptr) return origin;
         const bool terminated = lengths == nullptr || lengths[i] == 0;
-        size += pieces.emplace_back(strings[i], terminated ? std::strlen(strings[i]) : lengths[i]).size();
+        size += pieces.emplace_back(strings[i], terminated ? std::strlen(strings[i]) : lengths[i])
+                    .size();
     }
     auto code = std::make_shared<std::string>();
-    code->reserve(size);
+    os::reserve_to_fill(*code, size);
     for (const std::string_view piece : pieces) *code += piece;
     return Program::adopt(cache, origin, std::move(code), false)->handle();
 }
 
-cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il, size_t size) {
+cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
+                    size_t size) {
     if (program == nullptr || !cache) return program;
     auto code = std::make_shared<std::string>(static_cast<const char*>(il), size);
     return Program::adopt(cache, program, std::move(code), true)->handle();
@@ -50,7 +55,8 @@ cl_int release_program(cl_program handle) {
 }
 
 cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
-    const cl_int status = cl::below.clSetProgramSpecializationConstant(origin_of(handle), id, size, value);
+    const cl_int status =
+        cl::below.clSetProgramSpecializationConstant(origin_of(handle), id, size, value);
     if (const auto program = Program::find(handle); program && status == CL_SUCCESS) {
         program->set_constant({id, std::string(static_cast<const char*>(value), size)});
     }
@@ -59,7 +65,8 @@ cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, c
 
 cl_int set_release_callback(cl_program handle, Notify notify, void* data) {
     cl_program origin = origin_of(handle);
-    if (origin == handle || notify == nullptr) return cl::below.clSetProgramReleaseCallback(origin, notify, data);
+    if (origin == handle || notify == nullptr)
+        return cl::below.clSetProgramReleaseCallback(origin, notify, data);
 
     struct Relay {
         Callback callback;

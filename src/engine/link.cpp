@@ -17,9 +17,11 @@ struct Input {
             const Build* build = state->find(device);
             if (build != nullptr && build->key) return *build->key;
         } else if (handle != nullptr && cl::info(handle, CL_PROGRAM_SOURCE).text().empty()) {
-            const auto type = cl::info(handle, device, CL_PROGRAM_BINARY_TYPE).as<cl_program_binary_type>();
+            const auto type =
+                cl::info(handle, device, CL_PROGRAM_BINARY_TYPE).as<cl_program_binary_type>();
             // PoCL gives no binary back from a program that was made from one and never built.
-            if ((type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) &&
+            if ((type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
+                 type == CL_PROGRAM_BINARY_TYPE_LIBRARY) &&
                 cl::info(handle, CL_PROGRAM_BINARY_SIZES).as<size_t>() > 0) {
                 return sha256(encode("binary", cl::binary_of(handle, device, {device})));
             }
@@ -55,7 +57,8 @@ private:
             const driver::Traits& traits = input.program->traits();
             if (!traits.link_needs_source) return;
             auto* context = cl::info(input.program->origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
-            programs.back() = repeated.emplace_back(repeat(context, *input.request(), devices, traits)).get();
+            programs.back() =
+                repeated.emplace_back(repeat(context, *input.request(), devices, traits)).get();
         } catch (const std::exception&) {  // the object from the cache links to the same code
         }
     }
@@ -82,7 +85,8 @@ private:
 void record_ending(Program* program, Lookup& lookup, cl_int status, uint64_t micros) {
     const std::vector<Build> builds = lookup.builds(false);
     const bool succeeded = program != nullptr && lookup.succeeded(program->origin(), status);
-    if (succeeded && lookup.attempt([&] { lookup.keep(program->origin(), lookup.devices(), micros, false); })) {
+    if (succeeded &&
+        lookup.attempt([&] { lookup.keep(program->origin(), lookup.devices(), micros, false); })) {
         program->set_state(std::make_shared<State>(State{builds, {}}));
     }
     lookup.conclude(false, succeeded);
@@ -90,12 +94,13 @@ void record_ending(Program* program, Lookup& lookup, cl_int status, uint64_t mic
 
 }  // namespace
 
-cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context, cl_uint device_count,
-                        const cl_device_id* devices, const char* options, cl_uint input_count,
-                        const cl_program* handles, Notify notify, void* data, cl_int* status) {
+cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
+                        cl_uint device_count, const cl_device_id* devices, const char* options,
+                        cl_uint input_count, const cl_program* handles, Notify notify, void* data,
+                        cl_int* status) {
     if (!cache || handles == nullptr || input_count == 0) {
-        return cl::below.clLinkProgram(context, device_count, devices, options, input_count, handles,
-                                       notify, data, status);
+        return cl::below.clLinkProgram(context, device_count, devices, options, input_count,
+                                       handles, notify, data, status);
     }
     const Callback callback{notify, data};
     Request request{.step = Step::link, .options = options != nullptr ? options : ""};
@@ -110,13 +115,15 @@ cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
     const auto result = std::make_shared<Result>(cache);
     std::shared_ptr<Program> linked;
     lookup->attempt([&] {
-        if (context == nullptr || !callback.is_valid()) throw Uncacheable(Reason::unusual_call, "its arguments");
+        if (context == nullptr || !callback.is_valid())
+            throw Uncacheable(Reason::unusual_call, "its arguments");
         const auto all = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
-        lookup->find(std::move(request), chosen_devices(device_count, devices, all), [&](cl_device_id device) {
-            std::vector<Key> keys;
-            for (const Input& input : inputs) keys.push_back(input.key(device));
-            return keys;
-        });
+        lookup->find(std::move(request), chosen_devices(device_count, devices, all),
+                     [&](cl_device_id device) {
+                         std::vector<Key> keys;
+                         for (const Input& input : inputs) keys.push_back(input.key(device));
+                         return keys;
+                     });
         if (!lookup->missing().empty()) return;
         linked = result->adopt(load(*lookup, context, lookup->builds(true)).release());
         if (linked) linked->set_state(std::make_shared<State>(State{lookup->builds(true), {}}));
@@ -130,17 +137,19 @@ cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
         const auto real = std::make_shared<const RealInputs>(inputs);
         const auto to_driver = [&](Notify relay, void* relay_data) {
             Ending ending;
-            ending.program = cl::below.clLinkProgram(context, device_count, devices, options, input_count,
-                                                     real->programs.data(), relay, relay_data, &ending.status);
+            ending.program =
+                cl::below.clLinkProgram(context, device_count, devices, options, input_count,
+                                        real->programs.data(), relay, relay_data, &ending.status);
             linked = result->adopt(ending.program);
             return ending;
         };
         // An asynchronous link needs `real` until it ends.
-        outcome = call_and_finish(callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](Ending ending) {
-            const std::shared_ptr<Program> program = result->adopt(ending.program);
-            record_ending(program.get(), *lookup, ending.status, stopwatch.micros());
-            return program ? program->handle() : nullptr;
-        });
+        outcome = call_and_finish(
+            callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](Ending ending) {
+                const std::shared_ptr<Program> program = result->adopt(ending.program);
+                record_ending(program.get(), *lookup, ending.status, stopwatch.micros());
+                return program ? program->handle() : nullptr;
+            });
     }
     if (status != nullptr) *status = outcome;
     return linked ? linked->handle() : nullptr;

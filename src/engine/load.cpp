@@ -37,7 +37,8 @@ Loaded hand_to_driver(cl_context context, const std::vector<Build>& builds, bool
     for (const Build& build : builds) {
         const Entry& entry = build.served->entry;
         devices.push_back(build.device);
-        binaries.push_back((native && !entry.native.empty() ? entry.native : entry.binary).unpack());
+        binaries.push_back(
+            (native && !entry.native.empty() ? entry.native : entry.binary).unpack());
         driver::pocl::give_own_folder(binaries.back());
         loaded.folders.push_back(driver::pocl::folder_of(binaries.back()));
         if (entry.is_executable()) to_build[build.request.get()].push_back(build.device);
@@ -92,10 +93,12 @@ void require_own_answers(cl_program loaded, const Build& build, const Lookup& lo
         const cl::Handle kernel(cl::below.clCreateKernel(loaded, name.c_str(), nullptr));
         if (!kernel) continue;
         // PoCL 7 says 0, which applications divide by.
-        const cl::Answer multiple = cl::ask(cl::below.clGetKernelWorkGroupInfo, kernel.get(), build.device,
-                                            cl_uint{CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
+        const cl::Answer multiple =
+            cl::ask(cl::below.clGetKernelWorkGroupInfo, kernel.get(), build.device,
+                    cl_uint{CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
         if (multiple.status == CL_SUCCESS && multiple.as<size_t>() == 0) {
-            throw Uncacheable(Reason::kernel_queries, "this driver loses work-group info: use dropin.h");
+            throw Uncacheable(Reason::kernel_queries,
+                              "this driver loses work-group info: use dropin.h");
         }
         if (!argument_info) return;
         const KernelAnswers* recorded = build.served->kernel(name);

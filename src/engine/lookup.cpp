@@ -8,9 +8,11 @@ namespace {
 void require_a_folder(const Store& store) {
     if (!store.prebuilt().empty()) return;
     if (!store.own()) {
-        throw Uncacheable(Reason::untrusted_folder, "no cache folder can be reached: set CLCACHE_DIR");
+        throw Uncacheable(Reason::untrusted_folder,
+                          "no cache folder can be reached: set CLCACHE_DIR");
     }
-    if (!store.own()->distrust().empty()) throw Uncacheable(Reason::untrusted_folder, store.own()->distrust());
+    if (!store.own()->distrust().empty())
+        throw Uncacheable(Reason::untrusted_folder, store.own()->distrust());
 }
 
 }  // namespace
@@ -21,7 +23,8 @@ cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::De
     for (cl_uint i = 0; list != nullptr && i < count; ++i) {
         if (has(all, list[i]) && !has(devices, list[i])) devices.push_back(list[i]);
     }
-    if (count == 0 || devices.size() != count) throw Uncacheable(Reason::unusual_call, "its device list");
+    if (count == 0 || devices.size() != count)
+        throw Uncacheable(Reason::unusual_call, "its device list");
     return devices;
 }
 
@@ -43,7 +46,8 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
     require_a_folder(cache_->store);
     for (cl_device_id device : devices) {
         slots_.push_back({.device = device, .target = &cache_->target(device)});
-        if (slots_.back().target->traits != &traits()) throw Uncacheable(Reason::unusual_call, "unlike drivers");
+        if (slots_.back().target->traits != &traits())
+            throw Uncacheable(Reason::unusual_call, "unlike drivers");
         if (linked) slots_.back().linked = linked(device);
     }
     inputs_ = read_inputs(request, traits(), Cache::first_environment());
@@ -52,7 +56,8 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
     for (Slot& slot : slots_) {
         slot.key = make_key(inputs_, slot.target->device, slot.linked);
         if (cache_->store.is_marked(slot.key, Item::set_aside)) {
-            throw Uncacheable(Reason::set_aside, "the driver failed twice on entry " + hex(slot.key));
+            throw Uncacheable(Reason::set_aside,
+                              "the driver failed twice on entry " + hex(slot.key));
         }
     }
     load_entries();
@@ -71,7 +76,8 @@ void Lookup::load_entries() {
     for (Slot& slot : slots_) {
         const auto [known, fresh] = loaded.try_emplace(slot.key, slot.served);
         if (fresh && !slot.served) {
-            if (auto entry = cache_->store.load(slot.key)) known->second = std::make_shared<Served>(std::move(*entry));
+            if (auto entry = cache_->store.load(slot.key))
+                known->second = std::make_shared<Served>(std::move(*entry));
         }
         slot.served = known->second;
     }
@@ -117,7 +123,8 @@ cl::Devices Lookup::devices() const {
 
 bool Lookup::succeeded(cl_program built, cl_int status) const {
     return status == CL_SUCCESS && std::all_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
-               return cl::info(built, slot.device, CL_PROGRAM_BUILD_STATUS) == cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
+               return cl::info(built, slot.device, CL_PROGRAM_BUILD_STATUS) ==
+                      cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
            });
 }
 
@@ -132,7 +139,8 @@ cl::Devices Lookup::missing() const {
 std::vector<Build> Lookup::builds(bool served) const {
     std::vector<Build> builds;
     for (const Slot& slot : slots_) {
-        Build& build = builds.emplace_back(Build{.device = slot.device, .target = slot.target, .request = request_});
+        Build& build = builds.emplace_back(
+            Build{.device = slot.device, .target = slot.target, .request = request_});
         if (!uncached_) build.key = slot.key;
         if (served) build.served = slot.served;
         if (!served) build.salt = salt_;
@@ -144,7 +152,8 @@ void Lookup::discard_entries(const std::string& why) {
     refusal_ = "the driver refused the entry (" + why + "); ";
     for (Slot& slot : slots_) {
         slot.served.reset();
-        if (const Folder* folder = cache_->store.writable()) os::remove(folder->path(slot.key, Item::entry));
+        if (const Folder* folder = cache_->store.writable())
+            os::remove(folder->path(slot.key, Item::entry));
     }
     if (cache_->store.writable() != nullptr) salt_ = make_salt(traits(), inputs_);
 }
@@ -153,7 +162,9 @@ void Lookup::conclude(bool served, bool succeeded) noexcept {
     leases_.clear();
     const uint64_t took = stopwatch_.micros();
     if (uncached_) {
-        cache_->report({.outcome = Outcome::uncached, .reason = uncached_->reason, .took_micros = took,
+        cache_->report({.outcome = Outcome::uncached,
+                        .reason = uncached_->reason,
+                        .took_micros = took,
                         .detail = uncached_->what()});
         return;
     }

@@ -51,7 +51,8 @@ public:
 private:
     void load_entries();
     void wait_or_lease(const Key& key);
-    void keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros, bool now);
+    void keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
+                  bool now);
     bool record_recipe(const Slot& slot, uint64_t build_micros) const;
 
     std::shared_ptr<Cache> cache_;

@@ -56,7 +56,8 @@ cl_int call_and_finish(const Callback& callback, const std::function<Ending(Noti
         const auto lock = os::lock_tables();
         pending_builds()[number] = pending;
     }
-    const Ending ending = call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
+    const Ending ending =
+        call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
     {
         const auto lock = os::lock_tables();
         pending->returned = true;

@@ -20,7 +20,8 @@ Registry& registry() {
 
 const KernelAnswers* Served::kernel(const std::string& name) const {
     std::call_once(unpacked_, [&] {
-        for (KernelAnswers& kernel : entry.kernels.unpack()) kernels_[kernel.name] = std::move(kernel);
+        for (KernelAnswers& kernel : entry.kernels.unpack())
+            kernels_[kernel.name] = std::move(kernel);
     });
     const auto found = kernels_.find(name);
     return found != kernels_.end() ? &found->second : nullptr;
@@ -58,7 +59,8 @@ std::shared_ptr<Program> Program::of_kernel(cl_kernel kernel) {
     cl::below.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &inner, nullptr);
     const auto lock = os::lock_tables();
     const auto found = registry().by_driver_program.find(inner);
-    return found != registry().by_driver_program.end() ? found->second->shared_from_this() : nullptr;
+    return found != registry().by_driver_program.end() ? found->second->shared_from_this()
+                                                       : nullptr;
 }
 
 cl_program Program::handle() const {
@@ -68,7 +70,8 @@ cl_program Program::handle() const {
 
 const driver::Traits& Program::traits() const {
     const std::shared_ptr<const State> now = state();
-    return now->builds.empty() ? driver::traits_for("", false) : *now->builds.front().target->traits;
+    return now->builds.empty() ? driver::traits_for("", false)
+                               : *now->builds.front().target->traits;
 }
 
 bool Program::is_void() const {

@@ -58,7 +58,9 @@ public:
     cl_program handle() const;
     cl_program origin() const { return origin_.get(); }
     /// The driver's program that has the code in that state.
-    cl_program serving(const State& state) const { return state.loaded ? state.loaded.get() : origin(); }
+    cl_program serving(const State& state) const {
+        return state.loaded ? state.loaded.get() : origin();
+    }
     const std::shared_ptr<Cache>& cache() const { return cache_; }
     const std::shared_ptr<const std::string>& code() const { return code_; }
 

@@ -12,7 +12,8 @@ constexpr size_t max_new_shapes = 512;
 
 /// Installed beside this code: both `lib/libclcache.so` and `bin/clcache` lead to `bin/clcache`.
 fs::path worker_program() {
-    const fs::path folder = os::module_path(reinterpret_cast<const void*>(&worker_program)).parent_path();
+    const fs::path folder =
+        os::module_path(reinterpret_cast<const void*>(&worker_program)).parent_path();
     std::error_code unreachable;
     const fs::path program = fs::canonical(folder / CLCACHE_LIB_TO_BIN / "clcache", unreachable);
     return unreachable ? fs::path() : program;
@@ -56,7 +57,8 @@ PutOff::Plan PutOff::plan() {
 }
 
 void PutOff::start_worker() const {
-    os::spawn_detached({worker_program(), "warm", "--pending", "--background"}, settings_.to_environment());
+    os::spawn_detached({worker_program(), "warm", "--pending", "--background"},
+                       settings_.to_environment());
 }
 
 bool PutOff::submit(Job job) {
@@ -77,7 +79,8 @@ bool PutOff::submit(Job job) {
 }
 
 bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
-    if ((plan() != Plan::background && plan() != Plan::queue_only) || store_.is_marked(draft.key, Item::in_place)) {
+    if ((plan() != Plan::background && plan() != Plan::queue_only) ||
+        store_.is_marked(draft.key, Item::in_place)) {
         return false;
     }
     Job job = job_for(draft.key, target);
@@ -95,10 +98,12 @@ bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
 
 void PutOff::improve(const Entry& entry, const driver::Target& target, const std::string& folder) {
     const driver::Traits& traits = *target.traits;
-    if (entry.description.finished || !entry.is_executable() || store_.writable() == nullptr) return;
+    if (entry.description.finished || !entry.is_executable() || store_.writable() == nullptr)
+        return;
     if (traits.family == driver::Family::pocl && settings_.record) {
         watch({job_for(entry.key, target), folder, {}, entry.description.shapes});
-    } else if (traits.family == driver::Family::nvidia && settings_.native && plan() != Plan::nobody &&
+    } else if (traits.family == driver::Family::nvidia && settings_.native &&
+               plan() != Plan::nobody &&
                (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::in_place))) {
         submit(job_for(entry.key, target));
     }
@@ -126,11 +131,14 @@ void PutOff::look_for_shapes() {
     for (const std::string& path : paths) {
         if (seen_libraries_.contains(path)) continue;
         const driver::pocl::Shape shape = driver::pocl::shape_of_library(path).value();
-        const bool known_folder = std::any_of(watches_.begin(), watches_.end(),
-                                              [&](const Watch& watch) { return watch.folder == shape.folder; });
+        const bool known_folder =
+            std::any_of(watches_.begin(), watches_.end(),
+                        [&](const Watch& watch) { return watch.folder == shape.folder; });
         for (Watch& watch : watches_) {
-            const bool its_own = known_folder ? watch.folder == shape.folder : has(watch.kernels, shape.kernel);
-            if (its_own && !has(watch.held, shape.id()) && watch.job.shapes.size() < max_new_shapes) {
+            const bool its_own =
+                known_folder ? watch.folder == shape.folder : has(watch.kernels, shape.kernel);
+            if (its_own && !has(watch.held, shape.id()) &&
+                watch.job.shapes.size() < max_new_shapes) {
                 watch.job.shapes.push_back(shape);
             }
         }
@@ -158,7 +166,9 @@ void PutOff::wait_for_worker() const {
     const Folder& folder = *store_.writable();
     start_worker();
     for (const Stopwatch waited; !jobs::list(folder).empty(); std::this_thread::sleep_for(20ms)) {
-        if (waited.elapsed() > 2s && Lease::holder(folder, jobs::worker_lease(folder)) != Lease::Holder::alive) return;
+        if (waited.elapsed() > 2s &&
+            Lease::holder(folder, jobs::worker_lease(folder)) != Lease::Holder::alive)
+            return;
     }
 }
 

@@ -2,7 +2,7 @@
 #include "engine/answers.hpp"
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
-#include "util/compress.hpp"
+#include "store/compress.hpp"
 
 namespace clcache::engine {
 namespace {
@@ -16,8 +16,10 @@ cl_int give_binaries(const Program& program, const State& state, cl_program_info
     for (size_t i = 0; value != nullptr && i < devices.size(); ++i) {
         const Build* build = state.find(devices[i]);
         if (name == CL_PROGRAM_BINARY_SIZES) {
-            static_cast<size_t*>(value)[i] = build != nullptr ? unpacked_size(build->served->entry.binary.bytes) : 0;
-        } else if (char* place = static_cast<char**>(value)[i]; place != nullptr && build != nullptr) {
+            static_cast<size_t*>(value)[i] =
+                build != nullptr ? unpacked_size(build->served->entry.binary.bytes) : 0;
+        } else if (char* place = static_cast<char**>(value)[i];
+                   place != nullptr && build != nullptr) {
             const std::string binary = build->served->entry.binary.unpack();
             binary.copy(place, binary.size());
         }
@@ -39,7 +41,8 @@ cl::Answer kernel_names(const Program& program, const State& state) {
     if (answers.kernel_count.as<size_t>() > 0) return answers.kernel_names;
     // Drivers differ in whether no names have a terminator.
     const bool executable = state.builds.front().served->entry.is_executable();
-    return executable ? cl::info(program.serving(state), CL_PROGRAM_KERNEL_NAMES) : cl::Answer::of_text("");
+    return executable ? cl::info(program.serving(state), CL_PROGRAM_KERNEL_NAMES)
+                      : cl::Answer::of_text("");
 }
 
 /// The entry may be from options that were spaced differently or named other folders.
@@ -55,8 +58,8 @@ cl::Answer served_options(const Program& program, const State& state, const Buil
     return cl::Answer::of_text(build.request->options);
 }
 
-std::optional<cl::Answer> served_answer(const Program& program, const State& state, const Build& build,
-                                        cl_program_build_info name) {
+std::optional<cl::Answer> served_answer(const Program& program, const State& state,
+                                        const Build& build, cl_program_build_info name) {
     const Answers& answers = build.served->answers();
     switch (name) {
         case CL_PROGRAM_BUILD_STATUS:
@@ -76,13 +79,15 @@ std::optional<cl::Answer> served_answer(const Program& program, const State& sta
 }
 
 /// Empty if the driver knows.
-std::optional<cl::Answer> build_answer(const Program& program, cl_device_id device, cl_program_build_info name) {
+std::optional<cl::Answer> build_answer(const Program& program, cl_device_id device,
+                                       cl_program_build_info name) {
     const std::shared_ptr<const State> state = program.state();
     if (state->builds.empty()) return std::nullopt;
     const Build* build = state->find(device);
     if (build == nullptr) {
         // Drivers differ in taking a null device or a sub-device here.
-        if (cl::info(program.origin(), device, CL_PROGRAM_BUILD_STATUS).status != CL_SUCCESS) return std::nullopt;
+        if (cl::info(program.origin(), device, CL_PROGRAM_BUILD_STATUS).status != CL_SUCCESS)
+            return std::nullopt;
         build = device != nullptr ? state->find(cl::root_of(device)) : &state->builds.front();
     }
     if (build == nullptr && state->is_served() && program.traits().one_build_per_program) {
@@ -97,7 +102,8 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
 
 }  // namespace
 
-cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value, size_t* size_ret) {
+cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value,
+                        size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program) return cl::below.clGetProgramInfo(handle, name, size, value, size_ret);
     if (program->is_void()) return CL_INVALID_PROGRAM;
@@ -120,18 +126,22 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
         case CL_PROGRAM_IL:
             return cl::below.clGetProgramInfo(program->origin(), name, size, value, size_ret);
         default:
-            return cl::below.clGetProgramInfo(program->serving(*state), name, size, value, size_ret);
+            return cl::below.clGetProgramInfo(program->serving(*state), name, size, value,
+                                              size_ret);
     }
 }
 
-cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name, size_t size,
-                      void* value, size_t* size_ret) {
+cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
+                      size_t size, void* value, size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return cl::below.clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
+    if (!program)
+        return cl::below.clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
     if (program->is_void()) return CL_INVALID_PROGRAM;
-    if (const auto answer = build_answer(*program, device, name)) return answer->give(size, value, size_ret);
+    if (const auto answer = build_answer(*program, device, name))
+        return answer->give(size, value, size_ret);
     const std::shared_ptr<const State> state = program->state();
-    cl_program knowing = state->find(device) != nullptr ? program->serving(*state) : program->origin();
+    cl_program knowing =
+        state->find(device) != nullptr ? program->serving(*state) : program->origin();
     return cl::below.clGetProgramBuildInfo(knowing, device, name, size, value, size_ret);
 }
 

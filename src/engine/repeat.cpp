@@ -8,7 +8,8 @@ namespace clcache::engine {
 void repeat_on(cl_program program, const Request& request, const cl::Devices& devices,
                const driver::Traits& traits) {
     const auto require_same_inputs = [&] {
-        if (read_inputs(request, traits, Cache::first_environment()).digest() != request.inputs_digest) {
+        if (read_inputs(request, traits, Cache::first_environment()).digest() !=
+            request.inputs_digest) {
             throw std::runtime_error("its inputs have changed");
         }
     };
@@ -17,8 +18,8 @@ void repeat_on(cl_program program, const Request& request, const cl::Devices& de
     require_same_inputs();
 }
 
-cl::Handle<cl_program> repeat(cl_context context, const Request& request, const cl::Devices& devices,
-                              const driver::Traits& traits) {
+cl::Handle<cl_program> repeat(cl_context context, const Request& request,
+                              const cl::Devices& devices, const driver::Traits& traits) {
     if (request.step != Step::link) {
         cl::Handle<cl_program> program = create_program(context, request);
         repeat_on(program.get(), request, devices, traits);

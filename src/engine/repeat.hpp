@@ -9,7 +9,7 @@ namespace clcache::engine {
 void repeat_on(cl_program program, const Request& request, const cl::Devices& devices,
                const driver::Traits& traits);
 /// The same in a new program; for a link, with all of its inputs.
-cl::Handle<cl_program> repeat(cl_context context, const Request& request, const cl::Devices& devices,
-                              const driver::Traits& traits);
+cl::Handle<cl_program> repeat(cl_context context, const Request& request,
+                              const cl::Devices& devices, const driver::Traits& traits);
 
 }  // namespace clcache::engine

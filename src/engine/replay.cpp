@@ -28,7 +28,8 @@ cl::Handle<cl_program> create_program(cl_context context, const Request& request
     cl::Handle program(cl::below.clCreateProgramWithIL(context, code.data(), code.size(), &status));
     cl::check(status, "clCreateProgramWithIL");
     for (const auto& [id, value] : request.constants) {
-        cl::check(cl::below.clSetProgramSpecializationConstant(program.get(), id, value.size(), value.data()),
+        cl::check(cl::below.clSetProgramSpecializationConstant(program.get(), id, value.size(),
+                                                               value.data()),
                   "clSetProgramSpecializationConstant");
     }
     return program;
@@ -38,8 +39,8 @@ cl_int run_request(cl_program program, const Request& request, const cl::Devices
                    const std::string& salt) {
     const std::string options = request.options + salt;
     if (request.step == Step::build) {
-        return cl::below.clBuildProgram(program, cl::count(devices), devices.data(), options.c_str(),
-                                        nullptr, nullptr);
+        return cl::below.clBuildProgram(program, cl::count(devices), devices.data(),
+                                        options.c_str(), nullptr, nullptr);
     }
     auto* context = cl::info(program, CL_PROGRAM_CONTEXT).as<cl_context>();
     std::vector<cl::Handle<cl_program>> headers;
@@ -74,9 +75,9 @@ cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Device
     }
     std::vector<cl_int> statuses(devices.size());
     cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below.clCreateProgramWithBinary(context, cl::count(devices), devices.data(),
-                                                           sizes.data(), pointers.data(),
-                                                           statuses.data(), &status));
+    cl::Handle program(cl::below.clCreateProgramWithBinary(
+        context, cl::count(devices), devices.data(), sizes.data(), pointers.data(), statuses.data(),
+        &status));
     cl::check(status, "clCreateProgramWithBinary");
     for (const cl_int each : statuses) cl::check(each, "clCreateProgramWithBinary");
     return program;

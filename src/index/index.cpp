@@ -21,7 +21,8 @@ struct SqlError : std::runtime_error {
 };
 
 int check(int status) {
-    if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) throw SqlError(status);
+    if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE)
+        throw SqlError(status);
     return status;
 }
 
@@ -29,7 +30,8 @@ class Database {
 public:
     explicit Database(const fs::path& path) {
         sqlite3* opened = nullptr;
-        const int status = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+        const int status = sqlite3_open_v2(path.c_str(), &opened,
+                                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
         connection_.reset(opened);
         check(status);
         sqlite3_busy_timeout(opened, 200);
@@ -59,14 +61,19 @@ public:
     }
 
 private:
-    void bind_one(int64_t number) { check(sqlite3_bind_int64(statement_.get(), ++column_, number)); }
+    void bind_one(int64_t number) {
+        check(sqlite3_bind_int64(statement_.get(), ++column_, number));
+    }
     void bind_one(const std::string& text) {
-        check(sqlite3_bind_text64(statement_.get(), ++column_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+        check(sqlite3_bind_text64(statement_.get(), ++column_, text.data(), text.size(),
+                                  SQLITE_TRANSIENT, SQLITE_UTF8));
     }
     void read_one(int64_t& number) { number = sqlite3_column_int64(statement_.get(), column_++); }
     void read_one(std::string& text) {
-        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
-        text.assign(bytes != nullptr ? bytes : "", static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column_++)));
+        const auto* bytes =
+            static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
+        text.assign(bytes != nullptr ? bytes : "",
+                    static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column_++)));
     }
 
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
@@ -110,7 +117,8 @@ std::vector<std::string> read_index(const Database& database, Files& files) {
     return outdated;
 }
 
-void write_index(const Database& database, const Files& files, const std::vector<std::string>& outdated) {
+void write_index(const Database& database, const Files& files,
+                 const std::vector<std::string>& outdated) {
     database.run("BEGIN");
     Statement remove(database, "DELETE FROM entries_1 WHERE key = ?");
     for (const std::string& key : outdated) {

@@ -28,8 +28,9 @@ struct Row {
 
     /// The index's columns, after key, stamp and check.
     static void fields(auto& self, auto& visit) {
-        visit(self.kernels, self.application, self.device, self.platform, self.driver_version, self.driver,
-              self.options, self.step, self.created, self.build_micros, self.native, self.shapes);
+        visit(self.kernels, self.application, self.device, self.platform, self.driver_version,
+              self.driver, self.options, self.step, self.created, self.build_micros, self.native,
+              self.shapes);
     }
 };
 

@@ -14,7 +14,8 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
     std::string options;
     for (const std::string& variable : variables) {
         const std::string name(driver::name_of(variable));
-        if (listed(traits.unkeyable_variables, name)) throw Uncacheable(Reason::driver_variable, name);
+        if (listed(traits.unkeyable_variables, name))
+            throw Uncacheable(Reason::driver_variable, name);
         const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));
         parts.push_back({std::string(label) + name, value});
         if (listed(traits.option_variables, name)) options += ' ' + value;
@@ -67,7 +68,8 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
 
     if (!traits.local_configuration.empty()) {
         if (const auto text = os::read_file(traits.local_configuration, max_options_size)) {
-            inputs.parts.push_back({"file " + std::string(traits.local_configuration), hex(sha256(*text))});
+            inputs.parts.push_back(
+                {"file " + std::string(traits.local_configuration), hex(sha256(*text))});
         }
     }
 
@@ -90,8 +92,9 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
 
 std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
     // PoCL's cache goes by the preprocessed text, which has lost the positions that built-ins tell.
-    const bool needed = (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
-                        (traits.family == driver::Family::pocl && inputs.scan.sight.through_builtins);
+    const bool needed =
+        (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
+        (traits.family == driver::Family::pocl && inputs.scan.sight.through_builtins);
     return needed ? " -DCLCACHE_" + os::unique_name() : "";
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "key/reason.hpp"
+#include "os/memory.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -25,7 +26,8 @@ size_t splice_size(std::string_view text) {
     size_t size = 1;
     while (size < text.size() && is_blank(text[size]) && text[size] != '\0') ++size;
     if (size == text.size() || !is_line_end(text[size])) return 0;
-    const bool pair = size + 1 < text.size() && is_line_end(text[size + 1]) && text[size + 1] != text[size];
+    const bool pair =
+        size + 1 < text.size() && is_line_end(text[size + 1]) && text[size + 1] != text[size];
     return size + (pair ? 2 : 1);
 }
 
@@ -33,7 +35,7 @@ class Lexer {
 public:
     Lexer(std::string_view text, bool cxx) : cxx_(cxx) {
         splice_lines(text);
-        out_.code.reserve(text_.size());
+        os::reserve_to_fill(out_.code, text_.size());
     }
 
     Lexed run() && {
@@ -61,7 +63,7 @@ private:
         for (size_t at = text.find('\\'); at != npos; at = text.find('\\', at + 1)) {
             const size_t size = splice_size(text.substr(at));
             if (size == 0) continue;
-            if (spliced_.empty()) spliced_.reserve(text.size());
+            if (splices_.empty()) os::reserve_to_fill(spliced_, text.size());
             spliced_ += text.substr(copied, at - copied);
             splices_.push_back({spliced_.size(), text.substr(at, size)});
             copied = at + size;
@@ -86,7 +88,8 @@ private:
     void note_splice(size_t code_offset) { layout_(code_offset, splices_[next_splice_].removed); }
 
     void keep_up_to(size_t end) {
-        for (; next_splice_ < splices_.size() && splices_[next_splice_].offset <= end; ++next_splice_) {
+        for (; next_splice_ < splices_.size() && splices_[next_splice_].offset <= end;
+             ++next_splice_) {
             note_splice(out_.code.size() + splices_[next_splice_].offset - kept_);
         }
         out_.code += text_.substr(kept_, end - kept_);
@@ -154,7 +157,8 @@ private:
 
     void literal() {
         if (in_verbatim_text()) return keep_line();
-        if (cxx_ && at_ > 0 && (text_[at_] == '"' ? text_[at_ - 1] == 'R' : is_word_char(text_[at_ - 1]))) {
+        if (cxx_ && at_ > 0 &&
+            (text_[at_] == '"' ? text_[at_ - 1] == 'R' : is_word_char(text_[at_ - 1]))) {
             unclear("a raw string or digit separator");
         }
         at_ += literal_size(text_.substr(at_));
@@ -170,7 +174,8 @@ private:
         if (in_verbatim_text()) return keep_line();
         size_t size = 0;
         if (block) {
-            const auto* end = static_cast<const char*>(memmem(rest.data() + 2, rest.size() - 2, "*/", 2));
+            const auto* end =
+                static_cast<const char*>(memmem(rest.data() + 2, rest.size() - 2, "*/", 2));
             size = end != nullptr ? static_cast<size_t>(end - rest.data()) + 2 : rest.size();
             out_.comments_matter |= end == nullptr || contains(rest.substr(2, size - 2), "/*");
         } else {
@@ -183,7 +188,8 @@ private:
         keep_up_to(at_);
         at_ += comment.size();
         kept_ = at_;
-        for (; next_splice_ < splices_.size() && splices_[next_splice_].offset < at_ + (block ? 0 : 1);
+        for (; next_splice_ < splices_.size() &&
+               splices_[next_splice_].offset < at_ + (block ? 0 : 1);
              ++next_splice_) {
             out_.comments_matter = true;
         }
@@ -191,7 +197,8 @@ private:
         std::string line_ends;
         for (size_t i = 0; block && i < comment.size(); ++i) {
             if (comment[i] > '\r') continue;
-            if (comment[i] == '\n' || (comment[i] == '\r' && !comment.substr(i + 1).starts_with('\n'))) {
+            if (comment[i] == '\n' ||
+                (comment[i] == '\r' && !comment.substr(i + 1).starts_with('\n'))) {
                 line_ends += comment[i];
             }
         }
@@ -245,7 +252,8 @@ std::optional<std::string> translate_trigraphs(std::string_view text) {
     constexpr std::string_view to = "#\\^[]|{}~";
     std::string translated;
     size_t copied = 0;
-    for (size_t at = text.find("??"); at != npos && at + 2 < text.size(); at = text.find("??", at + 1)) {
+    for (size_t at = text.find("??"); at != npos && at + 2 < text.size();
+         at = text.find("??", at + 1)) {
         const size_t which = from.find(text[at + 2]);
         if (which == npos) continue;
         (translated += text.substr(copied, at - copied)) += to[which];

@@ -31,7 +31,8 @@ bool is_digit(char c) {
 
 size_t token_size(std::string_view text) {
     if (text[0] == '"' || text[0] == '\'') return literal_size(text);
-    const bool number = is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
+    const bool number =
+        is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
     if (!number && !is_name_char(text[0])) {
         if (text.starts_with("%:")) give_up("a digraph");
         return text.starts_with("##") ? 2 : text.starts_with("...") ? 3 : 1;
@@ -63,7 +64,8 @@ Token pop(Tokens& tokens) {
 
 std::string spell(const Tokens& tokens) {
     std::string text;
-    for (const Token& token : tokens) (text += token.spaced && !text.empty() ? " " : "") += token.text;
+    for (const Token& token : tokens)
+        (text += token.spaced && !text.empty() ? " " : "") += token.text;
     return text;
 }
 
@@ -73,7 +75,8 @@ struct Macro {
     std::vector<std::string> parameters;
     Tokens body;
 
-    explicit Macro(std::string_view definition) : function(definition.starts_with('(')), body(tokenize(definition)) {
+    explicit Macro(std::string_view definition)
+        : function(definition.starts_with('(')), body(tokenize(definition)) {
         for (bool named = false; function && !body.empty();) {
             const std::string text = pop(body).text;
             if (text == ")") break;
@@ -111,7 +114,8 @@ public:
     }
 
     bool next_choice() {
-        while (!choices_.empty() && ++choices_.back().taken == choices_.back().count) choices_.pop_back();
+        while (!choices_.empty() && ++choices_.back().taken == choices_.back().count)
+            choices_.pop_back();
         return !choices_.empty();
     }
 
@@ -193,7 +197,8 @@ private:
     Token stringify(const Tokens& argument) {
         stringified = true;
         const std::string text = spell(argument);
-        if (text.find_first_of("\"\\") != std::string::npos) return {"?", false, {}};  // no file's name
+        if (text.find_first_of("\"\\") != std::string::npos)
+            return {"?", false, {}};  // no file's name
         return {'"' + text + '"', false, {}};
     }
 
@@ -243,7 +248,8 @@ private:
 };
 
 bool is_ascii(std::string_view text) {
-    return std::all_of(text.begin(), text.end(), [](char c) { return static_cast<uint8_t>(c) < 0x80; });
+    return std::all_of(text.begin(), text.end(),
+                       [](char c) { return static_cast<uint8_t>(c) < 0x80; });
 }
 
 }  // namespace
@@ -255,7 +261,8 @@ void Macros::define(std::string_view definition, bool certain) {
     Known& known = table_[name];
     known.certain |= certain;
     // Past a few, repeats no longer matter: the budget ends such an expansion anyway.
-    if (known.definitions.size() > 64 || !has(known.definitions, rest)) known.definitions.push_back(rest);
+    if (known.definitions.size() > 64 || !has(known.definitions, rest))
+        known.definitions.push_back(rest);
 }
 
 void Macros::undefine(std::string_view name) {

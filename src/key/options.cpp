@@ -83,9 +83,10 @@ bool is_self_contained(std::string_view option) {
         return false;
     }
     if (option.starts_with("-f")) return !has(option, '=') || listed("-ffp-* -fdenormal-*", option);
-    return listed("-cl-* -w -W* -g* -O* -nv-* -ze-* -Ze* -create-library -enable-link-options "
-                  "-library -profiling -legacy -mfma -mcumode -mwavefrontsize64",
-                  option);
+    return listed(
+        "-cl-* -w -W* -g* -O* -nv-* -ze-* -Ze* -create-library -enable-link-options "
+        "-library -profiling -legacy -mfma -mcumode -mwavefrontsize64",
+        option);
 }
 
 bool is_bare(std::string_view text) {

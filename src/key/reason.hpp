@@ -29,21 +29,11 @@ enum class Reason : uint8_t {
 };
 
 constexpr std::array<std::string_view, 16> reason_names = {
-    "none",
-    "time_macro",
-    "computed_include",
-    "unclear_text",
-    "unknown_option",
-    "unreadable_header",
-    "too_large",
-    "driver_variable",
-    "driver_identity",
-    "link_input",
-    "changed_during_build",
-    "set_aside",
-    "kernel_queries",
-    "unusual_call",
-    "untrusted_folder",
+    "none",           "time_macro",           "computed_include",
+    "unclear_text",   "unknown_option",       "unreadable_header",
+    "too_large",      "driver_variable",      "driver_identity",
+    "link_input",     "changed_during_build", "set_aside",
+    "kernel_queries", "unusual_call",         "untrusted_folder",
     "internal_error",
 };
 static_assert(reason_names.size() == static_cast<size_t>(Reason::internal_error) + 1);

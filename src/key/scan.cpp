@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "key/macros.hpp"
 #include "key/reason.hpp"
@@ -22,7 +23,10 @@ bool is_literal(std::string_view operand) {
 }
 
 std::string join(std::string_view folder, std::string_view name) {
-    return (std::string(folder) += '/') += name;
+    std::string path;
+    path.reserve(folder.size() + 1 + name.size());
+    ((path += folder) += '/') += name;
+    return path;
 }
 
 class Scanner {
@@ -47,7 +51,9 @@ private:
         int depth;
     };
 
-    const Source& add_source(std::string_view text) { return sources_.emplace_back(text, options_.cxx); }
+    const Source& add_source(std::string_view text) {
+        return sources_.emplace_back(text, options_.cxx);
+    }
 
     void count(uint64_t size) {
         total_size_ += size;
@@ -59,7 +65,8 @@ private:
     void add_root(std::string_view text, std::string folder) {
         count(text.size());
         // Drivers end a source, or each of its pieces, at a NUL, or read on.
-        if (const size_t nul = text.find('\0'); nul != npos && text.find_first_not_of('\0', nul) != npos) {
+        if (const size_t nul = text.find('\0');
+            nul != npos && text.find_first_not_of('\0', nul) != npos) {
             throw Uncacheable(Reason::unclear_text, "a NUL inside the source");
         }
         visits_.push_back({&add_source(text), std::move(folder), 0});
@@ -94,7 +101,8 @@ private:
             for (const std::string& name : options_.undefined) macros_.undefine(name);
         }
         for (; learned_ < sources_.size(); ++learned_) {
-            for (const auto definition : sources_[learned_].definitions) macros_.define(definition, false);
+            for (const auto definition : sources_[learned_].definitions)
+                macros_.define(definition, false);
             for (const auto name : sources_[learned_].undefined) macros_.undefine(name);
         }
     }
@@ -162,7 +170,8 @@ private:
             attempt(Place::system, 0, join("/usr/local/include", name));
             attempt(Place::system, 1, join("/usr/include", name));
         }
-        for (const NamedText& header : request_.embedded_headers) found |= header.name.ends_with(name);
+        for (const NamedText& header : request_.embedded_headers)
+            found |= header.name.ends_with(name);
         return found;
     }
 
@@ -172,14 +181,17 @@ private:
         if (!fresh) return memory->second;
         const std::optional<os::Status> status = os::status(path);
         if (!status || status->folder) return std::nullopt;
-        if (!status->regular) throw Uncacheable(Reason::unreadable_header, path + " is not a regular file");
+        if (!status->regular)
+            throw Uncacheable(Reason::unreadable_header, path + " is not a regular file");
 
         const auto [number, unseen] = numbers_.try_emplace(status->id, headers_.size());
         if (unseen) read(name, path, *status);
         headers_[number->second].paths.push_back(path);
 
         std::string folder = path.substr(0, std::max<size_t>(path.rfind('/'), 1));
-        if (visited_.emplace(status->id, os::status(folder).value().id).second) {
+        const auto [folder_id, new_folder] = folders_.try_emplace(folder);
+        if (new_folder) folder_id->second = os::status(folder).value().id;
+        if (visited_.emplace(status->id, folder_id->second).second) {
             if (depth > max_include_depth) {
                 throw Uncacheable(Reason::too_large, "includes nested over 200 deep");
             }
@@ -200,10 +212,12 @@ private:
     }
 
     Scan finish() {
-        std::vector<std::string_view> codes(options_.definitions.begin(), options_.definitions.end());
+        std::vector<std::string_view> codes(options_.definitions.begin(),
+                                            options_.definitions.end());
         for (const std::string_view definition : codes) {
             if (contains(definition, "__has_include")) {
-                throw Uncacheable(Reason::computed_include, "__has_include is used through a macro");
+                throw Uncacheable(Reason::computed_include,
+                                  "__has_include is used through a macro");
             }
         }
         bool positional = places_.positional || !options_.normalised;
@@ -227,7 +241,8 @@ private:
         }
         if (positional) reach_(positions_.bytes, options_.include_folders.size());
         result.reach = sha256(reach_.bytes);
-        result.headers.assign(std::move_iterator(headers_.begin()), std::move_iterator(headers_.end()));
+        result.headers.assign(std::move_iterator(headers_.begin()),
+                              std::move_iterator(headers_.end()));
         result.looked_for_files = !looked_up_.empty();
         return result;
     }
@@ -245,7 +260,8 @@ private:
     size_t next_visit_ = 0;
     std::set<std::pair<os::FileId, os::FileId>> visited_;
     std::map<os::FileId, size_t> numbers_;
-    std::map<std::string, std::optional<size_t>> opened_;
+    std::unordered_map<std::string, std::optional<size_t>> opened_;
+    std::unordered_map<std::string, os::FileId> folders_;
     std::map<std::pair<size_t, std::string>, bool> looked_up_;
 
     std::set<std::pair<size_t, std::string_view>> computed_;

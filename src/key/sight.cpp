@@ -76,7 +76,8 @@ bool can_be_pasted(std::string_view name, const Words& pieces) {
     std::vector<bool> reached(name.size() + 1);
     reached[0] = true;
     for (size_t from = 0; from < name.size(); ++from) {
-        for (size_t size = 1; reached[from] && from + size <= name.size() && size < name.size(); ++size) {
+        for (size_t size = 1; reached[from] && from + size <= name.size() && size < name.size();
+             ++size) {
             if (pieces.contains(name.substr(from, size))) reached[from + size] = true;
         }
     }
@@ -84,6 +85,7 @@ bool can_be_pasted(std::string_view name, const Words& pieces) {
 }
 
 void refuse_other_readers(std::string_view code) {
+    if (code.find('"') == npos) return;  // then no file is named, and the searches can be spared
     if ((contains(code, ".inc") && contains(code, "asm") &&
          (contains(code, ".incbin") || contains(code, ".include"))) ||
         (contains(code, " dependency") &&

@@ -26,7 +26,8 @@ std::string_view in_parentheses(std::string_view text) {
 
 Source::Source(std::string_view text, bool cxx) : text_(text) {
     readings_.push_back(lex(text, cxx));
-    if (const auto translated = translate_trigraphs(text)) readings_.push_back(lex(*translated, cxx));
+    if (const auto translated = translate_trigraphs(text))
+        readings_.push_back(lex(*translated, cxx));
     for (const Lexed& lexed : readings_) {
         codes.emplace_back(lexed.code);
         read_directives(lexed);
@@ -37,7 +38,8 @@ void Source::read_directives(const Lexed& lexed) {
     for (const size_t offset : lexed.directives) {
         const Directive directive = directive_at(lexed.code, offset);
         const auto& [name, operand] = directive;
-        if (name == "include" || name == "include_next" || name == "import" || name == "__include_macros") {
+        if (name == "include" || name == "include_next" || name == "import" ||
+            name == "__include_macros") {
             includes.push_back(operand);
             includes_next |= name == "include_next";
         } else if (name == "define") {
@@ -57,7 +59,8 @@ void Source::read_existence_tests(const Directive& directive) {
     const std::string_view line = directive.operand;
     for (size_t at = line.find(test); at != npos; at = line.find(test, at + 1)) {
         const std::string_view word = leading_word(line.substr(at));
-        if ((word != test && word != "__has_include_next") || (at > 0 && is_word_char(line[at - 1]))) {
+        if ((word != test && word != "__has_include_next") ||
+            (at > 0 && is_word_char(line[at - 1]))) {
             continue;
         }
         std::string_view before = trim_end(line.substr(0, at));
@@ -78,7 +81,8 @@ void Source::read_existence_tests(const Directive& directive) {
 
 Digest Source::digest(bool exact) const {
     const Lexed& lexed = readings_.front();
-    if (exact || readings_.size() > 1 || lexed.comments_matter) return sha256(encode(sha256(text_)));
+    if (exact || readings_.size() > 1 || lexed.comments_matter)
+        return sha256(encode(sha256(text_)));
     return sha256(encode(sha256(lexed.code), lexed.layout));
 }
 

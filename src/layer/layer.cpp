@@ -17,7 +17,8 @@ std::atomic<bool> in_use;
 
 cl_program create_with_source(cl_context context, cl_uint count, const char** strings,
                               const size_t* lengths, cl_int* status) {
-    return engine::create_with_source(Cache::of_process(), context, count, strings, lengths, status);
+    return engine::create_with_source(Cache::of_process(), context, count, strings, lengths,
+                                      status);
 }
 
 cl_program create_with_il(cl_context context, const void* il, size_t size, cl_int* status) {
@@ -37,7 +38,8 @@ void* extension_function(const char* name) {
 
 void* extension_function_for(cl_platform_id platform, const char* name) {
     if (name != nullptr && std::string_view(name) == engine::layer_probe) return &layer_table;
-    return engine::extension_function(name, cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
+    return engine::extension_function(
+        name, cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
 void hook(cl_icd_dispatch& table) {
@@ -71,13 +73,14 @@ extern "C" {
 cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
                       size_t* param_value_size_ret) {
     cl::Answer answer;
-    if (param_name == CL_LAYER_API_VERSION) answer = cl::Answer::of(cl_layer_api_version{CL_LAYER_API_VERSION_100});
+    if (param_name == CL_LAYER_API_VERSION)
+        answer = cl::Answer::of(cl_layer_api_version{CL_LAYER_API_VERSION_100});
     if (param_name == CL_LAYER_NAME) answer = cl::Answer::of_text("clcache");
     return answer.give(param_value_size, param_value, param_value_size_ret);
 }
 
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                   const cl_icd_dispatch** layer_dispatch_ret) {
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
     if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr) {
         return CL_INVALID_VALUE;
     }
@@ -93,7 +96,8 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
 }
 
 cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                                 cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret,
+                                 cl_uint* num_entries_ret,
+                                 const cl_icd_dispatch** layer_dispatch_ret,
                                  const cl_properties* /*properties*/) {
     return clInitLayer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }

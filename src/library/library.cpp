@@ -17,10 +17,11 @@ using engine::shielded;
 /// The result would be handed to a plain clLinkProgram, and the driver would crash on our handle.
 cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char*, cl_uint,
                             const cl_program*, const char**, engine::Notify, void*) {
-    std::fputs("clcache: clCompileProgram cannot take a program from clcacheCreateProgramWithSource. "
-               "Compile with `-include clcache/dropin.h`, or call clcacheCompileProgram and "
-               "clcacheLinkProgram.\n",
-               stderr);
+    std::fputs(
+        "clcache: clCompileProgram cannot take a program from clcacheCreateProgramWithSource. "
+        "Compile with `-include clcache/dropin.h`, or call clcacheCompileProgram and "
+        "clcacheLinkProgram.\n",
+        stderr);
     return CL_INVALID_OPERATION;
 }
 
@@ -42,14 +43,16 @@ cl_icd_dispatch facade_table;
 }
 
 bool layer_is_active(cl_platform_id platform) {
-    return cl::below.clGetExtensionFunctionAddressForPlatform(platform, engine::layer_probe) != nullptr;
+    return cl::below.clGetExtensionFunctionAddressForPlatform(platform, engine::layer_probe) !=
+           nullptr;
 }
 
 /// Null where the layer does the caching, so that no build is locked, stored or counted twice.
 std::shared_ptr<Cache> cache_for(cl_context context) {
     if (context == nullptr) return nullptr;
     const auto devices = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
-    if (devices.empty() || layer_is_active(cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>())) {
+    if (devices.empty() ||
+        layer_is_active(cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>())) {
         return nullptr;
     }
     run_channel::send(run_channel::Message::attached);
@@ -73,29 +76,34 @@ cl_program clcacheCreateProgramWithSource(cl_context context, cl_uint count, con
     return create<engine::create_with_source>(context, count, strings, lengths, errcode_ret);
 }
 
-cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length, cl_int* errcode_ret) {
+cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length,
+                                      cl_int* errcode_ret) {
     return create<engine::create_with_il>(context, il, length, errcode_ret);
 }
 
 cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
                            const char* options, clcache_notify pfn_notify, void* user_data) {
-    return shielded<engine::build_program>(program, num_devices, device_list, options, pfn_notify, user_data);
+    return shielded<engine::build_program>(program, num_devices, device_list, options, pfn_notify,
+                                           user_data);
 }
 
-cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
-                             const char* options, cl_uint num_input_headers,
-                             const cl_program* input_headers, const char** header_include_names,
-                             clcache_notify pfn_notify, void* user_data) {
-    return shielded<engine::compile_program>(program, num_devices, device_list, options, num_input_headers,
-                                             input_headers, header_include_names, pfn_notify, user_data);
+cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices,
+                             const cl_device_id* device_list, const char* options,
+                             cl_uint num_input_headers, const cl_program* input_headers,
+                             const char** header_include_names, clcache_notify pfn_notify,
+                             void* user_data) {
+    return shielded<engine::compile_program>(program, num_devices, device_list, options,
+                                             num_input_headers, input_headers, header_include_names,
+                                             pfn_notify, user_data);
 }
 
-cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices, const cl_device_id* device_list,
-                              const char* options, cl_uint num_input_programs,
-                              const cl_program* input_programs, clcache_notify pfn_notify,
-                              void* user_data, cl_int* errcode_ret) {
-    return create<engine::link_program>(context, num_devices, device_list, options, num_input_programs,
-                                        input_programs, pfn_notify, user_data, errcode_ret);
+cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices,
+                              const cl_device_id* device_list, const char* options,
+                              cl_uint num_input_programs, const cl_program* input_programs,
+                              clcache_notify pfn_notify, void* user_data, cl_int* errcode_ret) {
+    return create<engine::link_program>(context, num_devices, device_list, options,
+                                        num_input_programs, input_programs, pfn_notify, user_data,
+                                        errcode_ret);
 }
 
 cl_kernel clcacheCreateKernel(cl_program program, const char* kernel_name, cl_int* errcode_ret) {
@@ -121,22 +129,28 @@ cl_int clcacheReleaseKernel(cl_kernel kernel) {
 
 cl_int clcacheGetKernelInfo(cl_kernel kernel, cl_uint param_name, size_t param_value_size,
                             void* param_value, size_t* param_value_size_ret) {
-    return shielded<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value, param_value_size_ret);
+    return shielded<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value,
+                                             param_value_size_ret);
 }
 
 cl_int clcacheGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_uint param_name,
-                               size_t param_value_size, void* param_value, size_t* param_value_size_ret) {
-    return shielded<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size, param_value,
-                                               param_value_size_ret);
+                               size_t param_value_size, void* param_value,
+                               size_t* param_value_size_ret) {
+    return shielded<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size,
+                                               param_value, param_value_size_ret);
 }
 
 cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint param_name,
-                                     size_t param_value_size, void* param_value, size_t* param_value_size_ret) {
-    return shielded<engine::get_work_group_info>(kernel, device, param_name, param_value_size, param_value,
-                                                 param_value_size_ret);
+                                     size_t param_value_size, void* param_value,
+                                     size_t* param_value_size_ret) {
+    return shielded<engine::get_work_group_info>(kernel, device, param_name, param_value_size,
+                                                 param_value, param_value_size_ret);
 }
 
-void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* func_name) {
+void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform,
+                                                    const char* func_name) {
     void* found = cl::below.clGetExtensionFunctionAddressForPlatform(platform, func_name);
-    return found == nullptr || layer_is_active(platform) ? found : engine::extension_function(func_name, found);
+    return found == nullptr || layer_is_active(platform)
+               ? found
+               : engine::extension_function(func_name, found);
 }

@@ -38,7 +38,8 @@ class Channel {
 public:
     static std::pair<Channel, Channel> pair() {
         std::array<int, 2> ends{};
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("socketpair");
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            fail("socketpair");
         return {Channel(ends[0]), Channel(ends[1])};
     }
     Channel(Channel&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
@@ -53,7 +54,8 @@ public:
     void send(std::string_view message) const {
         const std::string bytes = encode(message);
         for (std::string_view rest = bytes; !rest.empty();) {
-            const ssize_t sent = uninterrupted([&] { return ::send(fd_, rest.data(), rest.size(), MSG_NOSIGNAL); });
+            const ssize_t sent =
+                uninterrupted([&] { return ::send(fd_, rest.data(), rest.size(), MSG_NOSIGNAL); });
             if (sent < 0) return;  // the other side's end shows when we read
             rest.remove_prefix(static_cast<size_t>(sent));
         }
@@ -69,7 +71,8 @@ private:
     std::optional<std::string> read(size_t size) const {
         std::string bytes(size, '\0');
         for (size_t done = 0; done < size;) {
-            const ssize_t got = uninterrupted([&] { return ::read(fd_, &bytes[done], size - done); });
+            const ssize_t got =
+                uninterrupted([&] { return ::read(fd_, &bytes[done], size - done); });
             if (got <= 0) return std::nullopt;
             done += static_cast<size_t>(got);
         }
@@ -95,7 +98,8 @@ public:
         _exit(1);
     }
     Helper(pid_t process, Channel channel) : process_(process), channel_(std::move(channel)) {}
-    Helper(Helper&& other) noexcept : process_(std::exchange(other.process_, 0)), channel_(std::move(other.channel_)) {}
+    Helper(Helper&& other) noexcept
+        : process_(std::exchange(other.process_, 0)), channel_(std::move(other.channel_)) {}
     Helper& operator=(Helper&&) = delete;
     ~Helper() { stop(); }
 
@@ -156,10 +160,11 @@ Exit run_child(const std::vector<std::string>& command, const Environment& envir
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info{};
-        // What the terminal sends (from the kernel, with a positive code) reaches the child as well,
-        // except for a hang-up, which goes to a session's leader alone.
+        // What the terminal sends (from the kernel, with a positive code) reaches the child as
+        // well, except for a hang-up, which goes to a session's leader alone.
         if (sigwaitinfo(&passed, &info) <= 0 || info.si_signo == SIGCHLD) continue;
-        const bool ours_alone = info.si_code <= 0 || (info.si_signo == SIGHUP && getsid(0) == getpid());
+        const bool ours_alone =
+            info.si_code <= 0 || (info.si_signo == SIGHUP && getsid(0) == getpid());
         if (ours_alone && info.si_pid != child) kill(child, info.si_signo);
     }
     for (const timespec no_wait{}; sigtimedwait(&passed, nullptr, &no_wait) > 0;) {
@@ -192,10 +197,14 @@ void lower_priority() {
 
 unsigned processor_count() {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<unsigned>(CPU_COUNT(&allowed)) : 1;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? static_cast<unsigned>(CPU_COUNT(&allowed))
+               : 1;
 }
 
-Silence::Silence() : output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)), error_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
+Silence::Silence()
+    : output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)),
+      error_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
     std::fflush(nullptr);
     const File nowhere = File::append_to("/dev/null", 0);
     dup2(nowhere.descriptor(), STDOUT_FILENO);
@@ -210,7 +219,8 @@ Silence::~Silence() {
     close(error_);
 }
 
-void supervise(size_t items, const Supervision& limits, const std::function<std::string(size_t)>& work,
+void supervise(size_t items, const Supervision& limits,
+               const std::function<std::string(size_t)>& work,
                const std::function<void(size_t, const ItemResult&)>& done) {
     std::list<Helper> helpers;
     for (size_t next = 0; next < items || !helpers.empty();) {
@@ -224,9 +234,12 @@ void supervise(size_t items, const Supervision& limits, const std::function<std:
         auto event = events.begin();
         helpers.remove_if([&](Helper& helper) {
             const bool ready = event++->revents != 0;
-            if (!ready && !(limits.timeout && helper.busy_for.elapsed() > *limits.timeout)) return false;
+            if (!ready && !(limits.timeout && helper.busy_for.elapsed() > *limits.timeout))
+                return false;
             const ItemResult result =
-                ready ? helper.collect() : ItemResult{"", fmt::format("timed out after {} s", limits.timeout->count())};
+                ready
+                    ? helper.collect()
+                    : ItemResult{"", fmt::format("timed out after {} s", limits.timeout->count())};
             const size_t finished = helper.item;
             const bool goes_on = result.failure.empty() && next < items;
             if (goes_on) helper.give(next++);

@@ -51,8 +51,10 @@ struct ItemResult {
 };
 
 /// Does `work` for each item number in forked processes, which are reused until one crashes or
-/// times out: that costs its item alone. `done` runs here. The caller must not have loaded a driver.
-void supervise(size_t items, const Supervision& limits, const std::function<std::string(size_t)>& work,
+/// times out: that costs its item alone. `done` runs here. The caller must not have loaded a
+/// driver.
+void supervise(size_t items, const Supervision& limits,
+               const std::function<std::string(size_t)>& work,
                const std::function<void(size_t, const ItemResult&)>& done);
 
 }  // namespace clcache::os

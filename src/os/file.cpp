@@ -44,7 +44,7 @@ Status to_status(const struct stat& info) {
             .unlinked = info.st_nlink == 0};
 }
 
-int open_file(const fs::path& path, int flags, unsigned permissions = 0) {
+int open_file(const std::string& path, int flags, unsigned permissions = 0) {
     return uninterrupted([&] {
         return ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, permissions);
     });
@@ -69,7 +69,7 @@ std::string Status::stamp() const {
                   changed.time_since_epoch().count());
 }
 
-std::optional<File> File::open(const fs::path& path) {
+std::optional<File> File::open(const std::string& path) {
     const int fd = open_file(path, O_RDONLY);
     if (fd >= 0) return File(fd);
     if (absent(errno)) return std::nullopt;
@@ -173,7 +173,7 @@ fs::path File::path_for_children() const {
     return "/proc" / fs::read_symlink("/proc/self") / "fd" / std::to_string(fd_);
 }
 
-std::optional<Status> status(const fs::path& path) {
+std::optional<Status> status(const std::string& path) {
     struct stat info {};
     if (stat(path.c_str(), &info) == 0) return to_status(info);
     if (absent(errno)) return std::nullopt;
@@ -222,9 +222,14 @@ void refresh(const fs::path& folder) {
 bool is_local(const fs::path& folder) {
     constexpr uint32_t zfs = 0x2fc12fc1;
     constexpr uint32_t bcachefs = 0xca451a4e;
-    constexpr std::array<uint32_t, 8> local = {
-        EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-        OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,     zfs,               bcachefs};
+    constexpr std::array<uint32_t, 8> local = {EXT4_SUPER_MAGIC,
+                                               XFS_SUPER_MAGIC,
+                                               BTRFS_SUPER_MAGIC,
+                                               F2FS_SUPER_MAGIC,
+                                               OVERLAYFS_SUPER_MAGIC,
+                                               TMPFS_MAGIC,
+                                               zfs,
+                                               bcachefs};
     struct statfs info {};
     if (statfs(folder.c_str(), &info) == 0) return has(local, static_cast<uint32_t>(info.f_type));
     return folder.has_relative_path() && is_local(folder.parent_path());

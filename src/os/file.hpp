@@ -49,7 +49,7 @@ enum class Lock { taken, busy, unsupported };
 class File {
 public:
     /// Never blocks, even on a FIFO.
-    static std::optional<File> open(const fs::path& path);
+    static std::optional<File> open(const std::string& path);
     /// Empty if the file exists already.
     static std::optional<File> create(const fs::path& path, unsigned permissions);
     /// Opens or creates, for reading and appending.
@@ -83,7 +83,7 @@ private:
     int fd_;
 };
 
-std::optional<Status> status(const fs::path& path);
+std::optional<Status> status(const std::string& path);
 std::optional<std::string> read_file(const fs::path& path, uint64_t limit);
 /// Whether this call removed the file. Never throws.
 bool remove(const fs::path& path);

@@ -66,7 +66,8 @@ Module describe(const dl_phdr_info& info) {
     for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
         const uintptr_t start = info.dlpi_addr + segment.p_vaddr;
         if (segment.p_type == PT_NOTE) read_notes(start, segment, module);
-        if (segment.p_type == PT_DYNAMIC) read_dynamic(info.dlpi_addr, at<ElfW(Dyn)>(start), module);
+        if (segment.p_type == PT_DYNAMIC)
+            read_dynamic(info.dlpi_addr, at<ElfW(Dyn)>(start), module);
         if (segment.p_type == PT_LOAD) {
             if (module.end == 0) {
                 const auto page = static_cast<uintptr_t>(getpagesize());

@@ -47,7 +47,8 @@ std::string read_start(const fs::path& path) {
 
 Environment environment() {
     Environment all;
-    for (char** item = environ; item != nullptr && *item != nullptr; ++item) all.emplace_back(*item);
+    for (char** item = environ; item != nullptr && *item != nullptr; ++item)
+        all.emplace_back(*item);
     return all;
 }
 

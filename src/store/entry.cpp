@@ -60,7 +60,8 @@ std::string without_excerpts(std::string_view log) {
         log.remove_prefix(line.size());
         const size_t text = line.find_first_not_of(" 0123456789");
         const bool gutter = text != 0 && text < line.size() && line[text] == '|';
-        const bool caret = has(line, '^') && line.find_first_not_of(" \t~^\r\n") == std::string_view::npos;
+        const bool caret =
+            has(line, '^') && line.find_first_not_of(" \t~^\r\n") == std::string_view::npos;
         if (caret && !kept.empty()) kept.pop_back();
         if (!gutter && !caret && !(after_caret && line.starts_with(' '))) kept.push_back(line);
         after_caret = caret;

@@ -16,7 +16,10 @@ constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806b
 }  // namespace
 
 Folder::Folder(fs::path root, Access access)
-    : root_(std::move(root)), access_(access), owner_(os::user_id()), remote_(!os::is_local(root_)) {
+    : root_(std::move(root)),
+      access_(access),
+      owner_(os::user_id()),
+      remote_(!os::is_local(root_)) {
     // Containers on one kernel share locks, so on a local disk their changing names do not count.
     std::string host = remote_ ? os::host_name() : "local";
     std::replace(host.begin(), host.end(), '/', '_');
@@ -24,7 +27,8 @@ Folder::Folder(fs::path root, Access access)
 
     const std::optional<os::Status> status = os::status(root_);
     if (access == Access::published) permissions_ = 0755;
-    if (access == Access::shared) permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
+    if (access == Access::shared)
+        permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
     if (!status || access == Access::shared) return;
     if (access == Access::published) owner_ = status->owner;
     if ((status->permissions & others_may_write) != 0) {
@@ -95,8 +99,9 @@ void Folder::put(const fs::path& path, std::string_view bytes, bool secret) cons
     const fs::path temporary = temporaries() / (os::unique_name() + ".clcache");
     try {
         const unsigned permissions = secret ? 0600 : file_permissions();
-        const os::File file =
-            making_folders(temporary, [&] { return os::File::create(temporary, permissions); }).value();
+        const os::File file = making_folders(temporary, [&] {
+                                  return os::File::create(temporary, permissions);
+                              }).value();
         file.write(bytes);
         file.flush();  // no fsync: a file that a power cut tears fails its checksum
         making_folders(path, [&] { fs::rename(temporary, path); });
@@ -106,14 +111,17 @@ void Folder::put(const fs::path& path, std::string_view bytes, bool secret) cons
     }
 }
 
-void Folder::for_each_item(const std::function<void(const Key&, Item, const os::Status&)>& visit) const {
+void Folder::for_each_item(
+    const std::function<void(const Key&, Item, const os::Status&)>& visit) const {
     constexpr size_t digits = 2 * sizeof(Key);
     for (const char shard : std::string_view("0123456789abcdef")) {
-        os::list(entries() / std::string(1, shard), [&](std::string_view name, const os::Status& status) {
+        os::list(entries() / std::string(1, shard), [&](std::string_view name,
+                                                        const os::Status& status) {
             const std::optional<Key> key = parse_digest(name.substr(0, digits));
             if (!key || !status.regular || name[0] != shard) return;
             const auto* suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));
-            if (suffix != suffixes.end()) visit(*key, static_cast<Item>(suffix - suffixes.begin()), status);
+            if (suffix != suffixes.end())
+                visit(*key, static_cast<Item>(suffix - suffixes.begin()), status);
         });
     }
 }

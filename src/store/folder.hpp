@@ -15,7 +15,8 @@ enum class Item : uint8_t {
     set_aside,  ///< empty: the entry crashed or was refused by the driver
     in_place,   ///< empty: the worker could not repeat the build, so the application must export
 };
-inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside, Item::in_place};
+inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside,
+                                         Item::in_place};
 
 class Folder {
 public:

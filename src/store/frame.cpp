@@ -30,7 +30,8 @@ std::string seal(const FrameHeader& header, const std::vector<std::string_view>&
 
 Frame unseal(std::string_view bytes, Kind kind, const Key& key, size_t sections) {
     if (is_newer(bytes)) throw NewerFormat();
-    if (version_of(bytes) != format_version || !checks_out(bytes)) throw Damaged("its checksum is wrong");
+    if (version_of(bytes) != format_version || !checks_out(bytes))
+        throw Damaged("its checksum is wrong");
     Frame frame;
     Reader(bytes.substr(body_offset))(frame.header, frame.sections);
     if (frame.header.kind != kind || frame.header.key != key || frame.sections.size() != sections) {
@@ -40,7 +41,8 @@ Frame unseal(std::string_view bytes, Kind kind, const Key& key, size_t sections)
 }
 
 std::optional<FrameHeader> peek(std::string_view start) {
-    if (start.size() < frame_header_size || version_of(start) != format_version) return std::nullopt;
+    if (start.size() < frame_header_size || version_of(start) != format_version)
+        return std::nullopt;
     return decode<FrameHeader>(start.substr(body_offset));
 }
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "key/request.hpp"
+#include "store/compress.hpp"
 #include "util/archive.hpp"
-#include "util/compress.hpp"
 
 namespace clcache {
 

@@ -93,14 +93,16 @@ std::vector<fs::path> all_journals(const Folder& folder) {
 void fold(const Folder& folder, const fs::path& main) {
     const std::vector<fs::path> paths = journals_in(folder.host());
     std::set<KeyPrefix> present;
-    folder.for_each_item([&](const Key& key, Item, const os::Status&) { present.insert(prefix_of(key)); });
+    folder.for_each_item(
+        [&](const Key& key, Item, const os::Status&) { present.insert(prefix_of(key)); });
 
     std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
     for (const fs::path& path : paths) {
         for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
             if (record.outcome == folded_mark) return;
             const bool counted = record.outcome == Outcome::hit && present.contains(record.key);
-            auto& [count, saved] = sums[{record.outcome, record.reason, counted ? record.key : KeyPrefix()}];
+            auto& [count, saved] =
+                sums[{record.outcome, record.reason, counted ? record.key : KeyPrefix()}];
             count += record.count;
             saved += record.saved_micros;
         });

@@ -28,7 +28,9 @@ struct Sighting {
 
     bool is_dead() const { return local && unlocked; }
     bool is_signed() const { return std::count(text.begin(), text.end(), ' ') == 2; }
-    bool shows(const Sighting& other) const { return status.id == other.status.id && text == other.text; }
+    bool shows(const Sighting& other) const {
+        return status.id == other.status.id && text == other.text;
+    }
 };
 
 std::optional<Sighting> look(const fs::path& path) {
@@ -47,7 +49,8 @@ std::optional<Sighting> look(const fs::path& path) {
 
 class Contender {
 public:
-    Contender(const Folder& folder, std::string_view name) : folder_(folder), path_(folder.locks() / name) {}
+    Contender(const Folder& folder, std::string_view name)
+        : folder_(folder), path_(folder.locks() / name) {}
 
     const fs::path& path() const { return path_; }
 
@@ -87,7 +90,8 @@ Lease::Lease(fs::path path, os::File file) : path_(std::move(path)), file_(std::
             std::unique_lock lock(mutex);
             std::condition_variable_any sleep;
             try {
-                while (!sleep.wait_for(lock, stop, beat_interval, [&] { return stop.stop_requested(); })) {
+                while (!sleep.wait_for(lock, stop, beat_interval,
+                                       [&] { return stop.stop_requested(); })) {
                     beat();
                 }
             } catch (const std::exception&) {  // the waiters will take over
@@ -148,13 +152,15 @@ std::unique_ptr<Lease> Lease::take_or_wait(const Folder& folder, std::string_vie
     std::optional<Sighting> last;
     Stopwatch unchanged;
     Stopwatch claimed;
-    for (Micros pause = 1ms;; pause = std::min<Micros>(pause * 3 / 2, folder.is_remote() ? 250ms : 40ms)) {
+    for (Micros pause = 1ms;;
+         pause = std::min<Micros>(pause * 3 / 2, folder.is_remote() ? 250ms : 40ms)) {
         const std::optional<Sighting> seen = look(contender.path());
         if (!seen) return nullptr;
         if (!last || !seen->shows(*last)) unchanged = {};
         last = seen;
 
-        const Micros patience = seen->is_signed() || folder.is_remote() ? frozen_after : Micros(stillborn_after);
+        const Micros patience =
+            seen->is_signed() || folder.is_remote() ? frozen_after : Micros(stillborn_after);
         if (!seen->is_dead() && unchanged.elapsed() < patience) {
             claimed = {};
         } else if (auto lease = contender.take_from(*seen)) {

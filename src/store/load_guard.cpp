@@ -9,8 +9,9 @@ LoadGuard::LoadGuard(const Folder& folder, const Key& key) noexcept {
         const os::Lock lock = file.lock(true);
         const os::Status status = file.status();
         // Without locks, only its age tells an attempt that failed from one in progress.
-        const bool in_progress = lock == os::Lock::busy || status.unlinked ||
-                                 (lock == os::Lock::unsupported && status.size > 0 && status.age() < 10s);
+        const bool in_progress =
+            lock == os::Lock::busy || status.unlinked ||
+            (lock == os::Lock::unsupported && status.size > 0 && status.age() < 10s);
         if (in_progress) return;
         const std::string_view attempt = "?";
         std::string two(2, '\0');

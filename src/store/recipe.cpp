@@ -5,7 +5,8 @@
 namespace clcache {
 
 std::string Recipe::to_bytes(const Key& key, uint64_t build_micros) const {
-    return seal({Kind::recipe, key, build_micros}, {compress(*request.code), compress(encode(*this))});
+    return seal({Kind::recipe, key, build_micros},
+                {compress(*request.code), compress(encode(*this))});
 }
 
 Recipe Recipe::from_bytes(std::string_view bytes, const Key& key) {

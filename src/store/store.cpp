@@ -14,7 +14,9 @@ Store::Store(const Settings& settings, bool published) : limit_(settings.max_siz
         }
         return std::nullopt;
     };
-    own_ = reachable(settings.dir, published ? Access::published : settings.shared ? Access::shared : Access::owner);
+    own_ = reachable(settings.dir, published         ? Access::published
+                                   : settings.shared ? Access::shared
+                                                     : Access::owner);
     writable_ = own_ && own_->distrust().empty() && !settings.readonly;
     for (const fs::path& root : settings.prebuilt) {
         if (auto folder = reachable(root, settings.shared ? Access::shared : Access::published)) {
@@ -62,7 +64,8 @@ std::optional<Recipe> Store::load_recipe(const Key& key) const noexcept {
 
 void Store::save(const fs::path& path, std::string_view bytes, bool secret) const {
     if (!writable_) return;
-    if (bytes.size() > limit_ / 10 * 9) throw std::runtime_error("it is too large for CLCACHE_MAX_SIZE");
+    if (bytes.size() > limit_ / 10 * 9)
+        throw std::runtime_error("it is too large for CLCACHE_MAX_SIZE");
     own_->put(path, bytes, secret);
     grew(bytes.size());
 }
@@ -102,7 +105,8 @@ void Store::grew(uint64_t bytes) const {
     if (writable_ && bytes > 0) account(*own_, bytes, limit_);
 }
 
-std::string Store::remember(const Digest& subject, const std::function<std::string()>& compute) const {
+std::string Store::remember(const Digest& subject,
+                            const std::function<std::string()>& compute) const {
     if (!own_) return compute();
     const fs::path path = own_->drivers() / hex(subject);
     try {

@@ -21,7 +21,8 @@ constexpr auto forgotten_after = 24h * 90;
 
 /// Empty if the ledger is new, damaged or long.
 std::optional<uint64_t> estimate(std::string_view ledger) {
-    if (ledger.empty() || ledger.size() % 8 != 0 || ledger.size() >= max_ledger_size) return std::nullopt;
+    if (ledger.empty() || ledger.size() % 8 != 0 || ledger.size() >= max_ledger_size)
+        return std::nullopt;
     uint64_t total = 0;
     Reader reader(ledger);
     for (uint64_t tag = measured_tag; !reader.done(); tag = added_tag) {
@@ -65,18 +66,27 @@ struct Survey {
         groups.reserve(by_key.size());
         for (const auto& item : by_key) groups.push_back(item.second);
 
-        const auto keyed = [](std::string_view name) { return parse_digest(name.substr(0, 64)).has_value(); };
+        const auto keyed = [](std::string_view name) {
+            return parse_digest(name.substr(0, 64)).has_value();
+        };
         add(folder.entries(), [](auto) { return false; }, {});
-        add(folder.root(), [](auto name) { return listed("usage CACHEDIR.TAG", name); }, WallClock::duration::max());
+        add(
+            folder.root(), [](auto name) { return listed("usage CACHEDIR.TAG", name); },
+            WallClock::duration::max());
         add(folder.drivers(), keyed, forgotten_after);
-        add(folder.locks(), [&](auto name) { return keyed(name) || listed("trim* worker-*", name); }, 1h);
+        add(
+            folder.locks(),
+            [&](auto name) { return keyed(name) || listed("trim* worker-*", name); }, 1h);
         // Removing a file that is still being written costs one store, no more.
-        add(folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min, true);
+        add(
+            folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min, true);
         os::list(folder.hosts(), [&](std::string_view name, const os::Status& status) {
             const fs::path host = folder.hosts() / name;
             size += status.disk_size;
             add(host, journal::is_journal, forgotten_after);
-            add(host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after, true, false);
+            add(
+                host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after,
+                true, false);
             add(host / "jobs", keyed, forgotten_after);
             add(host / "loading", keyed, forgotten_after);
         });
@@ -124,7 +134,8 @@ double appraise(const Folder& folder, const Group& group, WallClock::time_point 
 uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted) {
     const auto now = WallClock::now();
     for (Group& group : groups) group.worth = appraise(folder, group, now);
-    std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.worth < b.worth; });
+    std::sort(groups.begin(), groups.end(),
+              [](const Group& a, const Group& b) { return a.worth < b.worth; });
     uint64_t freed = 0;
     for (const Group& group : groups) {
         if (freed >= wanted) break;
@@ -153,13 +164,15 @@ double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_fo
     // With the square root, a build that saves a hundred times more for its size stays ten
     // thousand times longer: a flood of cheap ones cannot push it out, yet it does fade.
     const double seconds = std::max(0.0, std::chrono::duration<double>(unused_for).count());
-    return static_cast<double>(build_micros) / static_cast<double>(size + 1) / std::sqrt(seconds + 0.1);
+    return static_cast<double>(build_micros) / static_cast<double>(size + 1) /
+           std::sqrt(seconds + 0.1);
 }
 
 Usage measure(const Folder& folder) {
     const Survey survey(folder);
-    const auto entries = std::count_if(survey.groups.begin(), survey.groups.end(),
-                                       [](const Group& group) { return group.framed == Item::entry; });
+    const auto entries =
+        std::count_if(survey.groups.begin(), survey.groups.end(),
+                      [](const Group& group) { return group.framed == Item::entry; });
     return {static_cast<uint64_t>(entries), survey.size};
 }
 

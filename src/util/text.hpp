@@ -36,8 +36,8 @@ inline std::vector<std::string> split(std::string_view text, std::string_view se
 inline bool listed(std::string_view list, std::string_view name) {
     bool found = false;
     for_each_piece(list, " ", [&](std::string_view item) {
-        found |= item.ends_with('*') ? name.starts_with(item.substr(0, item.size() - 1))
-                                     : name == item;
+        found |=
+            item.ends_with('*') ? name.starts_with(item.substr(0, item.size() - 1)) : name == item;
     });
     return found;
 }

@@ -24,7 +24,8 @@ cl::Devices open_devices(Cache& cache, const driver::Device& wanted) {
         os::load_symbol(wanted.library, "clGetExtensionFunctionAddress"));
     const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
     cl_uint count = 0;
-    cl::check(list != nullptr ? list(0, nullptr, &count) : CL_INVALID_PLATFORM, "clIcdGetPlatformIDsKHR");
+    cl::check(list != nullptr ? list(0, nullptr, &count) : CL_INVALID_PLATFORM,
+              "clIcdGetPlatformIDsKHR");
     std::vector<cl_platform_id> platforms(count);
     cl::check(list(count, platforms.data(), nullptr), "clIcdGetPlatformIDsKHR");
     for (cl_platform_id platform : platforms) {
@@ -39,11 +40,12 @@ cl::Devices open_devices(Cache& cache, const driver::Device& wanted) {
     throw std::runtime_error("its device or driver is no longer here");
 }
 
-cl::Handle<cl_program> load_executable(cl_context context, cl_device_id device, const std::string& binary,
-                                       const std::string& options) {
+cl::Handle<cl_program> load_executable(cl_context context, cl_device_id device,
+                                       const std::string& binary, const std::string& options) {
     cl::Handle<cl_program> program = engine::create_from_binaries(context, {device}, {binary});
-    cl::check(cl::below.clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr),
-              "loading the new binary");
+    cl::check(
+        cl::below.clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr),
+        "loading the new binary");
     return program;
 }
 
@@ -99,7 +101,8 @@ private:
         for (const Key& key : recipe_.linked) {
             const std::optional<Entry> input = cache_.store.load(key);
             if (!input) throw std::runtime_error("an input of the link is gone");
-            objects.push_back(engine::create_from_binaries(context_.get(), {device_}, {input->binary.unpack()}));
+            objects.push_back(
+                engine::create_from_binaries(context_.get(), {device_}, {input->binary.unpack()}));
         }
         return engine::link_programs(context_.get(), {device_}, request_.options, objects);
     }
@@ -109,8 +112,10 @@ private:
         if (make_key(before, job_.device, recipe_.linked) != job_.key) {
             throw std::runtime_error("the same build has another key here");
         }
-        const cl::Handle<cl_program> program = build(make_salt(*cache_.target(device_).traits, before));
-        if (!before.same_as(inputs_of(request_))) throw std::runtime_error("a header changed during the build");
+        const cl::Handle<cl_program> program =
+            build(make_salt(*cache_.target(device_).traits, before));
+        if (!before.same_as(inputs_of(request_)))
+            throw std::runtime_error("a header changed during the build");
         return cl::binary_of(program.get(), device_, {device_});
     }
 
@@ -118,8 +123,9 @@ private:
     std::vector<std::string> missing_shapes(const Entry& entry, const std::string& binary) const {
         // A shape from another folder was only matched by its kernel's name.
         const std::string folder = pocl::folder_of(binary);
-        const bool seen_here = std::any_of(job_.shapes.begin(), job_.shapes.end(),
-                                           [&](const pocl::Shape& shape) { return shape.folder == folder; });
+        const bool seen_here =
+            std::any_of(job_.shapes.begin(), job_.shapes.end(),
+                        [&](const pocl::Shape& shape) { return shape.folder == folder; });
         std::vector<std::string> wanted = entry.description.shapes;
         for (const pocl::Shape& shape : job_.shapes) {
             if (!seen_here || shape.folder == folder) wanted.push_back(shape.id());
@@ -128,7 +134,8 @@ private:
         std::vector<std::string> names;
         for (const std::string& id : wanted) {
             const std::string name = id.substr(id.find('/') + 1);
-            if (!std::binary_search(held.begin(), held.end(), id) && !has(names, name)) names.push_back(name);
+            if (!std::binary_search(held.begin(), held.end(), id) && !has(names, name))
+                names.push_back(name);
         }
         return names;
     }
@@ -143,10 +150,14 @@ private:
     Request request_;
 };
 
-/// Native code must have the same kernels with the same resources, and so the same limits on a launch.
-bool behaves_alike(const std::vector<KernelAnswers>& source, const std::vector<KernelAnswers>& native) {
+/// Native code must have the same kernels with the same resources, and so the same limits on a
+/// launch.
+bool behaves_alike(const std::vector<KernelAnswers>& source,
+                   const std::vector<KernelAnswers>& native) {
     return std::equal(source.begin(), source.end(), native.begin(), native.end(),
-                      [](const KernelAnswers& a, const KernelAnswers& b) { return a.name == b.name && a.work_group == b.work_group; });
+                      [](const KernelAnswers& a, const KernelAnswers& b) {
+                          return a.name == b.name && a.work_group == b.work_group;
+                      });
 }
 
 void add_native_code(Cache& cache, const Job& job, bool background, Entry& entry) {
@@ -156,7 +167,8 @@ void add_native_code(Cache& cache, const Job& job, bool background, Entry& entry
     if (devices.empty()) throw std::runtime_error("the GPU is in exclusive mode");
     const cl::Handle<cl_context> context = cl::make_context(devices.front());
     const auto kernels_from = [&](const std::string& binary) {
-        const auto program = load_executable(context.get(), devices.front(), binary, entry.description.options);
+        const auto program =
+            load_executable(context.get(), devices.front(), binary, entry.description.options);
         return engine::record_kernels(program.get(), devices.front());
     };
 
@@ -167,7 +179,8 @@ void add_native_code(Cache& cache, const Job& job, bool background, Entry& entry
     if (cubin && behaves_alike(entry.kernels.unpack(), kernels_from(*cubin))) {
         entry.native.pack(*cubin);
     } else {
-        cache.log(hex(job.key) + " stays on PTX: " + (cubin ? "its native code differs" : "the driver left no native code"));
+        cache.log(hex(job.key) + " stays on PTX: " +
+                  (cubin ? "its native code differs" : "the driver left no native code"));
     }
 }
 
@@ -184,8 +197,12 @@ void run_job(Cache& cache, const Key& key, bool background) {
         if (!entry) return;
         add_native_code(cache, *job, background, *entry);
     } else {
-        const auto is_held = [&](const pocl::Shape& shape) { return has(entry->description.shapes, shape.id()); };
-        if (entry ? std::all_of(job->shapes.begin(), job->shapes.end(), is_held) : job->draft.empty()) return;
+        const auto is_held = [&](const pocl::Shape& shape) {
+            return has(entry->description.shapes, shape.id());
+        };
+        if (entry ? std::all_of(job->shapes.begin(), job->shapes.end(), is_held)
+                  : job->draft.empty())
+            return;
         if (!entry) entry = Entry::from_bytes(job->draft, key);
         PoclExport(cache, *job).fill(*entry);
     }

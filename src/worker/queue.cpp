@@ -35,15 +35,18 @@ Result attempt(const Cache& cache, const jobs::Listed& listed, bool background) 
 }
 
 /// Returns how many failed, and whether any was in other hands.
-std::pair<size_t, bool> run_all(const Cache& cache, const std::vector<jobs::Listed>& listed, unsigned parallel,
-                                bool background) {
+std::pair<size_t, bool> run_all(const Cache& cache, const std::vector<jobs::Listed>& listed,
+                                unsigned parallel, bool background) {
     size_t failed = 0;
     bool busy = false;
     os::supervise(
         listed.size(), {parallel, job_timeout},
-        [&](size_t i) { return std::string(1, static_cast<char>(attempt(cache, listed[i], background))); },
+        [&](size_t i) {
+            return std::string(1, static_cast<char>(attempt(cache, listed[i], background)));
+        },
         [&](size_t i, const os::ItemResult& item) {
-            const auto result = item.failure.empty() ? static_cast<Result>(item.output.at(0)) : Result::failed;
+            const auto result =
+                item.failure.empty() ? static_cast<Result>(item.output.at(0)) : Result::failed;
             busy |= result == Result::busy;
             if (result == Result::busy) return;
             const Folder& folder = *cache.store.writable();
@@ -57,7 +60,8 @@ std::pair<size_t, bool> run_all(const Cache& cache, const std::vector<jobs::List
     return {failed, busy};
 }
 
-bool is_ripe(const Folder& folder, const jobs::Listed& listed, std::map<std::string, int>& requesters) {
+bool is_ripe(const Folder& folder, const jobs::Listed& listed,
+             std::map<std::string, int>& requesters) {
     const auto [known, fresh] = requesters.try_emplace(listed.status.stamp());
     if (fresh) known->second = jobs::get(folder, listed.key).value_or(Job()).requester;
     return listed.status.age() > requester_grace || !os::is_running(known->second);
@@ -88,8 +92,11 @@ void serve(const Cache& cache) {
         const std::unique_ptr<Lease> lease = Lease::try_take(*folder, jobs::worker_lease(*folder));
         if (!lease) return;
         for (auto listed = jobs::list(*folder); !listed.empty(); listed = jobs::list(*folder)) {
-            std::erase_if(listed, [&](const jobs::Listed& job) { return !is_ripe(*folder, job, requesters); });
-            if (listed.empty() || run_all(cache, listed, 1, true).second) std::this_thread::sleep_for(100ms);
+            std::erase_if(listed, [&](const jobs::Listed& job) {
+                return !is_ripe(*folder, job, requesters);
+            });
+            if (listed.empty() || run_all(cache, listed, 1, true).second)
+                std::this_thread::sleep_for(100ms);
             if (requesters.size() > 4 * jobs::capacity) requesters.clear();
         }
     }

@@ -137,7 +137,9 @@ class Box:
         return sorted(path for path in self.cache.rglob(pattern) if path.is_file())
 
     def entries(self):
-        return [path for path in self.files() if path.parts[-3] == "entries" and len(path.name) == 64]
+        return [
+            path for path in self.files() if path.parts[-3] == "entries" and len(path.name) == 64
+        ]
 
     def empty_driver_cache(self):
         shutil.rmtree(self.root / "home", ignore_errors=True)

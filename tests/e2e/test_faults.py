@@ -14,7 +14,7 @@ from drivers import BUILD, ROOT
 
 def flip(data, rng):
     at = rng.randrange(len(data))
-    return data[:at] + bytes([data[at] ^ 1 << rng.randrange(8)]) + data[at + 1:]
+    return data[:at] + bytes([data[at] ^ 1 << rng.randrange(8)]) + data[at + 1 :]
 
 
 DAMAGE = {
@@ -135,7 +135,9 @@ def test_any_failing_file_operation_is_at_worst_a_miss(box, seed):
 def test_a_disk_that_is_really_full(box):
     require_root()
     box.cache.mkdir()
-    if box.call("mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "x", box.cache, status=None).status:
+    if box.call(
+        "mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "x", box.cache, status=None
+    ).status:
         pytest.skip("mounting is not allowed here")
     try:
         box.call("sh", "-c", f"cat /dev/zero > {box.cache}/ballast", status=1)
@@ -154,7 +156,9 @@ def test_a_disk_that_is_really_full(box):
 def test_a_file_size_limit_sends_no_signal(box):
     box.write("k.cl", kernel(1))
     env = {"SPY_LOG": None}
-    assert box.call("prlimit", "--fsize=100", *box.command("one_call"), "build=k.cl", env=env).out == four(1)
+    assert box.call(
+        "prlimit", "--fsize=100", *box.command("one_call"), "build=k.cl", env=env
+    ).out == four(1)
 
 
 @pytest.mark.parametrize("folder", [None, "/proc/none/cache", "k.cl", "k.cl/cache", "ü b/ç'\"*"])
@@ -228,7 +232,13 @@ def test_verify_names_and_repairs_damage(box):
     victim.write_bytes(flip(victim.read_bytes(), random.Random(1)))
     assert victim.name in box.cli("verify", status=1).out and victim.exists()
     box.cli("verify", "--repair")
-    assert box.json("verify") == {"sound": 3, "damaged": [], "newer": 0, "set_aside": 0, "repaired": False}
+    assert box.json("verify") == {
+        "sound": 3,
+        "damaged": [],
+        "newer": 0,
+        "set_aside": 0,
+        "repaired": False,
+    }
 
 
 def test_a_host_with_its_own_zstd_sqlite_and_openssl(box):
@@ -242,7 +252,9 @@ def test_a_host_with_its_own_zstd_sqlite_and_openssl(box):
 
 def test_a_short_storm_of_kills(box):
     stress = ROOT / "tools/stress.py"
-    result = box.call("python3", stress, "--build", BUILD, "--kills", 60, "--processes", 8, "--seed", 1)
+    result = box.call(
+        "python3", stress, "--build", BUILD, "--kills", 60, "--processes", 8, "--seed", 1
+    )
     assert " 0 wrong results, 0 failed builds" in result.out
 
 

@@ -64,7 +64,8 @@ def test_separate_compilation(box, way):
     plain, mixed = (transcript(box, w, "separate", "3", "2") for w in ("plain", way))
     assert differences(plain, mixed) == ""
     assert "result: 2 5 8 11" in mixed.out
-    if box.driver.name != "intel":  # which keeps argument info only for objects from source
+    # Intel keeps argument info only for objects from source, and NVIDIA's loader hides the spy.
+    if box.driver.name not in ("intel", "nvidia"):
         assert (mixed.seen["compile"], mixed.seen["link"]) == (1, 2)
 
 

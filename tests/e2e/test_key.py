@@ -198,9 +198,7 @@ def test_a_variable_set_after_the_driver_has_read_it_poisons_nothing(box, way):
 
 
 @on("intel")
-@pytest.mark.parametrize(
-    "part", ["libintelocl.so.*[0-9]", "libcommon_clang.so.*[0-9]", "cl.cfg"]
-)
+@pytest.mark.parametrize("part", ["libintelocl.so.*[0-9]", "libcommon_clang.so.*[0-9]", "cl.cfg"])
 def test_a_driver_replaced_under_the_same_version(box, part):
     """Intel's libraries have no build id. The copy is of links, but for the part that changes."""
     original = Path(box.driver.library).parent

@@ -12,7 +12,10 @@ def bulky(value, size=6000):
     """A kernel with a table that does not compress."""
     rng = random.Random(value)
     table = ",".join(str(rng.getrandbits(31)) for _ in range(size // 4))
-    return kernel(f"table[out[1000]] * 0 + table[out[1001] + 1] / INT_MAX + {value}", f"constant int table[] = {{{table}}};")
+    return kernel(
+        f"table[out[1000]] * 0 + table[out[1001] + 1] / INT_MAX + {value}",
+        f"constant int table[] = {{{table}}};",
+    )
 
 
 def flood(box, numbers, *between):

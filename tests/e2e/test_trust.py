@@ -96,8 +96,17 @@ def test_two_users_share_entries_but_not_sources(open_box):
 def test_a_set_uid_program_leaves_the_cache_alone(open_box):
     box, lib = open_box, open_box.root / "lib"
     source = Path(__file__).parents[2] / "examples/one_call.c"
-    box.call("gcc", source, f"-I{source.parents[1]}/include", f"-L{lib}", f"-Wl,-rpath,{lib}",
-             "-lclcache", "-lOpenCL", "-o", "app")
+    box.call(
+        "gcc",
+        source,
+        f"-I{source.parents[1]}/include",
+        f"-L{lib}",
+        f"-Wl,-rpath,{lib}",
+        "-lclcache",
+        "-lOpenCL",
+        "-o",
+        "app",
+    )
     (box.work / "app").chmod(0o4755)
     assert box.call("./app", **NOBODY).out == "1 4 9 16\n"
     assert not box.cache.exists() and not (box.root / "home/.cache/clcache").exists()

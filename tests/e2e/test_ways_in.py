@@ -115,8 +115,11 @@ def test_the_library_survives_dlclose(box):
 
 @pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-L.", "-lbig", "-Wl,-rpath,."]])
 def test_run_starts_programs_that_preloading_or_auditing_would_break(box, flags):
-    box.write("big.c", '__thread char big[100000] __attribute__((tls_model("initial-exec")));'
-              "char* get(void) { return big; }")
+    box.write(
+        "big.c",
+        '__thread char big[100000] __attribute__((tls_model("initial-exec")));'
+        "char* get(void) { return big; }",
+    )
     box.call("gcc", "-shared", "-fPIC", "big.c", "-o", "libbig.so")
     source = Path(__file__).parents[1] / "programs/opener.c"
     box.call("gcc", source, "-o", "app", "-Wl,--no-as-needed", *flags)
@@ -190,7 +193,9 @@ def test_disable_and_readonly(box, way):
     assert before == [(path, path.stat().st_mtime_ns) for path in box.files()]
 
 
-@pytest.mark.parametrize("name, prefix", [("libclcache.so", "clcache"), ("libclcache_layer.so", "cl")])
+@pytest.mark.parametrize(
+    "name, prefix", [("libclcache.so", "clcache"), ("libclcache_layer.so", "cl")]
+)
 def test_libraries_export_only_their_own_names_and_load_no_others(name, prefix):
     def words(*command):
         return subprocess.check_output([*command, BUILD / "lib" / name], text=True).splitlines()
@@ -198,7 +203,9 @@ def test_libraries_export_only_their_own_names_and_load_no_others(name, prefix):
     exported = [line.split()[-1] for line in words("nm", "-D", "--defined-only")]
     assert exported and all(symbol.startswith(prefix) for symbol in exported)
     assert name == "libclcache.so" or all("Layer" in symbol for symbol in exported)
-    needed = {line.split("[")[1].split(".")[0] for line in words("readelf", "-d") if "NEEDED" in line}
+    needed = {
+        line.split("[")[1].split(".")[0] for line in words("readelf", "-d") if "NEEDED" in line
+    }
     assert {n for n in needed if not n.startswith("ld-")} <= {"libc", "libm", "libOpenCL"}
 
 

@@ -21,7 +21,8 @@ void fuzz_scan(std::string_view input) {
 void fuzz_options(std::string_view input) {
     const Options parsed = parse_options(input);
     if (move_include_folders(input, "") != input) std::abort();
-    if (parsed.normalised && parse_options(' ' + std::string(input)).canonical != parsed.canonical) std::abort();
+    if (parsed.normalised && parse_options(' ' + std::string(input)).canonical != parsed.canonical)
+        std::abort();
 }
 
 /// A fuzzer never finds a checksum or a zstd frame, so the input also goes in behind each.
@@ -36,7 +37,9 @@ void fuzz_entry(std::string_view input) {
     const std::string packed = compress(input);
     attempt([&] { Entry::from_bytes(input, {}).check(); });
     attempt([&] { Entry::from_bytes(std::string(input) + encode(checksum(input)), {}).check(); });
-    attempt([&] { Entry::from_bytes(seal({}, {packed, packed, packed, input, input}), {}).check(); });
+    attempt([&] {
+        Entry::from_bytes(seal({}, {packed, packed, packed, input, input}), {}).check();
+    });
     attempt([&] { decode<std::vector<KernelAnswers>>(input); });
     attempt([&] { decompress(input); });
     attempt([&] { Recipe::from_bytes(seal({.kind = Kind::recipe}, {packed, packed}), {}); });
@@ -45,7 +48,8 @@ void fuzz_entry(std::string_view input) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data,
+                                      size_t size) {  // NOLINT(readability-identifier-naming)
     static const std::string target = os::variable("FUZZ_TARGET");
     const std::string_view input(reinterpret_cast<const char*>(data), size);
     try {

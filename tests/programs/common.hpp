@@ -35,7 +35,8 @@ struct Machine {
         cl_uint count = 0;
         cl_int status = CL_SUCCESS;
         check(clGetPlatformIDs(1, &platform, nullptr), "clGetPlatformIDs");
-        check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices.data(), &count), "clGetDeviceIDs");
+        check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices.data(), &count),
+              "clGetDeviceIDs");
         devices.resize(count);
         context = clCreateContext(nullptr, count, devices.data(), listener, nullptr, &status);
         check(status, "clCreateContext");
@@ -56,13 +57,20 @@ struct Machine {
     void set_other_arguments(cl_kernel kernel) const {
         std::array<cl_int, 16> numbers = {3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18};
         const cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
-        const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
+        const cl_image_desc shape = {
+            .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
         cl_uint index = 0;
         for (const char kind : other_arguments) {
             void* object = nullptr;
-            if (kind == 'i') object = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, numbers.data(), nullptr);
-            if (kind == 's') object = clCreateSampler(context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST, nullptr);
-            const void* value = kind == 'l' ? nullptr : kind == 'p' ? static_cast<void*>(numbers.data()) : &object;
+            if (kind == 'i')
+                object = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape,
+                                       numbers.data(), nullptr);
+            if (kind == 's')
+                object = clCreateSampler(context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE,
+                                         CL_FILTER_NEAREST, nullptr);
+            const void* value = kind == 'l'   ? nullptr
+                                : kind == 'p' ? static_cast<void*>(numbers.data())
+                                              : &object;
             check(clSetKernelArg(kernel, ++index, kind == 'l' ? 4096 : 8, value), "clSetKernelArg");
         }
     }
@@ -75,13 +83,17 @@ struct Machine {
         cl_int status = CL_SUCCESS;
         cl_command_queue queue = clCreateCommandQueue(context, devices.at(device), 0, &status);
         check(status, "clCreateCommandQueue");
-        cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, numbers.data(), &status);
+        cl_mem buffer =
+            clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, numbers.data(), &status);
         check(status, "clCreateBuffer");
         check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
         set_other_arguments(kernel);
-        check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, group == 0 ? nullptr : &group, 0, nullptr, nullptr),
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items,
+                                     group == 0 ? nullptr : &group, 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
-        check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, numbers.data(), 0, nullptr, nullptr), "clEnqueueReadBuffer");
+        check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, numbers.data(), 0, nullptr,
+                                  nullptr),
+              "clEnqueueReadBuffer");
         clFinish(queue);
         clReleaseMemObject(buffer);
         clReleaseCommandQueue(queue);

@@ -64,18 +64,23 @@ bool is_late(const char* path) {
     struct stat status {};
     timespec now{};
     clock_gettime(CLOCK_REALTIME, &now);
-    return std::strstr(path, "/entries/") != nullptr && syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
-           (now.tv_sec - status.st_mtim.tv_sec) * 1'000'000'000 + now.tv_nsec - status.st_mtim.tv_nsec < 1'000'000'000;
+    return std::strstr(path, "/entries/") != nullptr &&
+           syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
+           (now.tv_sec - status.st_mtim.tv_sec) * 1'000'000'000 + now.tv_nsec -
+                   status.st_mtim.tv_nsec <
+               1'000'000'000;
 }
 
 int open_path(const char* path, int flags, mode_t mode) {
-    if (active("nfs") && std::strcmp(path, "/proc/sys/kernel/random/boot_id") == 0) path = setting("FAULT_BOOT_ID");
+    if (active("nfs") && std::strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
+        path = setting("FAULT_BOOT_ID");
     if (inside(path)) {
         if (goes_stale(path)) return failure(ESTALE);
         if (active("late") && is_late(path)) return failure(ENOENT);
         if (active("slow")) usleep(20'000);
         if (active("trace")) {
-            const auto trace = static_cast<int>(syscall(SYS_openat, AT_FDCWD, setting("FAULT_TRACE"), O_WRONLY | O_APPEND | O_CREAT, 0644));
+            const auto trace = static_cast<int>(syscall(
+                SYS_openat, AT_FDCWD, setting("FAULT_TRACE"), O_WRONLY | O_APPEND | O_CREAT, 0644));
             dprintf(trace, "%c %s\n", (flags & O_ACCMODE) == O_RDONLY ? 'r' : 'w', path);
             syscall(SYS_close, trace);
         }
@@ -113,7 +118,8 @@ ssize_t pread(int fd, void* bytes, size_t size, off_t offset) {
 }
 
 int close(int fd) {
-    const bool refused = active("quota") && inside(fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY && ftruncate(fd, 0) == 0;
+    const bool refused = active("quota") && inside(fd) &&
+                         (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY && ftruncate(fd, 0) == 0;
     const auto result = static_cast<int>(syscall(SYS_close, fd));
     return refused ? failure(EDQUOT) : result;
 }
@@ -138,7 +144,8 @@ int statfs(const char* path, struct statfs* status) noexcept {
 
 int uname(utsname* names) noexcept {
     const int result = next(uname, "uname")(names);
-    if (active("nfs")) std::snprintf(names->nodename, sizeof names->nodename, "%s", setting("FAULT_HOST"));
+    if (active("nfs"))
+        std::snprintf(names->nodename, sizeof names->nodename, "%s", setting("FAULT_HOST"));
     return result;
 }
 

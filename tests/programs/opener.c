@@ -20,8 +20,10 @@ int main(int count, char** words) {
     CL(clGetPlatformIDs)(1, &platform, NULL);
     CL(clGetDeviceIDs)(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     cl_context context = CL(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
-    cl_program program = cache != NULL ? CALL(cache, clCreateProgramWithSource, "clcacheCreateProgramWithSource")(context, 1, &source, NULL, NULL)
-                                       : CL(clCreateProgramWithSource)(context, 1, &source, NULL, NULL);
+    cl_program program =
+        cache != NULL ? CALL(cache, clCreateProgramWithSource, "clcacheCreateProgramWithSource")(
+                            context, 1, &source, NULL, NULL)
+                      : CL(clCreateProgramWithSource)(context, 1, &source, NULL, NULL);
     if (cache != NULL) dlclose(cache);
     printf("%d\n", CL(clBuildProgram)(program, 0, NULL, "", NULL, NULL));
     return CL(clReleaseProgram)(program);

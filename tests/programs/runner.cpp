@@ -45,7 +45,11 @@ public:
             {"chdir", [&] { check(chdir(value.c_str()), "chdir"); }},
             {"descriptors", [&] { std::printf("descriptors %zu\n", open_descriptors()); }},
             {"watch-children", [] { std::signal(SIGCHLD, [](int) { child_signals = 1; }); }},
-            {"children", [] { std::printf("signals %d, wait %d\n", child_signals, waitpid(-1, nullptr, WNOHANG | __WALL)); }},
+            {"children",
+             [] {
+                 std::printf("signals %d, wait %d\n", child_signals,
+                             waitpid(-1, nullptr, WNOHANG | __WALL));
+             }},
             {"fork", [] { fork_and_wait(); }},
             {"_exit", [] { _exit(0); }},
         };
@@ -69,9 +73,12 @@ private:
     cl_program create(const std::string& code) const {
         cl_int status = CL_SUCCESS;
         if (code.starts_with("\x03\x02\x23\x07")) {
-            cl_program program = clCreateProgramWithIL(machine_->context, code.data(), code.size(), &status);
+            cl_program program =
+                clCreateProgramWithIL(machine_->context, code.data(), code.size(), &status);
             check(status, "clCreateProgramWithIL");
-            if (constant_ != 0) check(clSetProgramSpecializationConstant(program, 7, sizeof constant_, &constant_), "the constant");
+            if (constant_ != 0)
+                check(clSetProgramSpecializationConstant(program, 7, sizeof constant_, &constant_),
+                      "the constant");
             return program;
         }
         std::vector<const char*> starts;
@@ -80,25 +87,32 @@ private:
             starts.push_back(&code[at]);
             sizes.push_back(std::min(size, code.size() - at));
         }
-        cl_program program = clCreateProgramWithSource(machine_->context, static_cast<cl_uint>(starts.size()), starts.data(),
-                                                       sizes.data(), &status);
+        cl_program program =
+            clCreateProgramWithSource(machine_->context, static_cast<cl_uint>(starts.size()),
+                                      starts.data(), sizes.data(), &status);
         check(status, "clCreateProgramWithSource");
         return program;
     }
 
     void build(const std::string& code) const {
         std::vector<cl_device_id> devices;
-        for (const char digit : chosen_) devices.push_back(machine_->devices.at(static_cast<size_t>(digit - '0')));
+        for (const char digit : chosen_)
+            devices.push_back(machine_->devices.at(static_cast<size_t>(digit - '0')));
         cl_program program = create(code);
-        const cl_int status = clBuildProgram(program, static_cast<cl_uint>(devices.size()), devices.data(), options_.c_str(), nullptr, nullptr);
+        const cl_int status = clBuildProgram(program, static_cast<cl_uint>(devices.size()),
+                                             devices.data(), options_.c_str(), nullptr, nullptr);
         if (status != CL_SUCCESS) std::printf("error %d\n", status);
         if (status != CL_SUCCESS || show_log_) {
             std::string log(1 << 16, '\0');
-            clGetProgramBuildInfo(program, devices[0], CL_PROGRAM_BUILD_LOG, log.size(), log.data(), nullptr);
+            clGetProgramBuildInfo(program, devices[0], CL_PROGRAM_BUILD_LOG, log.size(), log.data(),
+                                  nullptr);
             std::printf("%s\n", log.c_str());
         }
         for (const char digit : status == CL_SUCCESS ? chosen_ : "") {
-            std::printf("%s\n", launch_ ? machine_->run(program, static_cast<size_t>(digit - '0'), group_).c_str() : "built");
+            std::printf(
+                "%s\n",
+                launch_ ? machine_->run(program, static_cast<size_t>(digit - '0'), group_).c_str()
+                        : "built");
         }
         clReleaseProgram(program);
     }
@@ -128,6 +142,7 @@ int main(int count, char** words) {
     Script script;
     for (const std::string& word : std::vector<std::string>(words + 1, words + count)) {
         const size_t equals = word.find('=');
-        script.step(word.substr(0, equals), equals == std::string::npos ? "" : word.substr(equals + 1));
+        script.step(word.substr(0, equals),
+                    equals == std::string::npos ? "" : word.substr(equals + 1));
     }
 }

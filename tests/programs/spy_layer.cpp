@@ -28,7 +28,8 @@ std::string setting(const char* name) {
 }
 
 void record(const std::string& word) {
-    const int fd = open(setting("SPY_LOG").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    const int fd =
+        open(setting("SPY_LOG").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0) return;
     if (write(fd, (word + '\n').c_str(), word.size() + 1) < 0) std::abort();
     close(fd);
@@ -42,7 +43,8 @@ template <class Call>
 auto compiling(const char* word, Call call) {
     record(word);
     shell("SPY_BEFORE");
-    std::this_thread::sleep_for(std::chrono::duration<double>(std::atof(setting("SPY_SECONDS").c_str())));
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::atof(setting("SPY_SECONDS").c_str())));
     const auto result = call();
     shell("SPY_AFTER");
     return result;
@@ -52,7 +54,8 @@ auto compiling(const char* word, Call call) {
 bool reaches_compiler(cl_program program) {
     cl_context context = nullptr;
     if (program == nullptr ||
-        below.clGetProgramInfo(program, CL_PROGRAM_CONTEXT, sizeof(cl_context), &context, nullptr) != CL_SUCCESS ||
+        below.clGetProgramInfo(program, CL_PROGRAM_CONTEXT, sizeof(cl_context), &context,
+                               nullptr) != CL_SUCCESS ||
         *reinterpret_cast<void**>(program) != *reinterpret_cast<void**>(context)) {
         return false;
     }
@@ -63,8 +66,10 @@ bool reaches_compiler(cl_program program) {
     return source > 1 || il > 1;
 }
 
-cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, Notify notify, void* data) {
-    if (!reaches_compiler(program)) return below.clBuildProgram(program, count, devices, options, notify, data);
+cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+             Notify notify, void* data) {
+    if (!reaches_compiler(program))
+        return below.clBuildProgram(program, count, devices, options, notify, data);
     if (notify != nullptr && !setting("SPY_ASYNC").empty()) {
         record("build");
         std::thread([=, text = std::string(options)] {
@@ -74,18 +79,28 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
         }).detach();
         return CL_SUCCESS;
     }
-    return compiling("build", [&] { return below.clBuildProgram(program, count, devices, options, notify, data); });
+    return compiling("build", [&] {
+        return below.clBuildProgram(program, count, devices, options, notify, data);
+    });
 }
 
-cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, cl_uint header_count,
-               const cl_program* headers, const char** names, Notify notify, void* data) {
-    const auto call = [&] { return below.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data); };
+cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+               cl_uint header_count, const cl_program* headers, const char** names, Notify notify,
+               void* data) {
+    const auto call = [&] {
+        return below.clCompileProgram(program, count, devices, options, header_count, headers,
+                                      names, notify, data);
+    };
     return reaches_compiler(program) ? compiling("compile", call) : call();
 }
 
-cl_program link_inputs(cl_context context, cl_uint count, const cl_device_id* devices, const char* options, cl_uint input_count,
-                const cl_program* inputs, Notify notify, void* data, cl_int* status) {
-    return compiling("link", [&] { return below.clLinkProgram(context, count, devices, options, input_count, inputs, notify, data, status); });
+cl_program link_inputs(cl_context context, cl_uint count, const cl_device_id* devices,
+                       const char* options, cl_uint input_count, const cl_program* inputs,
+                       Notify notify, void* data, cl_int* status) {
+    return compiling("link", [&] {
+        return below.clLinkProgram(context, count, devices, options, input_count, inputs, notify,
+                                   data, status);
+    });
 }
 
 cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
@@ -94,7 +109,9 @@ cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, 
     const std::string fault = setting("SPY_BINARY");
     if (fault == "crash") std::signal(SIGSEGV, SIG_DFL);
     if (fault == "crash" || fault == "kill") std::raise(fault == "crash" ? SIGSEGV : SIGKILL);
-    if (fault != "refuse") return below.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status);
+    if (fault != "refuse")
+        return below.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses,
+                                               status);
     if (status != nullptr) *status = CL_INVALID_BINARY;
     return nullptr;
 }
@@ -103,15 +120,17 @@ cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, 
 
 #pragma GCC visibility push(default)
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*size*/, void* param_value, size_t* param_value_size_ret) {
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*size*/, void* param_value,
+                      size_t* param_value_size_ret) {
     if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-    if (param_value != nullptr) *static_cast<cl_layer_api_version*>(param_value) = CL_LAYER_API_VERSION_100;
+    if (param_value != nullptr)
+        *static_cast<cl_layer_api_version*>(param_value) = CL_LAYER_API_VERSION_100;
     if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof(cl_layer_api_version);
     return CL_SUCCESS;
 }
 
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                   const cl_icd_dispatch** layer_dispatch_ret) {
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
     *num_entries_ret = std::min<cl_uint>(num_entries, sizeof below / sizeof(void*));
     std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
     ours = below;

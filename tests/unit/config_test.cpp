@@ -11,14 +11,17 @@ TEST_CASE("sizes as people type them") {
     CHECK(parse_size(" 10 kb ") == 10'000);
     CHECK(parse_size("4096") == 4096);
     CHECK(parse_size("3Mi") == 3 << 20);
-    for (const char* bad : {"", "GB", "-1G", "1,5G", "5 GX", "1e3", "nan", "inf", "9999999999T", "1.2.3"}) {
+    for (const char* bad :
+         {"", "GB", "-1G", "1,5G", "5 GX", "1e3", "nan", "inf", "9999999999T", "1.2.3"}) {
         CHECK_THROWS_AS(parse_size(bad), BadSetting);
     }
 }
 
 TEST_CASE("a settings file saved on Windows") {
     const Scratch scratch;
-    scratch.write("c.toml", "\xef\xbb\xbfmax_size = \"1 GB\"\r\nrecord = false\r\nprebuilt = [\"/a\", \"/b\"]\r\n");
+    scratch.write(
+        "c.toml",
+        "\xef\xbb\xbfmax_size = \"1 GB\"\r\nrecord = false\r\nprebuilt = [\"/a\", \"/b\"]\r\n");
     Settings settings;
     read_settings_file("c.toml", settings);
     CHECK(settings.max_size == 1'000'000'000);
@@ -28,7 +31,8 @@ TEST_CASE("a settings file saved on Windows") {
 
 TEST_CASE("a mistake in the settings file is named with its line") {
     const Scratch scratch;
-    for (const char* mistake : {"maxsize = 1", "worker = \"never\"", "shared = maybe", "max_size = 5"}) {
+    for (const char* mistake :
+         {"maxsize = 1", "worker = \"never\"", "shared = maybe", "max_size = 5"}) {
         scratch.write("c.toml", std::string("# settings\n") + mistake);
         Settings settings;
         std::string message;

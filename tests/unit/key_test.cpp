@@ -59,9 +59,11 @@ TEST_CASE("the device, the driver, the step and a link's inputs count") {
     CHECK(make_key(inputs, {.hardware = {1}}, {}) != plain);
     CHECK(make_key(inputs, {.driver = {1}}, {}) != plain);
     CHECK(make_key(inputs, {.library = "/elsewhere"}, {}) == plain);
-    CHECK(make_key(inputs, {}, std::array{Key{1}, Key{2}}) != make_key(inputs, {}, std::array{Key{2}, Key{1}}));
+    CHECK(make_key(inputs, {}, std::array{Key{1}, Key{2}}) !=
+          make_key(inputs, {}, std::array{Key{2}, Key{1}}));
     const Request compile{.step = Step::compile, .code = std::make_shared<const std::string>("a")};
-    CHECK(read_inputs(compile, driver::traits_for("Oclgrind", true), os::environment()).digest() != inputs.digest());
+    CHECK(read_inputs(compile, driver::traits_for("Oclgrind", true), os::environment()).digest() !=
+          inputs.digest());
 }
 
 TEST_CASE("time macros, written out or in pieces") {
@@ -82,7 +84,8 @@ TEST_CASE("what cannot be followed") {
     CHECK(refusal("R\"(\n)\"", "-cl-std=CLC++") == Reason::unclear_text);
     CHECK(refusal(std::string("a\0b", 3)) == Reason::unclear_text);
     CHECK(refusal("#ifdef USER\n#include USER\n#endif") == Reason::none);
-    CHECK(refusal("#if defined(__has_include)\n#else\n#define __has_include(x) 0\n#endif") == Reason::none);
+    CHECK(refusal("#if defined(__has_include)\n#else\n#define __has_include(x) 0\n#endif") ==
+          Reason::none);
 }
 
 TEST_CASE("macros that explode or never end are given up on") {
@@ -94,7 +97,9 @@ TEST_CASE("macros that explode or never end are given up on") {
 
 TEST_CASE("nesting has a limit, and cycles end") {
     const Scratch scratch;
-    for (int i = 1; i <= 201; ++i) scratch.write(fmt::format("{}.h", i), fmt::format("#include \"{}.h\"\n#include \"2.h\"", i + 1));
+    for (int i = 1; i <= 201; ++i)
+        scratch.write(fmt::format("{}.h", i),
+                      fmt::format("#include \"{}.h\"\n#include \"2.h\"", i + 1));
     CHECK(inputs_of("#include \"2.h\"").scan.headers.size() == 200);
     CHECK(refusal("#include \"1.h\"") == Reason::too_large);
 }
@@ -114,5 +119,6 @@ TEST_CASE("for #include_next it counts which folders hold a header") {
     const Scratch scratch;
     scratch.write("a/x.h", "#include_next <y.h>");
     scratch.write("b/y.h", "y");
-    CHECK(inputs_of("#include <x.h>", "-Ia -Ib").digest() != inputs_of("#include <x.h>", "-Ib -Ia").digest());
+    CHECK(inputs_of("#include <x.h>", "-Ia -Ib").digest() !=
+          inputs_of("#include <x.h>", "-Ib -Ia").digest());
 }

@@ -42,12 +42,13 @@ TEST_CASE("a folder is found under each way of quoting") {
 }
 
 TEST_CASE("options that may touch files are not keyed") {
-    for (const char* text : {"@more", "-isystem x", "-imacros m.h", "-Xclang -load", "-save-temps", "-Wp,-Ix",
-                             "-fplugin=x.so", "-s kernel.cl", "-I-", "-I=x", "stray"}) {
+    for (const char* text : {"@more", "-isystem x", "-imacros m.h", "-Xclang -load", "-save-temps",
+                             "-Wp,-Ix", "-fplugin=x.so", "-s kernel.cl", "-I-", "-I=x", "stray"}) {
         CHECK_THROWS_AS(parse_options(text), Uncacheable);
     }
 }
 
 TEST_CASE("absolute folders move, in their quotes") {
-    CHECK(move_include_folders(R"(-I/a -I "/b c" -Id -DP=/e)", "/r") == R"(-I/r/a -I "/r/b c" -Id -DP=/e)");
+    CHECK(move_include_folders(R"(-I/a -I "/b c" -Id -DP=/e)", "/r") ==
+          R"(-I/r/a -I "/r/b c" -Id -DP=/e)");
 }

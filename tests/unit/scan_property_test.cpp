@@ -15,7 +15,9 @@ using namespace clcache;
 namespace {
 
 constexpr int levels = 6;
-constexpr const char* prelude = "#define STR_(x) #x\n#define STR(x) STR_(x)\n#define CAT(a, b) a ## b\n#define CALL(f, ...) f(__VA_ARGS__)\n";
+constexpr const char* prelude =
+    "#define STR_(x) #x\n#define STR(x) STR_(x)\n#define CAT(a, b) a ## b\n#define CALL(f, ...) "
+    "f(__VA_ARGS__)\n";
 
 class Generator {
 public:
@@ -27,13 +29,15 @@ public:
         for (int lines = number(2, 6); lines > 0; --lines) {
             std::string line = level + 1 < levels && number(0, 2) > 0 ? include(level) : noise();
             if (number(0, 4) == 0) {
-                line = pick({"#if 0", "#ifdef __clang__", "#ifndef FLAG"}) + '\n' + noise() + pick({"\n", "\n#else\n"}) + line + "\n#endif";
+                line = pick({"#if 0", "#ifdef __clang__", "#ifndef FLAG"}) + '\n' + noise() +
+                       pick({"\n", "\n#else\n"}) + line + "\n#endif";
             }
             text += line + pick({"\n", "\n", "\r\n", "\r"});
         }
         for (int splices = number(0, 3); splices > 0; --splices) {
             const auto at = static_cast<size_t>(number(3, static_cast<int>(text.size()) + 2));
-            if (at < text.size()) text.insert(at, pick({"\\\n", "\\\r\n", "\\ \n", trigraphs_ ? "?\?/\n" : "\\\n"}));
+            if (at < text.size())
+                text.insert(at, pick({"\\\n", "\\\r\n", "\\ \n", trigraphs_ ? "?\?/\n" : "\\\n"}));
         }
         return text;
     }
@@ -41,16 +45,21 @@ public:
     std::string pick(std::initializer_list<std::string> choices) {
         return choices.begin()[number(0, static_cast<int>(choices.size()) - 1)];
     }
-    int number(int least, int most) { return least + static_cast<int>(random_() % static_cast<unsigned>(most - least + 1)); }
+    int number(int least, int most) {
+        return least + static_cast<int>(random_() % static_cast<unsigned>(most - least + 1));
+    }
 
 private:
     std::string gap() { return pick({"", " ", " ", "\t", "/**/", " /* \" */ ", "/* \n */", "\f"}); }
-    std::string hash() { return gap() + pick({"#", "#", "#", "#", "#", "%:", trigraphs_ ? "?\?=" : "#"}) + gap(); }
+    std::string hash() {
+        return gap() + pick({"#", "#", "#", "#", "#", "%:", trigraphs_ ? "?\?=" : "#"}) + gap();
+    }
 
     std::string include(int level) {
         const std::string stem = fmt::format("h{}", number(level + 1, levels - 1));
         const std::string name = pick({"", "", "", "sub/", "./", "../b/", "sub//"}) + stem + ".h";
-        const std::string directive = hash() + pick({"include", "include", "include", "include_next", "import"});
+        const std::string directive =
+            hash() + pick({"include", "include", "include", "include_next", "import"});
         const std::string macro = fmt::format("M{}_{}", level, number(0, 2));
         const std::string define = "#undef " + macro + '\n' + hash() + "define " + macro;
         const std::string end = pick({"", "", " // it's", " /* \n */"});
@@ -60,7 +69,8 @@ private:
             case 1:
                 return define + " <" + stem + ".h>\n" + directive + ' ' + macro + end;
             case 2:
-                return define + "(x, ...) STR(__VA_ARGS__##x.h)\n" + directive + ' ' + macro + '(' + stem.substr(1) + ", h)";
+                return define + "(x, ...) STR(__VA_ARGS__##x.h)\n" + directive + ' ' + macro + '(' +
+                       stem.substr(1) + ", h)";
             case 3:
                 return directive + " STR(FOLDER/" + stem + ".h)" + end;
             case 4:
@@ -75,10 +85,12 @@ private:
     }
 
     std::string noise() {
-        return pick({"int a = __LINE__;", "char c = '\"'; /* COMMENT */ __LINE__", "s = \"/*\"; // COMMENT", "x = '\\''; t = \"\\\"//\";",
-                     "/* COMMENT\n#include \"h5.h\"\n*/ __LINE__", "// COMMENT \\\n#include \"h5.h\"", "#warning it's // COMMENT",
-                     "#pragma once", "a / b /* COMMENT *// c", "#define N(x) x /* COMMENT */ + __LINE__\nN(1)", "don't /* open",
-                     "/*/ COMMENT \xe9 */", "#if 1 < 2 // COMMENT >\n#endif"});
+        return pick({"int a = __LINE__;", "char c = '\"'; /* COMMENT */ __LINE__",
+                     "s = \"/*\"; // COMMENT", "x = '\\''; t = \"\\\"//\";",
+                     "/* COMMENT\n#include \"h5.h\"\n*/ __LINE__",
+                     "// COMMENT \\\n#include \"h5.h\"", "#warning it's // COMMENT", "#pragma once",
+                     "a / b /* COMMENT *// c", "#define N(x) x /* COMMENT */ + __LINE__\nN(1)",
+                     "don't /* open", "/*/ COMMENT \xe9 */", "#if 1 < 2 // COMMENT >\n#endif"});
     }
 
     std::mt19937 random_;
@@ -94,8 +106,10 @@ struct Preprocessed {
 
 /// Empty if clang rejects the text. Like a driver, it searches the working folder.
 std::optional<Preprocessed> preprocess() {
-    const std::string command = fmt::format("clang -cc1 -x cl -E -P -w -nostdsysteminc -nobuiltininc -I. {} -MT out -dependency-file "
-                                            "deps -sys-header-deps -o out - < main.cl 2> errors", options);
+    const std::string command = fmt::format(
+        "clang -cc1 -x cl -E -P -w -nostdsysteminc -nobuiltininc -I. {} -MT out -dependency-file "
+        "deps -sys-header-deps -o out - < main.cl 2> errors",
+        options);
     if (std::system(command.c_str()) != 0) return std::nullopt;
     std::vector<std::string> files = split(os::read_file("deps", 1 << 20).value(), " \\\n");
     files.erase(files.begin());
@@ -103,7 +117,9 @@ std::optional<Preprocessed> preprocess() {
 }
 
 std::optional<Inputs> scan_main() {
-    const Request request{.code = std::make_shared<const std::string>(os::read_file("main.cl", 1 << 20).value()), .options = options};
+    const Request request{
+        .code = std::make_shared<const std::string>(os::read_file("main.cl", 1 << 20).value()),
+        .options = options};
     try {
         return read_inputs(request, driver::traits_for("Oclgrind", true), os::environment());
     } catch (const Uncacheable&) {
@@ -118,7 +134,8 @@ std::vector<std::string> plant_tree(const Scratch& scratch, Generator& generator
         for (const std::string folder : {"a", "b", "b/sub", "a/sub", "."}) {
             const bool always = folder.starts_with('b');
             if (!always && generator.number(0, 2) > 0) continue;
-            scratch.write(paths.emplace_back(fmt::format("{}/h{}.h", folder, level)), generator.text(level));
+            scratch.write(paths.emplace_back(fmt::format("{}/h{}.h", folder, level)),
+                          generator.text(level));
         }
     }
     return paths;
@@ -129,8 +146,10 @@ void mutate(const Scratch& scratch, Generator& generator, const std::string& pat
     std::string text = os::read_file(path, 1 << 20).value();
     const size_t comment = text.find("COMMENT");
     const auto at = comment != std::string::npos && generator.number(0, 1) == 0
-                        ? comment : static_cast<size_t>(generator.number(0, static_cast<int>(text.size())));
-    text.insert(at, generator.pick({"x", "x", "\n", "\r", "*/", "/*", "//", "\\\n", "\"", "'", "\\"}));
+                        ? comment
+                        : static_cast<size_t>(generator.number(0, static_cast<int>(text.size())));
+    text.insert(at,
+                generator.pick({"x", "x", "\n", "\r", "*/", "/*", "//", "\\\n", "\"", "'", "\\"}));
     scratch.write(path, text);
 }
 
@@ -157,7 +176,8 @@ TEST_CASE("every file that clang reads is in the key, and equal keys mean equal 
         ++compared;
 
         std::set<fs::path> ours;
-        for (const Header& header : inputs->scan.headers) ours.insert(fs::canonical(header.paths.front()));
+        for (const Header& header : inputs->scan.headers)
+            ours.insert(fs::canonical(header.paths.front()));
         for (const std::string& file : real->files) {
             CAPTURE(file);
             CHECK(ours.contains(fs::canonical(file)));

@@ -63,7 +63,8 @@ TEST_CASE("any flipped bit, any truncation and any other name is noticed") {
 
 TEST_CASE("a declared size is checked before it is allocated") {
     // A zstd frame that claims 512 MiB, and holds one empty block.
-    const std::string claim = std::string("\x28\xb5\x2f\xfd\xe0", 5) + encode(uint64_t{1} << 29) + std::string("\1\0\0", 3);
+    const std::string claim = std::string("\x28\xb5\x2f\xfd\xe0", 5) + encode(uint64_t{1} << 29) +
+                              std::string("\1\0\0", 3);
     CHECK_THROWS_AS(unpacked_size(claim), Damaged);
     CHECK_THROWS_AS(decode<std::vector<std::string>>(encode(UINT64_MAX)), Damaged);
 }
@@ -128,7 +129,10 @@ TEST_CASE("a three-minute build outlasts a day of cheap ones, but not for ever")
 }
 
 TEST_CASE("a log loses the source that it quotes") {
-    CHECK(without_excerpts("1:2:3: warning: w\n    2 | int secret;\n      |     ^\nDone") == "1:2:3: warning: w\nDone");
-    CHECK(without_excerpts("a.cl:2:3: warning: w\nif (secret = 1)\n    ~~~~~~~^~~\n    (secret )\n1 warning\n") ==
-          "a.cl:2:3: warning: w\n1 warning\n");
+    CHECK(without_excerpts("1:2:3: warning: w\n    2 | int secret;\n      |     ^\nDone") ==
+          "1:2:3: warning: w\nDone");
+    CHECK(
+        without_excerpts(
+            "a.cl:2:3: warning: w\nif (secret = 1)\n    ~~~~~~~^~~\n    (secret )\n1 warning\n") ==
+        "a.cl:2:3: warning: w\n1 warning\n");
 }

@@ -57,10 +57,12 @@ class Place:
 
     def cold(self, trial: Trial) -> Trial:
         """The trial with the driver's own cache emptied first."""
+
         def run() -> float:
             for name in (".cache/pocl", ".cache/mesa_shader_cache", ".nv"):
                 shutil.rmtree(self.home / name, ignore_errors=True)
             return trial()
+
         return run
 
     def fill(self, *command: object, **env: str) -> None:
@@ -117,7 +119,10 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
         "library": partial(place.number, START, "library", path, options),
     }
     others: Dict[str, Trial] = {"boost": partial(place.number, START, "boost", path, options)}
-    if subprocess.call(["/usr/bin/python3", "-c", "import pyopencl"], stderr=subprocess.DEVNULL) == 0:
+    if (
+        subprocess.call(["/usr/bin/python3", "-c", "import pyopencl"], stderr=subprocess.DEVNULL)
+        == 0
+    ):
         script = ("/usr/bin/python3", ROOT / "tools/bench/start_pyopencl.py", path, options)
         others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
     if place.driver.name == "pocl7":  # where the one call alone builds from source
@@ -135,7 +140,13 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
         found = medians(trials, rounds)
         ways = ("none", "ptx", "boost", "pyopencl", "floor", "layer", "library")
         hit = max(found["layer"], found.get("library", 0))
-        row(place.driver.name, name, state, *(show(found.get(way)) for way in ways), f"{hit / found['floor']:.2f}")
+        row(
+            place.driver.name,
+            name,
+            state,
+            *(show(found.get(way)) for way in ways),
+            f"{hit / found['floor']:.2f}",
+        )
 
 
 def application(place: Place, name: str, rounds: int) -> None:
@@ -160,17 +171,37 @@ def application(place: Place, name: str, rounds: int) -> None:
     plain()
     if place.driver.has_cache:
         found.update(medians({"own": plain, "both": cached}, rounds))
-    row(place.driver.name, name, show(found["none"]), show(found["first"]), f"{found['first'] / found['none']:.2f}",
-        show(worker), *(show(found.get(way)) for way in ("second", "own", "both")))
+    row(
+        place.driver.name,
+        name,
+        show(found["none"]),
+        show(found["first"]),
+        f"{found['first'] / found['none']:.2f}",
+        show(worker),
+        *(show(found.get(way)) for way in ("second", "own", "both")),
+    )
 
 
 def overheads(place: Place, seed: int, rounds: int) -> None:
-    def compare(label: str, measure: Callable[..., float], *command: object, scale: float = 1) -> None:
-        found = medians({"none": partial(measure, *command), "hit": partial(measure, *LAYER, *command)}, rounds)
-        row(place.driver.name, label, show(found["none"] * scale), show(found["hit"] * scale), f"{found['hit'] / found['none']:.3f}")
+    def compare(
+        label: str, measure: Callable[..., float], *command: object, scale: float = 1
+    ) -> None:
+        found = medians(
+            {"none": partial(measure, *command), "hit": partial(measure, *LAYER, *command)}, rounds
+        )
+        row(
+            place.driver.name,
+            label,
+            show(found["none"] * scale),
+            show(found["hit"] * scale),
+            f"{found['hit'] / found['none']:.3f}",
+        )
 
     wide = 1 << 20 if place.driver.name == "nvidia" else 1024
-    for label, name, items in [("launch, µs", "one line", 64), ("kernel run, µs", "8 kernels, 27 kB", wide)]:
+    for label, name, items in [
+        ("launch, µs", "one line", 64),
+        ("kernel run, µs", "8 kernels, 27 kB", wide),
+    ]:
         command = (START, "launches", *place.program(name, seed), items)
         place.fill(*command)
         compare(label, place.number, *command)
@@ -193,7 +224,11 @@ def large_caches(place: Place, seed: int, rounds: int) -> None:
         commands = [("ls",), ("ls",), ("ls", "--json"), ("stats",)]
         times = [place.seconds(CLCACHE, *words, **env) for words in commands]
         size = json.loads(place.output(CLCACHE, "stats", "--json", **env))["size"]
-        times.append(place.seconds(BUILD / "tools/bench/bench_fill", 0, CLCACHE_MAX_SIZE=str(size - 1), **env))
+        times.append(
+            place.seconds(
+                BUILD / "tools/bench/bench_fill", 0, CLCACHE_MAX_SIZE=str(size - 1), **env
+            )
+        )
         row(f"{int(count_text):,}", show(hit), *(show(seconds * 1000) for seconds in times))
 
 
@@ -221,25 +256,71 @@ def main() -> None:
                     item(Place(Path(folder), DRIVERS[driver]))
 
     if "start" in arguments.parts:
-        heading("From creating a program to its first results, ms",
-                ["Driver", "Program", "Driver's cache", "Source", "PTX", "Boost.Compute", "PyOpenCL", "Floor", "Layer", "Library", "Hit ÷ floor"])
+        heading(
+            "From creating a program to its first results, ms",
+            [
+                "Driver",
+                "Program",
+                "Driver's cache",
+                "Source",
+                "PTX",
+                "Boost.Compute",
+                "PyOpenCL",
+                "Floor",
+                "Layer",
+                "Library",
+                "Hit ÷ floor",
+            ],
+        )
         names = [name for name in PROGRAMS if arguments.only in name]
-        each(arguments.drivers, [partial(start_up, name=name, seed=seed, rounds=rounds) for name in names])
+        each(
+            arguments.drivers,
+            [partial(start_up, name=name, seed=seed, rounds=rounds) for name in names],
+        )
     if "applications" in arguments.parts:
-        heading("Whole runs of applications, s",
-                ["Driver", "Application", "No cache", "First run", "First ÷ no cache", "Worker", "Second run", "Driver's cache", "Both caches"])
-        python = subprocess.call(["/usr/bin/python3", "-c", "import pyopencl, openmm"], stderr=subprocess.DEVNULL) == 0
-        names = [name for name, command in APPLICATIONS.items()
-                 if arguments.only in name and command[-1].exists() and (python or len(command) == 1)]
+        heading(
+            "Whole runs of applications, s",
+            [
+                "Driver",
+                "Application",
+                "No cache",
+                "First run",
+                "First ÷ no cache",
+                "Worker",
+                "Second run",
+                "Driver's cache",
+                "Both caches",
+            ],
+        )
+        python = (
+            subprocess.call(
+                ["/usr/bin/python3", "-c", "import pyopencl, openmm"], stderr=subprocess.DEVNULL
+            )
+            == 0
+        )
+        names = [
+            name
+            for name, command in APPLICATIONS.items()
+            if arguments.only in name and command[-1].exists() and (python or len(command) == 1)
+        ]
         each(arguments.drivers, [partial(application, name=name, rounds=rounds) for name in names])
     if "overheads" in arguments.parts:
-        heading("What else clcache could cost", ["Driver", "Measure", "No cache", "clcache run", "Ratio"])
+        heading(
+            "What else clcache could cost",
+            ["Driver", "Measure", "No cache", "clcache run", "Ratio"],
+        )
         each(arguments.drivers, [partial(overheads, seed=seed, rounds=rounds)])
     if "large" in arguments.parts and "intel" in arguments.drivers:
-        heading("Large caches, ms", ["Entries", "Hit", "First ls", "ls", "ls --json", "stats", "Eviction"])
+        heading(
+            "Large caches, ms",
+            ["Entries", "Hit", "First ls", "ls", "ls --json", "stats", "Eviction"],
+        )
         each(["intel"], [partial(large_caches, seed=seed, rounds=rounds)])
     if "memory" in arguments.parts and DRIVERS["oclgrind"].library:
-        heading("Memory gained from the 1,000th to the 10,000th generated program, MB", ["Driver", "No cache", "Misses", "Hits"])
+        heading(
+            "Memory gained from the 1,000th to the 10,000th generated program, MB",
+            ["Driver", "No cache", "Misses", "Hits"],
+        )
         each(["oclgrind"], [memory])
 
 

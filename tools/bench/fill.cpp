@@ -18,7 +18,8 @@ int main(int /*count*/, char** words) try {
     for (uint64_t left = std::stoull(words[1]); left > 0; --left) {
         entry->key = sha256(encode(entry->key));
         folder.put(folder.path(entry->key, Item::entry), entry->to_bytes());
-        folder.put(folder.path(entry->key, Item::recipe), recipe.to_bytes(entry->key, entry->build_micros));
+        folder.put(folder.path(entry->key, Item::recipe),
+                   recipe.to_bytes(entry->key, entry->build_micros));
     }
     trim(folder, settings.max_size);
 } catch (const std::exception& error) {

@@ -5,8 +5,11 @@ from typing import Callable, Dict, Tuple
 
 
 def stencil(name: str, steps: int, rng: random.Random) -> str:
-    lines = [f"kernel void {name}(global float* x) {{", "  local float t[64];",
-             "  int i = get_local_id(0); float v = x[get_global_id(0)];"]
+    lines = [
+        f"kernel void {name}(global float* x) {{",
+        "  local float t[64];",
+        "  int i = get_local_id(0); float v = x[get_global_id(0)];",
+    ]
     for step in range(steps):
         lines.append(f"  v = sin(v * {rng.random():.5f}f) + cos(v + {rng.random():.5f}f);")
         if step % 16 == 15:

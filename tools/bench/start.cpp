@@ -28,9 +28,11 @@ double resident_megabytes() {
 
 class Bench {
 public:
-    cl_program build(const std::string& way, const std::string& content, const std::string& options) const {
+    cl_program build(const std::string& way, const std::string& content,
+                     const std::string& options) const {
         if (way == "boost") {
-            const auto made = boost::compute::program::build_with_source(content, boost::compute::context(machine_.context), options);
+            const auto made = boost::compute::program::build_with_source(
+                content, boost::compute::context(machine_.context), options);
             clRetainProgram(made.get());
             return made.get();
         }
@@ -38,24 +40,33 @@ public:
         const size_t size = content.size();
         cl_int status = CL_SUCCESS;
         const auto* bytes = reinterpret_cast<const unsigned char*>(text);
-        cl_program program = way == "binary"    ? clCreateProgramWithBinary(machine_.context, 1, machine_.devices.data(), &size, &bytes, nullptr, &status)
-                             : way == "library" ? clcacheCreateProgramWithSource(machine_.context, 1, &text, &size, &status)
-                                                : clCreateProgramWithSource(machine_.context, 1, &text, &size, &status);
+        cl_program program =
+            way == "binary"
+                ? clCreateProgramWithBinary(machine_.context, 1, machine_.devices.data(), &size,
+                                            &bytes, nullptr, &status)
+            : way == "library"
+                ? clcacheCreateProgramWithSource(machine_.context, 1, &text, &size, &status)
+                : clCreateProgramWithSource(machine_.context, 1, &text, &size, &status);
         check(status, "creating the program");
-        check(clBuildProgram(program, 1, machine_.devices.data(), options.c_str(), nullptr, nullptr), "clBuildProgram");
+        check(
+            clBuildProgram(program, 1, machine_.devices.data(), options.c_str(), nullptr, nullptr),
+            "clBuildProgram");
         return program;
     }
 
     std::vector<cl_kernel> first_results(cl_program program) {
         std::vector<cl_kernel> kernels(4096);
         cl_uint count = 0;
-        check(clCreateKernelsInProgram(program, 4096, kernels.data(), &count), "clCreateKernelsInProgram");
+        check(clCreateKernelsInProgram(program, 4096, kernels.data(), &count),
+              "clCreateKernelsInProgram");
         kernels.resize(count);
         for (cl_kernel kernel : kernels) {
             check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer_), "clSetKernelArg");
             launch(kernel, 256);
         }
-        check(clEnqueueReadBuffer(queue_, buffer_, CL_TRUE, 0, sizeof(float), numbers_.data(), 0, nullptr, nullptr), "the read");
+        check(clEnqueueReadBuffer(queue_, buffer_, CL_TRUE, 0, sizeof(float), numbers_.data(), 0,
+                                  nullptr, nullptr),
+              "the read");
         return kernels;
     }
 
@@ -76,7 +87,8 @@ public:
         double early = 0;
         for (int i = 0; i < programs; ++i) {
             if (i == programs / 10) early = resident_megabytes();
-            cl_program program = build("source", "kernel void k(global int* x) { x[0] = " + std::to_string(i) + "; }", "");
+            cl_program program = build(
+                "source", "kernel void k(global int* x) { x[0] = " + std::to_string(i) + "; }", "");
             clReleaseKernel(clCreateKernel(program, "k", nullptr));
             clReleaseProgram(program);
         }
@@ -86,13 +98,17 @@ public:
 private:
     void launch(cl_kernel kernel, size_t items) const {
         const size_t group = 64;
-        check(clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr), "the launch");
+        check(
+            clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr),
+            "the launch");
     }
 
     Machine machine_;
     std::vector<float> numbers_ = std::vector<float>(size_t{1} << 20, 0.5F);
-    cl_command_queue queue_ = clCreateCommandQueue(machine_.context, machine_.devices[0], 0, nullptr);
-    cl_mem buffer_ = clCreateBuffer(machine_.context, CL_MEM_COPY_HOST_PTR, numbers_.size() * sizeof(float), numbers_.data(), nullptr);
+    cl_command_queue queue_ =
+        clCreateCommandQueue(machine_.context, machine_.devices[0], 0, nullptr);
+    cl_mem buffer_ = clCreateBuffer(machine_.context, CL_MEM_COPY_HOST_PTR,
+                                    numbers_.size() * sizeof(float), numbers_.data(), nullptr);
 };
 
 double measure(std::vector<std::string> words) {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "attach/attach.h"
-#include "engine/event.hpp"
 #include "driver/device.hpp"
+#include "engine/event.hpp"
 #include "os/child.hpp"
 #include "util/text.hpp"
 
@@ -14,9 +14,11 @@ namespace {
 constexpr std::string_view layer_file = "libclcache_layer.so";
 
 std::string installed(const fs::path& relative) {
-    const fs::path path = (os::own_program().parent_path() / CLCACHE_BIN_TO_LIB / relative).lexically_normal();
+    const fs::path path =
+        (os::own_program().parent_path() / CLCACHE_BIN_TO_LIB / relative).lexically_normal();
     if (!os::status(path)) throw std::runtime_error(path.native() + " is missing");
-    if (has(path.native(), ':')) throw std::runtime_error(path.native() + " has a colon in its path");
+    if (has(path.native(), ':'))
+        throw std::runtime_error(path.native() + " has a colon in its path");
     return path;
 }
 
@@ -32,7 +34,9 @@ std::vector<std::string> others_in(const char* variable, std::string_view ours) 
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel) {
     os::Environment environment = os::environment();
     const auto set = [&](std::string_view name, const std::vector<std::string>& items) {
-        std::erase_if(environment, [&](const std::string& variable) { return driver::name_of(variable) == name; });
+        std::erase_if(environment, [&](const std::string& variable) {
+            return driver::name_of(variable) == name;
+        });
         environment.push_back(fmt::format("{}={}", name, fmt::join(items, ":")));
     };
 
@@ -44,14 +48,17 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
     auditors.insert(auditors.begin(), installed("clcache/" CLCACHE_AUDIT_FILE));
     set("LD_AUDIT", auditors);
 
-    // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and wins.
-    const std::string spare = fmt::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
+    // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and
+    // wins.
+    const std::string spare =
+        fmt::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
     std::vector<std::string> tunables = others_in("GLIBC_TUNABLES", spare);
     tunables.insert(tunables.begin(), spare);
     set("GLIBC_TUNABLES", tunables);
 
     // A relative folder means the same one after the program has changed its own.
-    if (fs::path(os::variable("CLCACHE_DIR")).is_relative() && !os::variable("CLCACHE_DIR").empty()) {
+    if (fs::path(os::variable("CLCACHE_DIR")).is_relative() &&
+        !os::variable("CLCACHE_DIR").empty()) {
         set("CLCACHE_DIR", {settings.dir});
     }
     set(run_channel::variable, {channel});

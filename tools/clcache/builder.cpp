@@ -17,14 +17,18 @@ namespace {
 
 Request read_request(const fs::path& file, const std::string& options) {
     const std::optional<os::Status> status = os::status(file);
-    if (status && status->size > max_source_size) throw std::runtime_error("it is over the limit of 256 MiB");
+    if (status && status->size > max_source_size)
+        throw std::runtime_error("it is over the limit of 256 MiB");
     std::optional<std::string> code = os::read_file(file, max_source_size);
-    if (!code || code->empty()) throw std::runtime_error(code ? "the file is empty" : "the file is gone");
+    if (!code || code->empty())
+        throw std::runtime_error(code ? "the file is empty" : "the file is gone");
     const bool il = code->starts_with("\x03\x02\x23\x07");
     if (!il && code->substr(0, 4).find('\0') != std::string::npos) {
         throw std::runtime_error("OpenCL compilers cannot read UTF-16: save it as UTF-8");
     }
-    return {.code = std::make_shared<const std::string>(std::move(*code)), .il = il, .options = options};
+    return {.code = std::make_shared<const std::string>(std::move(*code)),
+            .il = il,
+            .options = options};
 }
 
 }  // namespace
@@ -36,8 +40,8 @@ Builder::Builder(const Settings& settings, bool published)
     cache_->observer = [this](const Event& event) { events_.push_back(event); };
 }
 
-Builder::Owned Builder::make(const Request& request, const std::vector<Owned>& inputs, cl_context context,
-                             cl_device_id device) {
+Builder::Owned Builder::make(const Request& request, const std::vector<Owned>& inputs,
+                             cl_context context, cl_device_id device) {
     cl_int status = CL_SUCCESS;
     const auto create = [&](const std::string& code, bool il) {
         const char* text = code.c_str();
@@ -52,13 +56,14 @@ Builder::Owned Builder::make(const Request& request, const std::vector<Owned>& i
     Owned program;
     if (request.step == Step::link) {
         for (const Owned& input : inputs) others.push_back(input.get());
-        program.reset(engine::link_program(cache_, context, 1, &device, options, cl::count(others), others.data(),
-                                           nullptr, nullptr, &status));
+        program.reset(engine::link_program(cache_, context, 1, &device, options, cl::count(others),
+                                           others.data(), nullptr, nullptr, &status));
     } else {
         program = create(*request.code, request.il);
         for (const auto& [id, value] : request.constants) {
-            cl::check(engine::set_specialization_constant(program.get(), id, value.size(), value.data()),
-                      "clSetProgramSpecializationConstant");
+            cl::check(
+                engine::set_specialization_constant(program.get(), id, value.size(), value.data()),
+                "clSetProgramSpecializationConstant");
         }
         std::vector<Owned> headers;
         std::vector<const char*> names;
@@ -66,25 +71,32 @@ Builder::Owned Builder::make(const Request& request, const std::vector<Owned>& i
             others.push_back(headers.emplace_back(create(text, false)).get());
             names.push_back(name.c_str());
         }
-        status = request.step == Step::build
-                     ? engine::build_program(program.get(), 1, &device, options, nullptr, nullptr)
-                     : engine::compile_program(program.get(), 1, &device, options, cl::count(others), others.data(),
-                                               names.data(), nullptr, nullptr);
+        status =
+            request.step == Step::build
+                ? engine::build_program(program.get(), 1, &device, options, nullptr, nullptr)
+                : engine::compile_program(program.get(), 1, &device, options, cl::count(others),
+                                          others.data(), names.data(), nullptr, nullptr);
     }
     if (status == CL_SUCCESS) return program;
-    std::string log = program ? cl::ask(engine::get_build_info, program.get(), device, cl_uint{CL_PROGRAM_BUILD_LOG}).text() : "";
+    std::string log = program ? cl::ask(engine::get_build_info, program.get(), device,
+                                        cl_uint{CL_PROGRAM_BUILD_LOG})
+                                    .text()
+                              : "";
     log.erase(log.find_last_not_of(" \n") + 1);
-    throw std::runtime_error((status == CL_INVALID_BUILD_OPTIONS ? "the driver refused the options"
-                                                                 : "the build failed with error " + std::to_string(status)) +
+    throw std::runtime_error((status == CL_INVALID_BUILD_OPTIONS
+                                  ? "the driver refused the options"
+                                  : "the build failed with error " + std::to_string(status)) +
                              (log.empty() ? "" : ":\n" + log));
 }
 
-Builder::Owned Builder::make_recorded(const Store& recipes, const Key& key, cl_context context, cl_device_id device,
-                                      int depth) {
-    const std::optional<Recipe> recipe = depth < max_include_depth ? recipes.load_recipe(key) : std::nullopt;
+Builder::Owned Builder::make_recorded(const Store& recipes, const Key& key, cl_context context,
+                                      cl_device_id device, int depth) {
+    const std::optional<Recipe> recipe =
+        depth < max_include_depth ? recipes.load_recipe(key) : std::nullopt;
     if (!recipe) throw std::runtime_error("the recipe " + hex(key).substr(0, 12) + " is missing");
     std::vector<Owned> inputs;
-    for (const Key& input : recipe->linked) inputs.push_back(make_recorded(recipes, input, context, device, depth + 1));
+    for (const Key& input : recipe->linked)
+        inputs.push_back(make_recorded(recipes, input, context, device, depth + 1));
     cache_->application = recipe->application;
     if (worker::enter_original(*recipe)) return make(recipe->request, inputs, context, device);
     const worker::Stage stage(*recipe);
@@ -100,12 +112,14 @@ Built Builder::attempt(size_t device, const Make& make) {
         make(contexts_[device].get(), id);
         for (const Event& event : events_) {
             if (event.outcome == Outcome::uncached) {
-                throw std::runtime_error("it cannot be cached (" + std::string(name_of(event.reason)) + "): " + event.detail);
+                throw std::runtime_error("it cannot be cached (" +
+                                         std::string(name_of(event.reason)) + "): " + event.detail);
             }
             if (event.trouble) throw std::runtime_error(event.detail);
         }
         const Event& last = events_.at(events_.size() - 1);
-        return {last.outcome == Outcome::hit ? Built::Status::cached : Built::Status::built, last.key, stopwatch.micros(), ""};
+        return {last.outcome == Outcome::hit ? Built::Status::cached : Built::Status::built,
+                last.key, stopwatch.micros(), ""};
     } catch (const std::exception& problem) {
         return {Built::Status::failed, {}, stopwatch.micros(), problem.what()};
     }
@@ -121,7 +135,9 @@ Built Builder::build(const Target& target, size_t device) {
 }
 
 Built Builder::repeat(const Store& recipes, const Key& key, size_t device) {
-    return attempt(device, [&](cl_context context, cl_device_id id) { return make_recorded(recipes, key, context, id, 0); });
+    return attempt(device, [&](cl_context context, cl_device_id id) {
+        return make_recorded(recipes, key, context, id, 0);
+    });
 }
 
 }  // namespace clcache::cli

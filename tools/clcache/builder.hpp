@@ -11,7 +11,9 @@ struct Built {
     Key key{};
     uint64_t micros = 0;
     std::string problem;  ///< with the build log
-    static void fields(auto& self, auto& visit) { visit(self.status, self.key, self.micros, self.problem); }
+    static void fields(auto& self, auto& visit) {
+        visit(self.status, self.key, self.micros, self.problem);
+    }
 };
 
 /// Builds through the engine, as an application would, so the entries are the very same.
@@ -29,8 +31,10 @@ private:
     using Make = std::function<Owned(cl_context, cl_device_id)>;
 
     Built attempt(size_t device, const Make& make);
-    Owned make(const Request& request, const std::vector<Owned>& inputs, cl_context context, cl_device_id device);
-    Owned make_recorded(const Store& recipes, const Key& key, cl_context context, cl_device_id device, int depth);
+    Owned make(const Request& request, const std::vector<Owned>& inputs, cl_context context,
+               cl_device_id device);
+    Owned make_recorded(const Store& recipes, const Key& key, cl_context context,
+                        cl_device_id device, int depth);
 
     std::shared_ptr<Cache> cache_;
     fs::path first_folder_ = fs::current_path();

@@ -28,7 +28,9 @@ std::vector<Described> describe_devices(const Settings& settings) {
         for (cl_device_id device : all_devices()) {
             Described& described = found.emplace_back();
             const auto type = cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>();
-            described.type = (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
+            described.type = (type & CL_DEVICE_TYPE_CPU) != 0   ? "cpu"
+                             : (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu"
+                                                                : "accelerator";
             try {
                 described.device = cache.target(device).device;
             } catch (const Uncacheable& problem) {
@@ -40,35 +42,44 @@ std::vector<Described> describe_devices(const Settings& settings) {
     };
     std::vector<Described> devices;
     os::supervise(1, {1, 120s}, describe, [&](size_t, const os::ItemResult& result) {
-        if (!result.failure.empty()) throw std::runtime_error("the OpenCL drivers did not start: " + result.failure);
+        if (!result.failure.empty())
+            throw std::runtime_error("the OpenCL drivers did not start: " + result.failure);
         devices = decode<std::vector<Described>>(result.output);
     });
     return devices;
 }
 
 bool mentions(std::string_view text, std::string_view part) {
-    const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
-    return part.empty() || std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+    const auto same = [](unsigned char a, unsigned char b) {
+        return std::tolower(a) == std::tolower(b);
+    };
+    return part.empty() ||
+           std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
 }
 
-std::vector<size_t> choose_devices(const std::vector<Described>& devices, const std::vector<std::string>& wanted) {
-    if (devices.empty()) throw std::runtime_error("no OpenCL device was found: is a driver installed?");
+std::vector<size_t> choose_devices(const std::vector<Described>& devices,
+                                   const std::vector<std::string>& wanted) {
+    if (devices.empty())
+        throw std::runtime_error("no OpenCL device was found: is a driver installed?");
     std::set<size_t> chosen;
     for (const std::string& word : wanted.empty() ? std::vector<std::string>{"all"} : wanted) {
         // "0" is a place in the list, but "4090" is part of a name.
-        const bool number = word.size() <= 2 && word.find_first_not_of("0123456789") == std::string::npos;
+        const bool number =
+            word.size() <= 2 && word.find_first_not_of("0123456789") == std::string::npos;
         bool matched = false;
         std::string choices;
         for (size_t i = 0; i < devices.size(); ++i) {
             const auto& [device, type, problem] = devices[i];
             choices += fmt::format("\n  {}: {} ({}, {})", i, device.name, device.platform, type);
             if (number ? word == std::to_string(i)
-                       : word == "all" || word == type || mentions(device.name, word) || mentions(device.platform, word)) {
+                       : word == "all" || word == type || mentions(device.name, word) ||
+                             mentions(device.platform, word)) {
                 chosen.insert(i);
                 matched = true;
             }
         }
-        if (!matched) throw Misuse(fmt::format("no device matches \"{}\". There are:{}", word, choices));
+        if (!matched)
+            throw Misuse(fmt::format("no device matches \"{}\". There are:{}", word, choices));
     }
     return {chosen.begin(), chosen.end()};
 }

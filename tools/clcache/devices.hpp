@@ -18,7 +18,8 @@ std::vector<Described> describe_devices(const Settings& settings);
 
 /// The places in that list that match one of `wanted`: a number, a type, `all`, or part of a
 /// device's or platform's name. None wanted means all. Throws Misuse for one that matches nothing.
-std::vector<size_t> choose_devices(const std::vector<Described>& devices, const std::vector<std::string>& wanted);
+std::vector<size_t> choose_devices(const std::vector<Described>& devices,
+                                   const std::vector<std::string>& wanted);
 
 /// Whatever the case of ASCII letters.
 bool mentions(std::string_view text, std::string_view part);

@@ -11,7 +11,8 @@ namespace {
 
 void sort_rows(std::vector<Row>& rows, const std::string& by, bool reverse) {
     const auto sort = [&](auto member, auto order) {
-        std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return order(a.*member, b.*member); });
+        std::stable_sort(rows.begin(), rows.end(),
+                         [&](const Row& a, const Row& b) { return order(a.*member, b.*member); });
     };
     if (by == "used") sort(&Row::last_used, std::greater());
     if (by == "created") sort(&Row::created, std::greater());
@@ -28,7 +29,8 @@ void print_rows(const std::vector<Row>& rows, bool json) {
     if (json) {
         // An object a line: a hundred thousand of them need not be held at once.
         fmt::print("[");
-        for (const Row& row : rows) fmt::print("{}\n{}", &row == &rows.front() ? "" : ",", to_text(to_json(row)));
+        for (const Row& row : rows)
+            fmt::print("{}\n{}", &row == &rows.front() ? "" : ",", to_text(to_json(row)));
         fmt::print("{}]\n", rows.empty() ? "" : "\n");
         return;
     }
@@ -39,12 +41,19 @@ void print_rows(const std::vector<Row>& rows, bool json) {
         std::string kernels = row.kernels;
         std::replace(kernels.begin(), kernels.end(), ';', ',');
         if (kernels.empty()) kernels = fmt::format("({})", step_name(static_cast<Step>(row.step)));
-        cells.push_back({hex(row.key).substr(0, 12), kernels, row.application, row.device, show_size(row.size),
-                         show_duration(static_cast<uint64_t>(row.build_micros)), std::to_string(row.hits),
-                         show_age(row.last_used)});
+        cells.push_back({hex(row.key).substr(0, 12), kernels, row.application, row.device,
+                         show_size(row.size),
+                         show_duration(static_cast<uint64_t>(row.build_micros)),
+                         std::to_string(row.hits), show_age(row.last_used)});
     }
-    print_table({{"KEY"}, {"KERNELS", false, true}, {"APPLICATION", false, true}, {"DEVICE", false, true},
-                 {"SIZE", true}, {"BUILD", true}, {"HITS", true}, {"USED", true}},
+    print_table({{"KEY"},
+                 {"KERNELS", false, true},
+                 {"APPLICATION", false, true},
+                 {"DEVICE", false, true},
+                 {"SIZE", true},
+                 {"BUILD", true},
+                 {"HITS", true},
+                 {"USED", true}},
                 std::move(cells));
 }
 
@@ -56,7 +65,8 @@ std::string total_of(const std::vector<Row>& rows) {
 
 void remove_key(const Folder& folder, const Key& key) {
     os::list(folder.hosts(), [&](std::string_view host, const os::Status&) {
-        for (const char* kind : {"jobs", "loading"}) os::remove(folder.hosts() / host / kind / hex(key));
+        for (const char* kind : {"jobs", "loading"})
+            os::remove(folder.hosts() / host / kind / hex(key));
     });
     for (const Item item : all_items) fs::remove(folder.path(key, item));
 }
@@ -72,7 +82,8 @@ int list(const Settings& settings, const ListArguments& arguments) {
     print_rows(rows, arguments.json);
     if (arguments.json) return 0;
     const size_t waiting = jobs::list(own_folder(store)).size();
-    tell(total_of(rows) + (waiting > 0 ? "; " + counted(waiting, "job") + " waiting for the worker" : ""));
+    tell(total_of(rows) +
+         (waiting > 0 ? "; " + counted(waiting, "job") + " waiting for the worker" : ""));
     return 0;
 }
 
@@ -91,15 +102,18 @@ int purge(const Settings& settings, const ListArguments& arguments) {
     if (!arguments.dry_run && os::status(folder.entries())) {
         std::set<Key> keys;
         for (const Row& row : rows) keys.insert(row.key);
-        if (arguments.all) {  // also what no listing shows: damaged entries, recipes, marks and jobs
-            folder.for_each_item([&](const Key& key, Item, const os::Status&) { keys.insert(key); });
+        if (arguments
+                .all) {  // also what no listing shows: damaged entries, recipes, marks and jobs
+            folder.for_each_item(
+                [&](const Key& key, Item, const os::Status&) { keys.insert(key); });
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
             os::remove(folder.index());
         }
         for (const Key& key : keys) remove_key(folder, key);
         trim(folder, settings.max_size);
     }
-    if (!arguments.json) say((arguments.dry_run ? "Would remove " : "Removed ") + total_of(rows) + '.');
+    if (!arguments.json)
+        say((arguments.dry_run ? "Would remove " : "Removed ") + total_of(rows) + '.');
     return 0;
 }
 

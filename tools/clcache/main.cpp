@@ -13,8 +13,10 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "clcache " CLCACHE_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Examples:\n  clcache run -- python3 simulate.py\n  clcache warm kernels/ --options=-cl-mad-enable\n"
-                    "  clcache ls\n\n`clcache COMMAND --help` tells more.");
+        app_.footer(
+            "Examples:\n  clcache run -- python3 simulate.py\n  clcache warm kernels/ "
+            "--options=-cl-mad-enable\n"
+            "  clcache ls\n\n`clcache COMMAND --help` tells more.");
         add_run();
         add_warm();
         add_listing();
@@ -42,14 +44,17 @@ private:
     int take_command(int count, char** words) {
         if (count < 2 || std::string_view(words[1]) != "run") return count;
         int ours = 2;
-        while (ours < count && words[ours][0] == '-' && std::string_view(words[ours]) != "--") ++ours;
-        run_.command.assign(words + ours + (ours < count && words[ours][0] == '-' ? 1 : 0), words + count);
+        while (ours < count && words[ours][0] == '-' && std::string_view(words[ours]) != "--")
+            ++ours;
+        run_.command.assign(words + ours + (ours < count && words[ours][0] == '-' ? 1 : 0),
+                            words + count);
         return ours;
     }
 
     using Action = std::function<int(const Settings&)>;
 
-    CLI::App* command(const std::string& name, const std::string& about, const std::string& examples, const Action& action) {
+    CLI::App* command(const std::string& name, const std::string& about,
+                      const std::string& examples, const Action& action) {
         CLI::App* added = app_.add_subcommand(name, about);
         added->footer("Examples:\n" + examples)->callback([this, action] { action_ = action; });
         added->add_flag("--json", json_, "Print JSON");
@@ -57,45 +62,63 @@ private:
     }
 
     /// A list that takes one value for each time that its flag is given.
-    static void add_repeatable(CLI::App* app, const std::string& name, std::vector<std::string>& values,
-                               const std::string& type, const std::string& about) {
+    static void add_repeatable(CLI::App* app, const std::string& name,
+                               std::vector<std::string>& values, const std::string& type,
+                               const std::string& about) {
         app->add_option(name, values, about)->type_name(type)->allow_extra_args(false);
     }
 
     void add_run() {
-        CLI::App* app = command("run", "Run a program, unchanged, with its OpenCL builds cached",
-                                "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
-                                "  clcache run --wait -- ./solver     # in a container that ends with the command",
-                                [this](const Settings& settings) {
-                                    run_.json = json_;
-                                    return run(settings, run_);
-                                });
+        CLI::App* app = command(
+            "run", "Run a program, unchanged, with its OpenCL builds cached",
+            "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
+            "  clcache run --wait -- ./solver     # in a container that ends with the command",
+            [this](const Settings& settings) {
+                run_.json = json_;
+                return run(settings, run_);
+            });
         app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
         app->add_flag("--wait", run_.wait, "Finish put-off work before returning");
         app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
-        app->add_option("command", run_.command, "The program and its arguments")->type_name("WORD");
+        app->add_option("command", run_.command, "The program and its arguments")
+            ->type_name("WORD");
     }
 
     void add_warm() {
-        CLI::App* app = command("warm", "Build programs ahead of time",
-                                "  clcache warm kernels/ --options='-I include -cl-mad-enable'\n"
-                                "  clcache warm gemm.cl --vary TILE=8,16,32 --vary T=float,double --device gpu\n"
-                                "  clcache warm kernels.toml --into /opt/app/kernels\n"
-                                "  clcache warm --recorded            # after a driver update",
-                                [this](const Settings& settings) {
-                                    warm_.json = json_;
-                                    return warm(settings, warm_);
-                                });
-        app->add_option("paths", warm_.paths, "Kernel files, folders of them, or .toml manifests")->type_name("PATH");
-        app->add_option("--options", warm_.options, "Build options, as the application passes them");
-        add_repeatable(app, "--vary", warm_.vary, "NAME=A,B", "Build with -DNAME=A, and with -DNAME=B; repeat for a grid");
-        add_repeatable(app, "-d,--device", warm_.devices, "DEVICE", "A number, cpu, gpu, or part of a name; default all");
-        CLI::Option* recorded = app->add_flag("--recorded", warm_.recorded, "Build again what applications have built");
-        app->add_option("--application,--app", warm_.application, "With --recorded: only this application's")->needs(recorded);
-        app->add_flag("--pending", warm_.pending, "Do the put-off work, and return when none is left");
-        app->add_option("--into", warm_.into, "Fill this world-readable folder, for CLCACHE_PREBUILT")->type_name("DIR");
-        app->add_option("-j,--jobs", warm_.parallel, "Processes at a time; default one for each core")->check(CLI::Range(1, 4096));
-        app->add_option("--timeout", warm_.timeout, "Seconds that one build may take")->check(CLI::Range(1, 1'000'000))->capture_default_str();
+        CLI::App* app = command(
+            "warm", "Build programs ahead of time",
+            "  clcache warm kernels/ --options='-I include -cl-mad-enable'\n"
+            "  clcache warm gemm.cl --vary TILE=8,16,32 --vary T=float,double --device gpu\n"
+            "  clcache warm kernels.toml --into /opt/app/kernels\n"
+            "  clcache warm --recorded            # after a driver update",
+            [this](const Settings& settings) {
+                warm_.json = json_;
+                return warm(settings, warm_);
+            });
+        app->add_option("paths", warm_.paths, "Kernel files, folders of them, or .toml manifests")
+            ->type_name("PATH");
+        app->add_option("--options", warm_.options,
+                        "Build options, as the application passes them");
+        add_repeatable(app, "--vary", warm_.vary, "NAME=A,B",
+                       "Build with -DNAME=A, and with -DNAME=B; repeat for a grid");
+        add_repeatable(app, "-d,--device", warm_.devices, "DEVICE",
+                       "A number, cpu, gpu, or part of a name; default all");
+        CLI::Option* recorded =
+            app->add_flag("--recorded", warm_.recorded, "Build again what applications have built");
+        app->add_option("--application,--app", warm_.application,
+                        "With --recorded: only this application's")
+            ->needs(recorded);
+        app->add_flag("--pending", warm_.pending,
+                      "Do the put-off work, and return when none is left");
+        app->add_option("--into", warm_.into,
+                        "Fill this world-readable folder, for CLCACHE_PREBUILT")
+            ->type_name("DIR");
+        app->add_option("-j,--jobs", warm_.parallel,
+                        "Processes at a time; default one for each core")
+            ->check(CLI::Range(1, 4096));
+        app->add_option("--timeout", warm_.timeout, "Seconds that one build may take")
+            ->check(CLI::Range(1, 1'000'000))
+            ->capture_default_str();
         app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
         app->add_flag("--background", warm_.background)->group("");
         app->add_option("--job", warm_.job)->group("");
@@ -103,20 +126,26 @@ private:
 
     void add_filter(CLI::App* app) {
         Filter& filter = list_.filter;
-        const auto text = [&](const std::string& name, std::string& value, const std::string& type, const std::string& about) {
+        const auto text = [&](const std::string& name, std::string& value, const std::string& type,
+                              const std::string& about) {
             // An empty value, as from an unset shell variable, must not select everything.
-            const auto filled = [](const std::string& given) { return given.empty() ? "the value is empty" : ""; };
+            const auto filled = [](const std::string& given) {
+                return given.empty() ? "the value is empty" : "";
+            };
             app->add_option(name, value, about)->type_name(type)->check(filled)->group("Filters");
         };
         app->add_option("keys", filter.keys, "Keys, or unique starts of them")->type_name("KEY");
         text("-d,--device", filter.device, "TEXT", "Part of the device's or platform's name");
         text("--application,--app", filter.application, "TEXT", "Part of the application's name");
         text("-k,--kernel", filter.kernel, "TEXT", "Part of a kernel's name");
-        text("--older-than", filter.older_than, "AGE", "Last used longer ago than 90s, 15m, 12h, 30d or 2w");
+        text("--older-than", filter.older_than, "AGE",
+             "Last used longer ago than 90s, 15m, 12h, 30d or 2w");
         text("--newer-than", filter.newer_than, "AGE", "Last used since then");
         text("--larger-than", filter.larger_than, "SIZE", "Larger than a size such as 10MB");
         text("--smaller-than", filter.smaller_than, "SIZE", "Smaller than that");
-        app->add_flag("--outdated", filter.outdated, "Made by another version of a driver that is here")->group("Filters");
+        app->add_flag("--outdated", filter.outdated,
+                      "Made by another version of a driver that is here")
+            ->group("Filters");
     }
 
     void add_listing() {
@@ -127,15 +156,18 @@ private:
             };
         };
         CLI::App* ls = command("ls", "List the cached binaries",
-                               "  clcache ls --sort size\n  clcache ls --application openmm --json\n  clcache ls --outdated --purge",
+                               "  clcache ls --sort size\n  clcache ls --application openmm "
+                               "--json\n  clcache ls --outdated --purge",
                                with_list(list));
         ls->add_option("--sort", list_.sort, "The order")
-            ->check(CLI::IsMember({"used", "created", "size", "time", "hits", "key", "kernel", "application", "device"}))
+            ->check(CLI::IsMember({"used", "created", "size", "time", "hits", "key", "kernel",
+                                   "application", "device"}))
             ->capture_default_str();
         ls->add_flag("-r,--reverse", list_.reverse, "Reverse the order");
         ls->add_flag("--purge", list_.purge, "Remove what is listed");
         CLI::App* remove = command("purge", "Remove cached binaries",
-                                   "  clcache purge 3fa9\n  clcache purge --older-than 30d --dry-run\n  clcache purge --all",
+                                   "  clcache purge 3fa9\n  clcache purge --older-than 30d "
+                                   "--dry-run\n  clcache purge --all",
                                    with_list(purge));
         for (CLI::App* app : {ls, remove}) {
             app->add_flag("--all", list_.all, "Needed to remove everything");
@@ -145,24 +177,36 @@ private:
     }
 
     void add_show() {
-        CLI::App* app = command("show", "Show one entry", "  clcache show 3fa9\n  clcache show 3fa9 --source > kernel.cl",
+        CLI::App* app = command("show", "Show one entry",
+                                "  clcache show 3fa9\n  clcache show 3fa9 --source > kernel.cl",
                                 [this](const Settings& settings) {
                                     show_.json = json_;
                                     return show(settings, show_);
                                 });
-        app->add_option("key", show_.key, "Its key, or a unique start of it")->required()->type_name("KEY");
-        CLI::Option* source = app->add_flag("--source", show_.source, "Print only its source")->excludes("--json");
-        CLI::Option* binary = app->add_flag("--binary", show_.binary, "Print only the driver's binary")->excludes("--json")->excludes(source);
-        app->add_flag("--native", show_.native, "Print only its native code (NVIDIA)")->excludes("--json")->excludes(source)->excludes(binary);
+        app->add_option("key", show_.key, "Its key, or a unique start of it")
+            ->required()
+            ->type_name("KEY");
+        CLI::Option* source =
+            app->add_flag("--source", show_.source, "Print only its source")->excludes("--json");
+        CLI::Option* binary =
+            app->add_flag("--binary", show_.binary, "Print only the driver's binary")
+                ->excludes("--json")
+                ->excludes(source);
+        app->add_flag("--native", show_.native, "Print only its native code (NVIDIA)")
+            ->excludes("--json")
+            ->excludes(source)
+            ->excludes(binary);
     }
 
     void add_upkeep() {
-        command("stats", "Show hits, misses, time saved and size", "  clcache stats\n  clcache stats --zero",
+        command("stats", "Show hits, misses, time saved and size",
+                "  clcache stats\n  clcache stats --zero",
                 [this](const Settings& settings) { return stats(settings, zero_, json_); })
             ->add_flag("-z,--zero", zero_, "Set the counters to zero");
         command("verify", "Check every stored file", "  clcache verify\n  clcache verify --repair",
                 [this](const Settings& settings) { return verify(settings, repair_, json_); })
-            ->add_flag("--repair", repair_, "Remove what is damaged, rebuild the index, and retry what was set aside");
+            ->add_flag("--repair", repair_,
+                       "Remove what is damaged, rebuild the index, and retry what was set aside");
         command("config", "Show each setting and where it came from", "  clcache config",
                 [this](const Settings& settings) { return config(settings, json_); });
     }
@@ -183,7 +227,8 @@ private:
 int main(int count, char** words) {
     try {
         const int status = CommandLine().execute(count, words);
-        if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "standard output");
+        if (std::fflush(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "standard output");
         return status;
     } catch (const Misuse& mistake) {
         tell(mistake.what());

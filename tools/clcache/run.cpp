@@ -26,8 +26,10 @@ Tally tally_of(const std::vector<Event>& events) {
 std::string summary(const Settings& settings, const run_channel::Received& received) {
     if (settings.disable) return "not caching: CLCACHE_DISABLE is set";
     if (!received.attached) {
-        return "could not attach: the program made no call to an OpenCL loader that has a driver. It may "
-               "not use OpenCL, or be linked statically or straight to a driver, be set-uid, or clear "
+        return "could not attach: the program made no call to an OpenCL loader that has a driver. "
+               "It may "
+               "not use OpenCL, or be linked statically or straight to a driver, be set-uid, or "
+               "clear "
                "its environment";
     }
     const Tally tally = tally_of(received.events);
@@ -36,7 +38,8 @@ std::string summary(const Settings& settings, const run_channel::Received& recei
     line += ", " + show_duration(tally.saved_micros) + " saved";
     for (const Event& event : received.events) {
         if (event.trouble) return line + " (" + event.detail + ')';
-        if (event.outcome == Outcome::uncached) return fmt::format("{} ({}: {})", line, name_of(event.reason), event.detail);
+        if (event.outcome == Outcome::uncached)
+            return fmt::format("{} ({}: {})", line, name_of(event.reason), event.detail);
     }
     return line;
 }
@@ -49,7 +52,8 @@ int run(const Settings& settings, const RunArguments& arguments) {
     os::Environment environment = os::environment();
     std::string obstacle;
     try {
-        if (!settings.disable) environment = attaching_environment(settings, channel.path_for_children());
+        if (!settings.disable)
+            environment = attaching_environment(settings, channel.path_for_children());
     } catch (const std::exception& problem) {
         obstacle = problem.what();
     }
@@ -71,9 +75,12 @@ int run(const Settings& settings, const RunArguments& arguments) {
     } else if (!arguments.quiet && !is_later_mpi_rank()) {
         tell(summary(settings, received));
     }
-    if (arguments.require_hits && exit.ok() && (!received.attached || tally.misses + tally.uncached_total() > 0)) {
-        tell(received.attached ? "--require-hits: " + counted(tally.misses + tally.uncached_total(), "program") + " had to be compiled"
-                               : "--require-hits: the cache was not in use");
+    if (arguments.require_hits && exit.ok() &&
+        (!received.attached || tally.misses + tally.uncached_total() > 0)) {
+        tell(received.attached
+                 ? "--require-hits: " + counted(tally.misses + tally.uncached_total(), "program") +
+                       " had to be compiled"
+                 : "--require-hits: the cache was not in use");
         return 1;
     }
     os::exit_like(exit);

@@ -13,13 +13,16 @@ namespace {
 /// The moment that lies an age such as "30d" back.
 int64_t parse_age(std::string_view flag, const std::string& text) {
     static const std::map<std::string, double, std::less<>> units = {
-        {"s", 1},    {"m", 60},     {"min", 60},       {"h", 3600},   {"hour", 3600},   {"hours", 3600},
-        {"d", 86400}, {"day", 86400}, {"days", 86400}, {"w", 604800}, {"week", 604800}, {"weeks", 604800}};
+        {"s", 1},        {"m", 60},       {"min", 60},      {"h", 3600},
+        {"hour", 3600},  {"hours", 3600}, {"d", 86400},     {"day", 86400},
+        {"days", 86400}, {"w", 604800},   {"week", 604800}, {"weeks", 604800}};
     double number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+    const auto [end, error] =
+        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
     const auto unit = units.find(std::string_view(*end == ' ' ? end + 1 : end));
     if (error != std::errc() || unit == units.end() || !(number >= 0 && number < 1e9)) {
-        throw Misuse(fmt::format("{} {}: expected an age such as 90s, 15m, 12h, 30d or 2w", flag, text));
+        throw Misuse(
+            fmt::format("{} {}: expected an age such as 90s, 15m, 12h, 30d or 2w", flag, text));
     }
     return WallClock::to_time_t(WallClock::now()) - static_cast<int64_t>(number * unit->second);
 }
@@ -47,7 +50,8 @@ bool is_outdated(const Row& row, const std::vector<Described>& devices) {
 const Folder& own_folder(const Store& store, bool for_writing) {
     if (!store.own()) throw std::runtime_error("no cache folder can be reached: set CLCACHE_DIR");
     if (!store.own()->distrust().empty()) throw std::runtime_error(store.own()->distrust());
-    if (for_writing && store.writable() == nullptr) throw std::runtime_error("CLCACHE_READONLY is set");
+    if (for_writing && store.writable() == nullptr)
+        throw std::runtime_error("CLCACHE_READONLY is set");
     return *store.own();
 }
 
@@ -58,20 +62,28 @@ Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
     for (const Key& key : keys) {
         if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
     }
-    if (found.empty()) throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
+    if (found.empty())
+        throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
     if (found.size() > 1) {
-        throw Misuse(fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
+        throw Misuse(
+            fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
     }
     return *found.begin();
 }
 
 std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter) {
-    const int64_t before = filter.older_than.empty() ? INT64_MAX : parse_age("--older-than", filter.older_than);
-    const int64_t after = filter.newer_than.empty() ? INT64_MIN : parse_age("--newer-than", filter.newer_than);
-    const uint64_t over = filter.larger_than.empty() ? 0 : parse_size_of("--larger-than", filter.larger_than);
-    const uint64_t under = filter.smaller_than.empty() ? UINT64_MAX : parse_size_of("--smaller-than", filter.smaller_than);
+    const int64_t before =
+        filter.older_than.empty() ? INT64_MAX : parse_age("--older-than", filter.older_than);
+    const int64_t after =
+        filter.newer_than.empty() ? INT64_MIN : parse_age("--newer-than", filter.newer_than);
+    const uint64_t over =
+        filter.larger_than.empty() ? 0 : parse_size_of("--larger-than", filter.larger_than);
+    const uint64_t under = filter.smaller_than.empty()
+                               ? UINT64_MAX
+                               : parse_size_of("--smaller-than", filter.smaller_than);
     own_folder(store);
-    const std::vector<Described> devices = filter.outdated ? describe_devices(settings) : std::vector<Described>();
+    const std::vector<Described> devices =
+        filter.outdated ? describe_devices(settings) : std::vector<Described>();
 
     std::vector<Row> rows = list_entries(store);
     std::set<Key> named;
@@ -84,8 +96,9 @@ std::vector<Row> select(const Settings& settings, const Store& store, const Filt
     std::erase_if(rows, [&](const Row& row) {
         return !((named.empty() || named.contains(row.key)) &&
                  (mentions(row.device, filter.device) || mentions(row.platform, filter.device)) &&
-                 mentions(row.application, filter.application) && mentions(row.kernels, filter.kernel) &&
-                 row.last_used <= before && row.last_used >= after && row.size > over && row.size < under &&
+                 mentions(row.application, filter.application) &&
+                 mentions(row.kernels, filter.kernel) && row.last_used <= before &&
+                 row.last_used >= after && row.size > over && row.size < under &&
                  (!filter.outdated || is_outdated(row, devices)));
     });
     return rows;

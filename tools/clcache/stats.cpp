@@ -16,7 +16,8 @@ int stats(const Settings& settings, bool zero, bool json) {
 
     if (json) {
         Json reasons = Json::object();
-        for (const auto& [reason, count] : tally.uncached) reasons[std::string(name_of(reason))] = count;
+        for (const auto& [reason, count] : tally.uncached)
+            reasons[std::string(name_of(reason))] = count;
         print_json({{"hits", tally.hits},
                     {"misses", tally.misses},
                     {"uncached", tally.uncached_total()},
@@ -30,18 +31,24 @@ int stats(const Settings& settings, bool zero, bool json) {
         return 0;
     }
     const uint64_t builds = tally.hits + tally.misses + tally.uncached_total();
-    const auto line = [](std::string_view label, const std::string& value) { say(fmt::format("{:<26}{}", label, value)); };
+    const auto line = [](std::string_view label, const std::string& value) {
+        say(fmt::format("{:<26}{}", label, value));
+    };
     const auto share = [](uint64_t part, uint64_t whole) {
-        return whole == 0 ? "" : fmt::format(" ({:.1f}%)", 100.0 * static_cast<double>(part) / static_cast<double>(whole));
+        return whole == 0 ? ""
+                          : fmt::format(" ({:.1f}%)", 100.0 * static_cast<double>(part) /
+                                                          static_cast<double>(whole));
     };
     const auto count = [&](uint64_t part) { return std::to_string(part) + share(part, builds); };
     line("Hits", count(tally.hits));
     line("Misses", count(tally.misses));
     line("Uncached", count(tally.uncached_total()));
-    for (const auto& [reason, number] : tally.uncached) line(fmt::format("  {}", name_of(reason)), std::to_string(number));
+    for (const auto& [reason, number] : tally.uncached)
+        line(fmt::format("  {}", name_of(reason)), std::to_string(number));
     line("Time saved", show_duration(tally.saved_micros));
     line("Entries", std::to_string(entries));
-    line("Size", show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
+    line("Size",
+         show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
     line("Jobs waiting", std::to_string(waiting));
     line("Folder", folder.root());
     return 0;

@@ -43,7 +43,8 @@ int verify(const Settings& settings, bool repair, bool json) {
         } catch (const NewerFormat&) {
             ++newer;
         } catch (const std::exception& problem) {
-            damaged.push_back({{"key", hex(key)}, {"file", path.native()}, {"problem", problem.what()}});
+            damaged.push_back(
+                {{"key", hex(key)}, {"file", path.native()}, {"problem", problem.what()}});
             if (!json) say(path.native() + ": " + problem.what());
             if (repair) fs::remove(path);
         }
@@ -55,10 +56,16 @@ int verify(const Settings& settings, bool repair, bool json) {
     }
 
     if (json) {
-        print_json({{"sound", sound}, {"damaged", damaged}, {"newer", newer}, {"set_aside", set_aside}, {"repaired", repair}});
+        print_json({{"sound", sound},
+                    {"damaged", damaged},
+                    {"newer", newer},
+                    {"set_aside", set_aside},
+                    {"repaired", repair}});
     } else {
         say(fmt::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
-                        damaged.empty() ? "" : repair ? " and removed" : "; `clcache verify --repair` removes them"));
+                        damaged.empty() ? ""
+                        : repair        ? " and removed"
+                                        : "; `clcache verify --repair` removes them"));
         if (newer > 0) say(counted(newer, "file") + " of a newer format left alone.");
         if (set_aside > 0) {
             say(counted(set_aside, "key") + " set aside after the driver failed on them" +

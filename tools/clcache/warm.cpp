@@ -19,10 +19,13 @@ struct Task {
 };
 
 /// Equal devices share their entries, so one of each kind will do.
-std::vector<size_t> distinct_devices(const std::vector<Described>& devices, const std::vector<std::string>& wanted) {
+std::vector<size_t> distinct_devices(const std::vector<Described>& devices,
+                                     const std::vector<std::string>& wanted) {
     std::vector<size_t> chosen = choose_devices(devices, wanted);
     std::set<std::pair<Digest, Digest>> kinds;
-    std::erase_if(chosen, [&](size_t i) { return !kinds.emplace(devices[i].device.hardware, devices[i].device.driver).second; });
+    std::erase_if(chosen, [&](size_t i) {
+        return !kinds.emplace(devices[i].device.hardware, devices[i].device.driver).second;
+    });
     return chosen;
 }
 
@@ -48,36 +51,46 @@ std::vector<Recorded> recorded_builds(const Store& store, const std::string& app
     std::vector<Recorded> builds;
     std::set<Digest> seen;
     own_folder(store).for_each_item([&](const Key& key, Item item, const os::Status& status) {
-        const std::optional<Digest> identity = item == Item::recipe ? identity_of(key) : std::nullopt;
-        const std::optional<Recipe> recipe = identity && seen.insert(*identity).second ? store.load_recipe(key) : std::nullopt;
+        const std::optional<Digest> identity =
+            item == Item::recipe ? identity_of(key) : std::nullopt;
+        const std::optional<Recipe> recipe =
+            identity && seen.insert(*identity).second ? store.load_recipe(key) : std::nullopt;
         if (recipe && mentions(recipe->application, application)) {
             builds.push_back({key, recipe->application, recipe->request.options, status.modified});
         }
     });
-    std::sort(builds.begin(), builds.end(), [](const Recorded& a, const Recorded& b) { return a.when < b.when; });
+    std::sort(builds.begin(), builds.end(),
+              [](const Recorded& a, const Recorded& b) { return a.when < b.when; });
     return builds;
 }
 
 class Report {
 public:
-    Report(const WarmArguments& arguments, size_t tasks) : arguments_(arguments), progress_(arguments.quiet ? 0 : tasks) {}
+    Report(const WarmArguments& arguments, size_t tasks)
+        : arguments_(arguments), progress_(arguments.quiet ? 0 : tasks) {}
 
     void add(const Task& task, const std::string& device, const Built& built) {
         constexpr std::array names = {"cached", "built", "failed"};
         const auto status = static_cast<size_t>(built.status);
         const bool failed = built.status == Built::Status::failed;
         ++counts_[status];
-        Json item = {{"source", task.label}, {"options", task.options}, {"device", device}, {"status", names[status]},
+        Json item = {{"source", task.label},
+                     {"options", task.options},
+                     {"device", device},
+                     {"status", names[status]},
                      {"seconds", static_cast<double>(built.micros) / 1e6}};
         item[failed ? "error" : "key"] = failed ? built.problem : hex(built.key);
         items_.push_back(std::move(item));
 
         progress_.clear();
-        const std::string what = task.label + (task.options.empty() ? "" : fmt::format(" {:.200}", task.options)) + " for " + device;
+        const std::string what =
+            task.label + (task.options.empty() ? "" : fmt::format(" {:.200}", task.options)) +
+            " for " + device;
         if (failed) {
             tell(what + ": " + built.problem);
         } else if (!arguments_.json && !arguments_.quiet) {
-            say(fmt::format("{:<6} {:.12}  {} ({})", names[status], hex(built.key), what, show_duration(built.micros)));
+            say(fmt::format("{:<6} {:.12}  {} ({})", names[status], hex(built.key), what,
+                            show_duration(built.micros)));
         }
         progress_.advance();
     }
@@ -86,7 +99,8 @@ public:
         progress_.clear();
         const auto [cached, built, failed] = counts_;
         if (arguments_.json) {
-            print_json({{"built", built}, {"cached", cached}, {"failed", failed}, {"items", items_}});
+            print_json(
+                {{"built", built}, {"cached", cached}, {"failed", failed}, {"items", items_}});
         } else if (!arguments_.quiet) {
             say(fmt::format("{} built, {} already cached, {} failed.", built, cached, failed));
         }
@@ -119,7 +133,9 @@ int run_pending(const Settings& settings, const WarmArguments& arguments, unsign
     // The application does for itself what a job could not, so that is no failure here.
     const size_t dropped = worker::drain(cache, parallel);
     if (arguments.json) print_json({{"dropped", dropped}});
-    if (dropped > 0) tell(counted(dropped, "job") + " could not be done; the next run of the application stores those itself");
+    if (dropped > 0)
+        tell(counted(dropped, "job") +
+             " could not be done; the next run of the application stores those itself");
     return 0;
 }
 
@@ -128,11 +144,13 @@ int run_pending(const Settings& settings, const WarmArguments& arguments, unsign
 int warm(Settings settings, const WarmArguments& arguments) {
     const unsigned parallel = arguments.parallel > 0 ? arguments.parallel : os::processor_count();
     const bool builds = arguments.recorded || !arguments.paths.empty();
-    if (!builds && (arguments.pending || !arguments.job.empty())) return run_pending(settings, arguments, parallel);
+    if (!builds && (arguments.pending || !arguments.job.empty()))
+        return run_pending(settings, arguments, parallel);
     if (!builds) throw Misuse("name files, folders or a manifest, or give --recorded or --pending");
     if (settings.disable) throw std::runtime_error("CLCACHE_DISABLE is set");
 
-    const std::vector<Target> targets = find_targets(arguments.paths, arguments.options, arguments.vary);
+    const std::vector<Target> targets =
+        find_targets(arguments.paths, arguments.options, arguments.vary);
     const Store recipes(settings);
     const bool published = !arguments.into.empty();
     if (published) settings = settings.for_publishing(arguments.into);
@@ -146,14 +164,22 @@ int warm(Settings settings, const WarmArguments& arguments) {
     std::vector<Task> tasks;
     for (const Target& target : targets) {
         const bool own_choice = arguments.devices.empty() && !target.devices.empty();
-        for (const size_t device : own_choice ? distinct_devices(devices, target.devices) : chosen) {
-            tasks.push_back({target.file, target.options, device, [&target, device](Builder& builder) { return builder.build(target, device); }});
+        for (const size_t device :
+             own_choice ? distinct_devices(devices, target.devices) : chosen) {
+            tasks.push_back(
+                {target.file, target.options, device,
+                 [&target, device](Builder& builder) { return builder.build(target, device); }});
         }
     }
-    for (const Recorded& build : arguments.recorded ? recorded_builds(recipes, arguments.application) : std::vector<Recorded>()) {
+    for (const Recorded& build : arguments.recorded
+                                     ? recorded_builds(recipes, arguments.application)
+                                     : std::vector<Recorded>()) {
         for (const size_t device : chosen) {
-            tasks.push_back({fmt::format("{} (recipe {:.12})", build.application, hex(build.key)), build.options, device,
-                             [&recipes, key = build.key, device](Builder& builder) { return builder.repeat(recipes, key, device); }});
+            tasks.push_back({fmt::format("{} (recipe {:.12})", build.application, hex(build.key)),
+                             build.options, device,
+                             [&recipes, key = build.key, device](Builder& builder) {
+                                 return builder.repeat(recipes, key, device);
+                             }});
         }
     }
 
@@ -161,10 +187,13 @@ int warm(Settings settings, const WarmArguments& arguments) {
     std::optional<Builder> builder;  // each helper process makes its own
     os::supervise(
         tasks.size(), {parallel, std::chrono::seconds(arguments.timeout)},
-        [&](size_t i) { return encode(tasks[i].run(builder ? *builder : builder.emplace(settings, published))); },
+        [&](size_t i) {
+            return encode(tasks[i].run(builder ? *builder : builder.emplace(settings, published)));
+        },
         [&](size_t i, const os::ItemResult& result) {
             report.add(tasks[i], devices[tasks[i].device].device.name,
-                       result.failure.empty() ? decode<Built>(result.output) : Built{.problem = result.failure});
+                       result.failure.empty() ? decode<Built>(result.output)
+                                              : Built{.problem = result.failure});
         });
     worker::drain(cache, parallel);
     return report.finish();

@@ -1,7 +1,8 @@
-#include "util/compress.hpp"
+#include "store/compress.hpp"
 
 #include <zstd.h>
 
+#include "os/memory.hpp"
 #include "util/archive.hpp"
 
 namespace clcache {
@@ -28,7 +29,9 @@ uint64_t unpacked_size(std::string_view packed) {
 
 std::string decompress(std::string_view packed) {
     const uint64_t size = unpacked_size(packed);
-    std::string bytes(size, '\0');
+    std::string bytes;
+    os::reserve_to_fill(bytes, size);
+    bytes.resize(size);
     if (ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size) {
         throw Damaged("a section does not decompress");
     }

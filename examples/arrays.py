@@ -1,4 +1,4 @@
-"""PyOpenCL: element-wise kernels, reductions, a scan and random numbers."""
+"""An ordinary PyOpenCL script. To cache its builds: clcache run -- python3 arrays.py"""
 import numpy
 import pyopencl
 from pyopencl import array, clmath, clrandom, scan

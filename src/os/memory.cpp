@@ -1,0 +1,19 @@
+#include "os/memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+
+namespace clcache::os {
+
+void reserve_to_fill(std::string& text, size_t size) {
+    text.reserve(size);
+    if (size < size_t{128} << 10) return;
+    const auto page = static_cast<size_t>(getpagesize());
+    void* start = text.data();
+    if (std::align(page, page, start, size) != nullptr)
+        madvise(start, size / page * page, MADV_POPULATE_WRITE);
+}
+
+}  // namespace clcache::os
