@@ -30,7 +30,7 @@ if(CLCACHE_WERROR)
 endif()
 
 if(CLCACHE_SANITIZE)
-  set(clcache_sanitize -fsanitize=${CLCACHE_SANITIZE} -fno-sanitize-recover=all -g)
+  set(clcache_sanitize -fsanitize=${CLCACHE_SANITIZE} -fno-sanitize-recover=all -g1)
   set(clcache_own_runtime "")
 else()
   # The system's libstdc++, once loaded, hides a driver that needs a newer one.

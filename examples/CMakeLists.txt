@@ -8,3 +8,6 @@ target_link_libraries(one_call PRIVATE clcache::clcache)
 add_executable(dropin dropin.cpp)
 target_compile_options(dropin PRIVATE "SHELL:-include clcache/dropin.h")
 target_link_libraries(dropin PRIVATE clcache::clcache)
+
+add_executable(load_balancer load_balancer.cpp)
+target_link_libraries(load_balancer PRIVATE clcache::clcache)

@@ -11,11 +11,11 @@ add_library(clcache_core STATIC
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
   store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
   store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp
-  engine/answers.cpp engine/build.cpp engine/cache.cpp engine/event.cpp engine/extensions.cpp
+  engine/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
   engine/lookup.cpp engine/notify.cpp engine/program.cpp engine/put_off.cpp engine/queries.cpp
   engine/repeat.cpp engine/replay.cpp)
-target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
   PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${CLCACHE_OPENSSL_INCLUDE} ${CLCACHE_ZSTD_INCLUDE})
 target_compile_definitions(clcache_core PUBLIC
@@ -29,7 +29,8 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp cl/loader.cpp driver/nvidia.cpp index/index.cpp worker/job.cpp worker/queue.cpp worker/stage.cpp)
+  os/child.cpp cl/loader.cpp driver/nvidia.cpp store/bundle.cpp index/index.cpp
+  worker/job.cpp worker/queue.cpp worker/stage.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
 function(clcache_exports target map)
@@ -39,14 +40,14 @@ function(clcache_exports target map)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 
-add_library(clcache SHARED library/library.cpp cl/loader.cpp)
+add_library(clcache SHARED library/background.cpp library/library.cpp cl/loader.cpp)
 add_library(clcache::clcache ALIAS clcache)
 target_include_directories(clcache PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(clcache PRIVATE clcache_core PUBLIC OpenCL::OpenCL)
 set_target_properties(clcache PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 clcache_exports(clcache library/library.map)
 
-add_library(clcache_layer MODULE layer/layer.cpp)
+add_library(clcache_layer MODULE layer/layer.cpp layer/timing.cpp)
 target_link_libraries(clcache_layer PRIVATE clcache_core)
 clcache_exports(clcache_layer layer/layer.map)
 

@@ -11,6 +11,9 @@ add_library(file_faults MODULE programs/file_faults.cpp)
 
 add_link_options(${clcache_sanitize})
 add_executable(opener programs/opener.c)
+add_executable(controls programs/controls.cpp)
+target_compile_definitions(controls PRIVATE clCreateProgramWithSource=clcacheCreateProgramWithSource)
+target_link_libraries(controls PRIVATE clcache::clcache)
 
 # Each of these three times: plain, for the layer; with the one call; and through dropin.h.
 foreach(name runner transcript)

@@ -22,14 +22,14 @@ fi
 
 sanitizers=$kind
 [ "$kind" != address ] || sanitizers=address,undefined
-cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCLCACHE_SANITIZE="$sanitizers"
-cmake --build "$build"
-"$build/tests/unit_tests"
+cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og -DCLCACHE_SANITIZE="$sanitizers"
+cmake --build "$build" --target clcache_cli unit_tests spy_layer controls {runner,transcript}{,_dropin,_one_call}
+CLCACHE_PROPERTY_CASES=100 "$build/tests/unit_tests"
 
 # The drivers are not instrumented: they leak, and their own locking is invisible. Tests that
 # preload a library, audit a program, or look at the binaries themselves cannot run this way.
 export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:new_delete_type_mismatch=0
 export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:handle_segv=0:die_after_fork=0
-CLCACHE_BUILD=$build /usr/bin/python3 -m pytest -n 2 tests/e2e/test_{invisible,crowds,faults,limit,key}.py \
+CLCACHE_BUILD=$build /usr/bin/python3 -m pytest -n 2 tests/e2e/test_{invisible,crowds,faults,limit,controls}.py \
     -k 'not (intel or pocl7 or rusticl or network or file_system or file_operation or host_with
         or 9-True or size_limit or underscore)'

@@ -1,9 +1,9 @@
 /* clcache: a program binary cache for OpenCL.
  *
- * Each function has the signature, results and ownership rules of the OpenCL function whose name
- * starts with "cl" where this one starts with "clcache". All are thread-safe, and all accept
- * objects that did not come from clcache. Trouble with the cache is never an error: the program
- * is then built as usual. */
+ * The first functions each have the signature, results and ownership rules of the OpenCL function
+ * whose name starts with "cl" where this one starts with "clcache". All are thread-safe, and all
+ * accept objects that did not come from clcache. Trouble with the cache is never an error: the
+ * program is then built as usual. */
 #ifndef CLCACHE_CLCACHE_H
 #define CLCACHE_CLCACHE_H
 
@@ -55,6 +55,63 @@ cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_u
                                      size_t* param_value_size_ret);
 
 void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* func_name);
+
+/* Beyond OpenCL: what became of a build. */
+
+typedef enum clcache_outcome {
+    CLCACHE_NOT_BUILT,
+    CLCACHE_HIT,
+    CLCACHE_MISS,
+    CLCACHE_UNCACHED /* also for any program that clcache does not know */
+} clcache_outcome;
+
+/* Of the program's last build, compile or link. */
+clcache_outcome clcacheGetOutcome(cl_program program);
+
+/* With CL_FALSE, the program's later builds neither read nor fill the cache. */
+cl_int clcacheSetCaching(cl_program program, cl_bool enabled);
+
+/* A cache with settings of its own, for a library inside someone else's process. Wherever one is
+ * asked for, NULL means the process's own. */
+
+typedef struct clcache_cache_object* clcache_cache;
+
+/* `settings` holds names, as in clcache.toml, each followed by its value, and ends with NULL:
+ * {"dir", "/var/cache/app", "record", "0", NULL}. The rest are the user's. A bad one is described
+ * on standard error, and gives CL_INVALID_VALUE. */
+clcache_cache clcacheOpen(const char* const* settings, cl_int* errcode_ret);
+/* Its programs stay valid. */
+void clcacheClose(clcache_cache cache);
+/* As clcacheCreateProgramWithSource. A link uses the cache of its first input. */
+cl_program clcacheCreateProgramIn(clcache_cache cache, cl_context context, cl_uint count,
+                                  const char** strings, const size_t* lengths, cl_int* errcode_ret);
+
+typedef struct clcache_counters {
+    cl_ulong hits;
+    cl_ulong misses;
+    cl_ulong uncached;
+    double seconds_saved;
+} clcache_counters;
+
+/* Of this process's builds through that cache. */
+cl_int clcacheGetCounters(clcache_cache cache, clcache_counters* counters);
+
+/* Builds in the background. End each with exactly one call to clcacheFinishBuild or
+ * clcacheCancelBuild, which frees the handle. */
+
+typedef struct clcache_build_object* clcache_build;
+
+/* Queues a clBuildProgram, and holds the program until that has ended. Builds start in order, on
+ * all cores but one. The process waits at its exit for those that are running. */
+clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
+                                const cl_device_id* device_list, const char* options,
+                                cl_int* errcode_ret);
+cl_bool clcacheIsBuildDone(clcache_build build);
+/* Waits, and returns what clBuildProgram returned. */
+cl_int clcacheFinishBuild(clcache_build build);
+/* Returns at once. A build that has not started never will. No driver can stop one that has, so it
+ * runs on, and its result is stored. */
+void clcacheCancelBuild(clcache_build build);
 
 #ifdef __cplusplus
 }

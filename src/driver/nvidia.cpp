@@ -63,7 +63,11 @@ std::optional<std::string> value_for(std::string_view file, std::string_view ptx
 }  // namespace
 
 bool is_exclusive(cl_device_id device) {
-    return attribute(find_gpu(device), attribute_compute_mode) != 0;
+    try {
+        return attribute(find_gpu(device), attribute_compute_mode) != 0;
+    } catch (const std::exception&) {
+        return true;  // the careful answer
+    }
 }
 
 PrivateCache::PrivateCache() {

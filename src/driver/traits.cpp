@@ -34,6 +34,7 @@ constexpr std::array others = {
                     "POCL_STARTUP_DELAY POCL_BINARY_SPECIALIZE_WG",
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
         .unkeyable_variables = "POCL_BITCODE_FINALIZER POCL_BUILDING",
+        .own_cache_off = "POCL_KERNEL_CACHE=0",
         .compiler_libraries = "libLLVM* libclang*",
         .searches_system_headers = false,
         .own_cache_misses_headers = false,
@@ -45,6 +46,7 @@ constexpr std::array others = {
         .platform = "NVIDIA CUDA",
         .family = Family::nvidia,
         .variables = "CUDA_FORCE_* CUDA_DISABLE_* NV_OPENCL* NVOPENCL* NV_CL_*",
+        .own_cache_off = "CUDA_CACHE_DISABLE=1",
         .compiler_libraries = "libnvidia-*",
         .companions = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
         .bad_index_is_bad_value = true,
@@ -53,6 +55,7 @@ constexpr std::array others = {
         .platform = "rusticl",
         .variables = "RUSTICL_* CLC_* NIR_* LP_* GALLIVM_*",
         .harmless = "RUSTICL_ENABLE RUSTICL_DEVICE_TYPE LP_NUM_THREADS",
+        .own_cache_off = "MESA_SHADER_CACHE_DISABLE=true 1",
         .compiler_libraries = "libLLVM* libclang* libgallium*",
         .companions = "/usr/lib/clc/spirv64-mesa3d-.spv /usr/share/clc/spirv64-mesa3d-.spv",
     },
@@ -89,6 +92,7 @@ constexpr std::array others = {
         .option_variables = "IGC_ExtraOCLOptions",
         // With debug keys on, a variable of any name may be one.
         .unkeyable_variables = "NEOReadDebugKeys IGC_ShaderOverride",
+        .own_cache_off = "NEO_CACHE_PERSISTENT=0",
         .companions = "../libig[cd]*.so.? ../libopencl-clang*.so.* /usr/local/lib/libig[cd]*.so.? "
                       "/usr/local/lib/libopencl-clang*.so.*",
     },

@@ -21,6 +21,9 @@ struct Traits {
     /// Variables that make the compiler read or write files that no key covers.
     std::string_view unkeyable_variables = "";
 
+    /// NAME=values that turn its own cache off; empty if none is known.
+    std::string_view own_cache_off = "";
+
     /// Linked libraries that belong to the compiler; empty for all but the system's run-time ones.
     std::string_view compiler_libraries = "";
     /// Shell patterns, from the driver's folder, for what its compiler opens later.

@@ -106,7 +106,8 @@ bool serve(Program& program, const State& before, const Call& call, Lookup& look
     cl::Handle<cl_program> loaded = load(lookup, context, builds);
     if (!loaded) return false;
     if (call.plain_kernels) require_own_answers(loaded.get(), builds.back(), lookup);
-    program.set_state(std::make_shared<State>(State{std::move(builds), std::move(loaded)}));
+    program.set_state(std::make_shared<State>(
+        State{std::move(builds), std::move(loaded), false, lookup.outcome(true)}));
     return true;
 }
 
@@ -144,7 +145,8 @@ void record_ending(Program& program, const std::shared_ptr<const State>& before,
     }
     program.set_state(was_turned_down(status)
                           ? before
-                          : std::make_shared<State>(State{std::move(kept), {}, !succeeded}));
+                          : std::make_shared<State>(
+                                State{std::move(kept), {}, !succeeded, lookup.outcome(false)}));
     lookup.conclude(false, succeeded);
 }
 
@@ -175,6 +177,7 @@ cl_int build_from_source(const std::shared_ptr<Program>& program,
 }
 
 Request request_of(const Program& program, const Call& call) {
+    if (program.opted_out) throw Uncacheable(Reason::opted_out, "the application asked for that");
     if (!program.code() || !call.callback.is_valid())
         throw Uncacheable(Reason::unusual_call, "its arguments");
     Request request = call.request(program);

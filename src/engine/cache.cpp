@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <cstdio>
 
 #include "util/text.hpp"
@@ -11,21 +10,25 @@ namespace clcache {
 namespace {
 
 [[maybe_unused]] const os::Environment* const environment_at_load = &Cache::first_environment();
-std::atomic<Cache*> process_cache;
+
+/// Under os::lock_tables.
+std::vector<std::weak_ptr<Cache>>& open_caches() {
+    static auto* const caches = new std::vector<std::weak_ptr<Cache>>;
+    return *caches;
+}
 
 /// PoCL compiles at launches, so only now is it known what an entry should hold.
 [[gnu::destructor]] void at_exit() {
-    if (Cache* cache = process_cache) cache->put_off.finish();
+    std::vector<std::weak_ptr<Cache>> caches;
+    if (const auto lock = os::lock_tables()) caches.swap(open_caches());
+    for (const std::weak_ptr<Cache>& open : caches) {
+        if (const std::shared_ptr<Cache> cache = open.lock()) cache->put_off.finish();
+    }
 }
 
 std::shared_ptr<Cache> open_process_cache() {
-    if (os::is_privileged()) return nullptr;
     try {
-        Settings settings = Settings::load();
-        if (settings.disable) return nullptr;
-        auto cache = std::make_shared<Cache>(std::move(settings));
-        process_cache = cache.get();
-        return cache;
+        return os::is_privileged() ? nullptr : Cache::open(Settings::load());
     } catch (const std::exception& error) {
         std::fprintf(stderr, "clcache: not caching: %s\n", printable(error.what()).c_str());
         return nullptr;
@@ -38,6 +41,18 @@ const std::shared_ptr<Cache>& Cache::of_process() {
     // Applications call OpenCL from their own static destructors, so ours must never run.
     static const auto* const cache = new std::shared_ptr(open_process_cache());
     return *cache;
+}
+
+std::shared_ptr<Cache> Cache::open(Settings chosen) {
+    if (chosen.disable || os::is_privileged()) return nullptr;
+    std::shared_ptr<Cache> cache(new Cache(std::move(chosen)), [](Cache* closing) {
+        closing->put_off.finish();
+        delete closing;
+    });
+    const auto lock = os::lock_tables();
+    std::erase_if(open_caches(), [](const std::weak_ptr<Cache>& old) { return old.expired(); });
+    open_caches().push_back(cache);
+    return cache;
 }
 
 const os::Environment& Cache::first_environment() {
@@ -67,9 +82,16 @@ const driver::Target& Cache::target(cl_device_id device) {
     }
 }
 
-void Cache::report(const Event& event) const noexcept {
-    if (counts) run_channel::send(run_channel::Message::event, event);
+Tally Cache::tally() const {
+    const auto lock = os::lock_tables();
+    return tally_;
+}
+
+void Cache::report(const Event& event) noexcept {
+    if (counts) run_channel::send(run_channel::Message::build, event);
     try {
+        if (const auto lock = os::lock_tables())
+            tally_.add(event.outcome, event.reason, 1, event.saved_micros);
         if (observer) observer(event);
         if (!settings.log.empty()) log(event.to_line());
         if (counts) store.count(event.outcome, event.reason, event.key, event.saved_micros);

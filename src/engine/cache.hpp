@@ -15,6 +15,9 @@ public:
     /// The one that the user's settings describe. Null if caching is off.
     static const std::shared_ptr<Cache>& of_process();
 
+    /// One for an application. Null if caching is off.
+    static std::shared_ptr<Cache> open(Settings chosen);
+
     explicit Cache(Settings chosen, bool published = false);
 
     /// The environment when clcache was loaded.
@@ -23,7 +26,9 @@ public:
     /// Throws Uncacheable.
     const driver::Target& target(cl_device_id device);
 
-    void report(const Event& event) const noexcept;
+    void report(const Event& event) noexcept;
+    /// Of what this process has reported.
+    Tally tally() const;
     void log(std::string_view line) const noexcept;
 
     const Settings settings;
@@ -34,7 +39,9 @@ public:
     std::string application;  ///< to name in entries, in place of this process
 
 private:
+    // Under os::lock_tables.
     std::map<cl_device_id, driver::Target> targets_;
+    Tally tally_;
 };
 
 }  // namespace clcache

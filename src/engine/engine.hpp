@@ -59,9 +59,6 @@ cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work
 /// Given the driver's extension function, returns it or, if it takes a program, its stand-in.
 void* extension_function(const char* name, void* found);
 
-/// The layer answers this extension function's name, so that the library can stand back.
-constexpr const char* layer_probe = "clcacheLayerIsActive";
-
 /// No exception crosses into C. Past the engine's own fallbacks, only lack of memory is left.
 template <auto function>
 struct Shielded;

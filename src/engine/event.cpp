@@ -9,10 +9,9 @@
 namespace clcache {
 
 std::string Event::to_line() const {
-    std::string line =
-        outcome == Outcome::uncached
-            ? fmt::format("uncached ({})", name_of(reason))
-            : fmt::format("{} {:.12}", outcome == Outcome::hit ? "hit" : "miss", hex(key));
+    std::string line = outcome == Outcome::uncached
+                           ? fmt::format("uncached ({})", name_of(reason))
+                           : fmt::format("{} {:.12}", name_of(outcome), hex(key));
     line += fmt::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
     if (!kernels.empty()) line += " [" + kernels + ']';
     if (!detail.empty()) line += ": " + detail;
@@ -26,21 +25,19 @@ void send(Message message, const Event& event) noexcept {
         const std::string path = os::variable(variable);
         // The name holds a process id, which may be another's once `clcache run` has ended.
         if (path.empty() || !fs::read_symlink(path).native().starts_with("/memfd:clcache")) return;
-        os::File::append_to(path, 0600).write(encode(message, event));
+        os::File::append_to(path, 0600).write(encode(message, steady_micros(), event));
     } catch (const std::exception&) {  // the summary then misses this process
     }
 }
 
-Received receive(const os::File& channel) {
-    Received received;
+std::vector<Received> receive(const os::File& channel) {
+    std::vector<Received> received;
     const std::string bytes = channel.read_all(uint64_t{1} << 32);
     try {
         for (Reader reader(bytes); !reader.done();) {
-            Message message{};
-            Event event;
-            reader(message, event);
-            received.attached = true;
-            if (message == Message::event) received.events.push_back(std::move(event));
+            Received next;
+            reader(next.message, next.at_micros, next.event);
+            received.push_back(std::move(next));
         }
     } catch (const Damaged&) {  // a process was killed in the middle of a message
     }

@@ -28,16 +28,20 @@ namespace run_channel {
 
 constexpr const char* variable = "CLCACHE_RUN_CHANNEL";
 
-enum class Message : uint8_t { attached, event };
+/// When set, the layer times the driver's start and first launches too.
+constexpr const char* timing_variable = "CLCACHE_RUN_TIMING";
+
+enum class Message : uint8_t { attached, build, driver_start, first_launch };
 
 /// Does nothing outside `clcache run`, and never throws.
 void send(Message message, const Event& event = {}) noexcept;
 
 struct Received {
-    bool attached = false;
-    std::vector<Event> events;
+    Message message = Message::attached;
+    uint64_t at_micros = 0;  ///< by steady_micros
+    Event event;
 };
-Received receive(const os::File& channel);
+std::vector<Received> receive(const os::File& channel);
 
 }  // namespace run_channel
 }  // namespace clcache

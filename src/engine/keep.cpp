@@ -57,13 +57,11 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
                          .application = application_of(*cache_),
                          .options = request_->options,
                          .device = slot.target->device,
-                         .created = WallClock::to_time_t(WallClock::now()),
+                         .created = WallClock::now().time_since_epoch() / 1us,
                          .answers = record_answers(built, slot.device)};
     Answers& answers = entry.description.answers;
     answers.options = without_salt(answers.options, salt_);
-    if (!cache_->settings.record && answers.log.status == CL_SUCCESS) {
-        answers.log = cl::Answer::of_text(without_excerpts(answers.log.text()));
-    }
+    if (!cache_->settings.record) entry.forget_source();
     // Asking an object for all its kernels crashes Intel's runtime and Oclgrind.
     entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device)
                                              : std::vector<KernelAnswers>());

@@ -85,19 +85,27 @@ private:
 void record_ending(Program* program, Lookup& lookup, cl_int status, uint64_t micros) {
     const std::vector<Build> builds = lookup.builds(false);
     const bool succeeded = program != nullptr && lookup.succeeded(program->origin(), status);
-    if (succeeded &&
-        lookup.attempt([&] { lookup.keep(program->origin(), lookup.devices(), micros, false); })) {
-        program->set_state(std::make_shared<State>(State{builds, {}}));
+    const bool keyed = succeeded && lookup.attempt([&] {
+        lookup.keep(program->origin(), lookup.devices(), micros, false);
+    });
+    if (program != nullptr) {
+        program->set_state(std::make_shared<State>(
+            State{keyed ? builds : std::vector<Build>(), {}, !succeeded, lookup.outcome(false)}));
     }
     lookup.conclude(false, succeeded);
 }
 
 }  // namespace
 
-cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
+cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context context,
                         cl_uint device_count, const cl_device_id* devices, const char* options,
                         cl_uint input_count, const cl_program* handles, Notify notify, void* data,
                         cl_int* status) {
+    std::shared_ptr<Cache> cache = default_cache;
+    for (cl_uint i = handles != nullptr ? input_count : 0; i > 0; --i) {
+        if (const std::shared_ptr<Program> input = Program::find(handles[i - 1]))
+            cache = input->cache();
+    }
     if (!cache || handles == nullptr || input_count == 0) {
         return cl::below.clLinkProgram(context, device_count, devices, options, input_count,
                                        handles, notify, data, status);
@@ -126,7 +134,9 @@ cl_program link_program(const std::shared_ptr<Cache>& cache, cl_context context,
                      });
         if (!lookup->missing().empty()) return;
         linked = result->adopt(load(*lookup, context, lookup->builds(true)).release());
-        if (linked) linked->set_state(std::make_shared<State>(State{lookup->builds(true), {}}));
+        if (linked)
+            linked->set_state(
+                std::make_shared<State>(State{lookup->builds(true), {}, false, Outcome::hit}));
     });
 
     cl_int outcome = CL_SUCCESS;

@@ -45,6 +45,11 @@ public:
     void discard_entries(const std::string& why);
     /// Stores what `built` has for the missing keys. With `now`, the slots get their entries.
     void keep(cl_program built, const cl::Devices& devices, uint64_t build_micros, bool now);
+    Outcome outcome(bool served) const {
+        return uncached_                   ? Outcome::uncached
+               : served && misses_.empty() ? Outcome::hit
+                                           : Outcome::miss;
+    }
     /// Lets the waiters go, and counts the outcome.
     void conclude(bool served, bool succeeded) noexcept;
 

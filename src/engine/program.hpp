@@ -36,8 +36,9 @@ struct Build {
 /// Either every build is served from an entry, or none is.
 struct State {
     std::vector<Build> builds;
-    cl::Handle<cl_program> loaded;  ///< empty if the application's own program has the code
-    bool failed = false;            ///< the last build
+    cl::Handle<cl_program> loaded;   ///< empty if the application's own program has the code
+    bool failed = false;             ///< the last build
+    std::optional<Outcome> outcome;  ///< of the last build
 
     bool is_served() const { return !builds.empty() && builds.front().served; }
     const Build* find(cl_device_id device) const;
@@ -89,6 +90,8 @@ public:
     void release_kernel(cl_kernel kernel);
     bool has_kernels() const;
     cl_uint reference_count() const;
+
+    std::atomic<bool> opted_out = false;
 
 private:
     void forget_if_unused();

@@ -196,7 +196,7 @@ std::vector<Row> list_entries(const Store& store) {
         file.size += status.size;
         if (item != Item::entry) return;
         file.stamp = std::to_string(status.id.inode) + ' ' + std::to_string(status.size);
-        file.last_used = WallClock::to_time_t(status.modified);
+        file.last_used = status.modified.time_since_epoch() / 1us;
     });
     if (files.empty() && !os::status(folder.index())) return {};
     try {

@@ -17,13 +17,13 @@ struct Row {
     std::string driver;  ///< its identity, in hexadecimal
     std::string options;
     int64_t step = 0;
-    int64_t created = 0;
+    int64_t created = 0;  ///< microseconds since 1970
     int64_t build_micros = 0;
     int64_t native = 0;
     int64_t shapes = 0;
     // From the folder and the journals:
-    uint64_t size = 0;  ///< with its recipe
-    int64_t last_used = 0;
+    uint64_t size = 0;      ///< with its recipe
+    int64_t last_used = 0;  ///< the same
     uint64_t hits = 0;
 
     /// The index's columns, after key, stamp and check.

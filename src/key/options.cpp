@@ -183,6 +183,14 @@ Options parse_options(std::string_view text) {
     return parsed;
 }
 
+std::vector<std::string> list_options(std::string_view text) {
+    std::vector<std::string> list;
+    for (const Option& option : split_options(text, shell)) {
+        list.push_back(std::string(option.flag) + option.argument.value);
+    }
+    return list;
+}
+
 std::string move_include_folders(std::string_view text, std::string_view root) {
     std::string moved;
     size_t copied = 0;

@@ -30,6 +30,9 @@ constexpr size_t max_options_size = size_t{16} << 20;
 /// Throws Uncacheable for an option that might read or write files in a way not known here.
 Options parse_options(std::string_view text);
 
+/// Each option with its argument, for showing.
+std::vector<std::string> list_options(std::string_view text);
+
 /// The same options with `root` put before each absolute -I folder.
 std::string move_include_folders(std::string_view text, std::string_view root);
 

@@ -26,17 +26,29 @@ enum class Reason : uint8_t {
     unusual_call,
     untrusted_folder,
     internal_error,
+    opted_out,
 };
 
-constexpr std::array<std::string_view, 16> reason_names = {
-    "none",           "time_macro",           "computed_include",
-    "unclear_text",   "unknown_option",       "unreadable_header",
-    "too_large",      "driver_variable",      "driver_identity",
-    "link_input",     "changed_during_build", "set_aside",
-    "kernel_queries", "unusual_call",         "untrusted_folder",
+constexpr std::array<std::string_view, 17> reason_names = {
+    "none",
+    "time_macro",
+    "computed_include",
+    "unclear_text",
+    "unknown_option",
+    "unreadable_header",
+    "too_large",
+    "driver_variable",
+    "driver_identity",
+    "link_input",
+    "changed_during_build",
+    "set_aside",
+    "kernel_queries",
+    "unusual_call",
+    "untrusted_folder",
     "internal_error",
+    "opted_out",
 };
-static_assert(reason_names.size() == static_cast<size_t>(Reason::internal_error) + 1);
+static_assert(reason_names.size() == static_cast<size_t>(Reason::opted_out) + 1);
 
 constexpr std::string_view name_of(Reason reason) {
     const auto index = static_cast<size_t>(reason);

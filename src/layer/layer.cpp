@@ -4,7 +4,9 @@
 
 #include <atomic>
 
+#include "engine/controls.hpp"
 #include "engine/engine.hpp"
+#include "layer/timing.hpp"
 
 namespace {
 
@@ -37,7 +39,8 @@ void* extension_function(const char* name) {
 }
 
 void* extension_function_for(cl_platform_id platform, const char* name) {
-    if (name != nullptr && std::string_view(name) == engine::layer_probe) return &layer_table;
+    if (name != nullptr && std::string_view(name) == engine::layer_probe)
+        return const_cast<engine::Controls*>(&engine::controls());
     return engine::extension_function(
         name, cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
 }
@@ -90,6 +93,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     std::memcpy(&cl::below, target_dispatch, *num_entries_ret * sizeof(void*));
     layer_table = cl::below;
     hook(layer_table);
+    if (!os::variable(run_channel::timing_variable).empty()) layer::hook_timing(layer_table);
     *layer_dispatch_ret = &layer_table;
     run_channel::send(run_channel::Message::attached);
     return CL_SUCCESS;

@@ -1,11 +1,10 @@
 // libclcache. Its handles are small objects whose first word is a dispatch table, as the ICD model
 // requires, so any loader sends plain OpenCL calls on them to the engine.
-#pragma GCC visibility push(default)
-#include "clcache/clcache.h"
-#pragma GCC visibility pop
+#include "library/exports.hpp"
 
 #include <cstdio>
 
+#include "engine/controls.hpp"
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 
@@ -42,26 +41,25 @@ cl_icd_dispatch facade_table;
     engine::Program::facade_table = &facade_table;
 }
 
-bool layer_is_active(cl_platform_id platform) {
-    return cl::below.clGetExtensionFunctionAddressForPlatform(platform, engine::layer_probe) !=
-           nullptr;
+/// The layer's if it is active, else our own. Loaders pass this call to layers without a platform.
+const engine::Controls& controls() {
+    static const auto* const layers = static_cast<const engine::Controls*>(
+        cl::below.clGetExtensionFunctionAddressForPlatform(nullptr, engine::layer_probe));
+    return layers != nullptr ? *layers : engine::controls();
+}
+
+bool layer_is_active() {
+    return &controls() != &engine::controls();
 }
 
 /// Null where the layer does the caching, so that no build is locked, stored or counted twice.
-std::shared_ptr<Cache> cache_for(cl_context context) {
-    if (context == nullptr) return nullptr;
-    const auto devices = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
-    if (devices.empty() ||
-        layer_is_active(cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>())) {
-        return nullptr;
-    }
-    run_channel::send(run_channel::Message::attached);
-    return Cache::of_process();
+std::shared_ptr<Cache> process_cache() {
+    return layer_is_active() ? nullptr : Cache::of_process();
 }
 
 template <auto function, class... Rest>
 cl_program with_cache(cl_context context, Rest... rest) {
-    return function(cache_for(context), context, rest...);
+    return function(process_cache(), context, rest...);
 }
 
 template <auto function, class... Rest>
@@ -150,7 +148,32 @@ cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_u
 void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform,
                                                     const char* func_name) {
     void* found = cl::below.clGetExtensionFunctionAddressForPlatform(platform, func_name);
-    return found == nullptr || layer_is_active(platform)
-               ? found
-               : engine::extension_function(func_name, found);
+    return found == nullptr || layer_is_active() ? found
+                                                 : engine::extension_function(func_name, found);
+}
+
+clcache_outcome clcacheGetOutcome(cl_program program) {
+    return controls().get_outcome(program);
+}
+
+cl_int clcacheSetCaching(cl_program program, cl_bool enabled) {
+    return controls().set_caching(program, enabled);
+}
+
+clcache_cache clcacheOpen(const char* const* settings, cl_int* errcode_ret) {
+    return controls().open(settings, errcode_ret);
+}
+
+void clcacheClose(clcache_cache cache) {
+    controls().close(cache);
+}
+
+cl_program clcacheCreateProgramIn(clcache_cache cache, cl_context context, cl_uint count,
+                                  const char** strings, const size_t* lengths,
+                                  cl_int* errcode_ret) {
+    return controls().create(cache, context, count, strings, lengths, errcode_ret);
+}
+
+cl_int clcacheGetCounters(clcache_cache cache, clcache_counters* counters) {
+    return controls().get_counters(cache, counters);
 }

@@ -87,10 +87,18 @@ std::string kernel_instance() {
     return read_start("/proc/sys/kernel/random/boot_id");
 }
 
+bool is_main_thread() {
+    return gettid() == getpid();
+}
+
 std::string application_name() {
-    const std::string program = program_invocation_short_name;
+    return application_name(split(read_start("/proc/self/cmdline"), std::string_view("\0", 1)));
+}
+
+std::string application_name(const std::vector<std::string>& words) {
+    std::string program =
+        words.empty() ? program_invocation_short_name : fs::path(words[0]).filename();
     if (!listed("python* pypy* julia ruby perl node", program)) return program;
-    const auto words = split(read_start("/proc/self/cmdline"), std::string_view("\0", 1));
     for (size_t i = 1; i < words.size() && words[i] != "-c" && words[i] != "-e"; ++i) {
         if (!words[i].starts_with('-')) return fs::path(words[i]).filename();
     }

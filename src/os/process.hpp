@@ -28,6 +28,8 @@ std::string host_name();
 std::string kernel_instance();
 /// The program's name; for an interpreter, its script's.
 std::string application_name();
+std::string application_name(const std::vector<std::string>& words);
+bool is_main_thread();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 

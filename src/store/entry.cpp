@@ -27,6 +27,11 @@ template struct Packed<std::string>;
 template struct Packed<std::vector<KernelAnswers>>;
 template struct Packed<std::vector<NamedText>>;
 
+void Entry::forget_source() {
+    cl::Answer& log = description.answers.log;
+    if (!log.bytes.empty()) log = cl::Answer::of_text(without_excerpts(log.text()));
+}
+
 void Entry::check() const {
     kernels.unpack();
     key_parts.unpack();

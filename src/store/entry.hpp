@@ -48,7 +48,7 @@ struct Description {
     std::string application;
     std::string options;
     driver::Device device;
-    int64_t created = 0;              ///< seconds since 1970
+    int64_t created = 0;              ///< microseconds since 1970
     std::vector<std::string> shapes;  ///< PoCL: the work-group shapes in the binary
     bool finished = false;            ///< no job can improve the entry
     Answers answers;
@@ -82,6 +82,8 @@ struct Entry {
                CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
     }
 
+    /// Takes the lines of source out of the log.
+    void forget_source();
     /// Unpacks every section. Throws Damaged.
     void check() const;
 

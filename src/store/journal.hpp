@@ -10,6 +10,10 @@ namespace clcache {
 
 enum class Outcome : uint8_t { hit, miss, uncached };
 
+constexpr std::string_view name_of(Outcome outcome) {
+    return outcome == Outcome::hit ? "hit" : outcome == Outcome::miss ? "miss" : "uncached";
+}
+
 /// Enough of a key to count by.
 using KeyPrefix = std::array<uint8_t, 12>;
 KeyPrefix prefix_of(const Key& key);

@@ -9,15 +9,18 @@ using namespace std::chrono_literals;
 using Micros = std::chrono::microseconds;
 using WallClock = std::chrono::system_clock;
 
+/// On a clock that all processes of one machine share, and that never jumps.
+inline uint64_t steady_micros() {
+    return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch() / 1us);
+}
+
 class Stopwatch {
 public:
-    Micros elapsed() const {
-        return std::chrono::duration_cast<Micros>(std::chrono::steady_clock::now() - start_);
-    }
-    uint64_t micros() const { return static_cast<uint64_t>(elapsed().count()); }
+    uint64_t micros() const { return steady_micros() - start_; }
+    Micros elapsed() const { return Micros(micros()); }
 
 private:
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    uint64_t start_ = steady_micros();
 };
 
 }  // namespace clcache

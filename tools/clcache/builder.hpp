@@ -1,7 +1,9 @@
 #pragma once
 
 #include "engine/cache.hpp"
+#include "os/child.hpp"
 #include "targets.hpp"
+#include "util/archive.hpp"
 
 namespace clcache::cli {
 
@@ -11,6 +13,11 @@ struct Built {
     Key key{};
     uint64_t micros = 0;
     std::string problem;  ///< with the build log
+
+    static Built from(const os::ItemResult& result) {
+        return result.failure.empty() ? decode<Built>(result.output)
+                                      : Built{.problem = result.failure};
+    }
     static void fields(auto& self, auto& visit) {
         visit(self.status, self.key, self.micros, self.problem);
     }

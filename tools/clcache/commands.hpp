@@ -40,6 +40,7 @@ struct WarmArguments {
     bool json = false;
     // Between clcache's own processes:
     bool background = false;
+    bool beside = false;
     std::string job;
 };
 int warm(Settings settings, const WarmArguments& arguments);
@@ -79,6 +80,19 @@ struct ShowArguments {
 };
 int show(const Settings& settings, const ShowArguments& arguments);
 
+int explain(const Settings& settings, const std::vector<std::string>& prefixes, bool json);
+
+struct CarryArguments {
+    std::string file;
+    Filter filter;
+    std::string into;
+    bool with_sources = false;
+    bool json = false;
+};
+int export_bundle(const Settings& settings, const CarryArguments& arguments);
+int import_bundle(Settings settings, const CarryArguments& arguments);
+
+int doctor(const Settings& settings, bool json);
 int stats(const Settings& settings, bool zero, bool json);
 int verify(const Settings& settings, bool repair, bool json);
 int config(const Settings& settings, bool json);

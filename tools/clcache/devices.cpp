@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
+#include "driver/nvidia.hpp"
 #include "os/child.hpp"
 #include "util/archive.hpp"
 
@@ -32,7 +33,10 @@ std::vector<Described> describe_devices(const Settings& settings) {
                              : (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu"
                                                                 : "accelerator";
             try {
-                described.device = cache.target(device).device;
+                const driver::Target& target = cache.target(device);
+                described.device = target.device;
+                described.exclusive = target.traits->family == driver::Family::nvidia &&
+                                      driver::nvidia::is_exclusive(device);
             } catch (const Uncacheable& problem) {
                 described.device.name = cl::info(device, CL_DEVICE_NAME).text();
                 described.problem = problem.what();
@@ -69,7 +73,7 @@ std::vector<size_t> choose_devices(const std::vector<Described>& devices,
         bool matched = false;
         std::string choices;
         for (size_t i = 0; i < devices.size(); ++i) {
-            const auto& [device, type, problem] = devices[i];
+            const auto& [device, type, problem, exclusive] = devices[i];
             choices += fmt::format("\n  {}: {} ({}, {})", i, device.name, device.platform, type);
             if (number ? word == std::to_string(i)
                        : word == "all" || word == type || mentions(device.name, word) ||

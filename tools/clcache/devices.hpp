@@ -9,9 +9,12 @@ cl::Devices all_devices();
 
 struct Described {
     driver::Device device;
-    std::string type;     ///< cpu, gpu or accelerator
-    std::string problem;  ///< why its builds cannot be cached, if they cannot
-    static void fields(auto& self, auto& visit) { visit(self.device, self.type, self.problem); }
+    std::string type;        ///< cpu, gpu or accelerator
+    std::string problem;     ///< why its builds cannot be cached, if they cannot
+    bool exclusive = false;  ///< only one process at a time can use it
+    static void fields(auto& self, auto& visit) {
+        visit(self.device, self.type, self.problem, self.exclusive);
+    }
 };
 /// The same list, from a child process, so that this one stays free to fork.
 std::vector<Described> describe_devices(const Settings& settings);

@@ -21,6 +21,7 @@ public:
         add_warm();
         add_listing();
         add_show();
+        add_carrying();
         add_upkeep();
     }
 
@@ -80,6 +81,9 @@ private:
         app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
         app->add_flag("--wait", run_.wait, "Finish put-off work before returning");
         app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
+        app->add_flag("--prewarm", run_.prewarm,
+                      "Build what it built before, on all cores, while it starts");
+        app->add_flag("--report", run_.report, "Show where its start-up went");
         app->add_option("command", run_.command, "The program and its arguments")
             ->type_name("WORD");
     }
@@ -121,11 +125,11 @@ private:
             ->capture_default_str();
         app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
         app->add_flag("--background", warm_.background)->group("");
+        app->add_flag("--beside", warm_.beside)->group("");
         app->add_option("--job", warm_.job)->group("");
     }
 
-    void add_filter(CLI::App* app) {
-        Filter& filter = list_.filter;
+    static void add_filter(CLI::App* app, Filter& filter) {
         const auto text = [&](const std::string& name, std::string& value, const std::string& type,
                               const std::string& about) {
             // An empty value, as from an unset shell variable, must not select everything.
@@ -172,7 +176,7 @@ private:
         for (CLI::App* app : {ls, remove}) {
             app->add_flag("--all", list_.all, "Needed to remove everything");
             app->add_flag("-n,--dry-run", list_.dry_run, "Only show what would be removed");
-            add_filter(app);
+            add_filter(app, list_.filter);
         }
     }
 
@@ -198,7 +202,41 @@ private:
             ->excludes(binary);
     }
 
+    void add_carrying() {
+        const auto with_carry = [this](auto function) {
+            return [this, function](const Settings& settings) {
+                carry_.json = json_;
+                return function(settings, carry_);
+            };
+        };
+        CLI::App* out = command("export", "Write entries to one file",
+                                "  clcache export app.bundle --application solver\n  clcache "
+                                "export all.bundle --with-sources",
+                                with_carry(export_bundle));
+        CLI::App* in = command(
+            "import", "Take in an exported file",
+            "  clcache import app.bundle\n  clcache import app.bundle --into /opt/app/kernels",
+            with_carry(import_bundle));
+        for (CLI::App* app : {out, in})
+            app->add_option("file", carry_.file, "The bundle")->required()->type_name("FILE");
+        out->add_flag("--with-sources", carry_.with_sources,
+                      "Add recipes, which hold the sources and headers");
+        add_filter(out, carry_.filter);
+        in->add_option("--into", carry_.into,
+                       "Fill this world-readable folder, for CLCACHE_PREBUILT")
+            ->type_name("DIR");
+    }
+
     void add_upkeep() {
+        command("explain", "Say why the last miss missed, or how two entries differ",
+                "  clcache explain\n  clcache explain 3fa9\n  clcache explain 3fa9 c01d",
+                [this](const Settings& settings) { return explain(settings, explained_, json_); })
+            ->add_option("keys", explained_, "An entry to explain, or two to compare")
+            ->expected(1, 2)
+            ->type_name("KEY");
+        command("doctor", "Check the set-up, with a real miss and hit on each device",
+                "  clcache doctor",
+                [this](const Settings& settings) { return doctor(settings, json_); });
         command("stats", "Show hits, misses, time saved and size",
                 "  clcache stats\n  clcache stats --zero",
                 [this](const Settings& settings) { return stats(settings, zero_, json_); })
@@ -218,6 +256,8 @@ private:
     WarmArguments warm_;
     ListArguments list_;
     ShowArguments show_;
+    CarryArguments carry_;
+    std::vector<std::string> explained_;
     bool zero_ = false;
     bool repair_ = false;
 };

@@ -72,9 +72,9 @@ std::string show_duration(uint64_t micros) {
                           : fmt::format("{:.1f} h", seconds / 3600);
 }
 
-std::string show_age(int64_t unix_time) {
+std::string show_age(int64_t unix_micros) {
     const int64_t seconds =
-        std::max<int64_t>(WallClock::to_time_t(WallClock::now()) - unix_time, 0);
+        std::max<int64_t>(WallClock::now().time_since_epoch() / 1us - unix_micros, 0) / 1'000'000;
     if (seconds < 120) return fmt::format("{}s ago", seconds);
     if (seconds < 7200) return fmt::format("{}m ago", seconds / 60);
     return seconds < 172'800 ? fmt::format("{}h ago", seconds / 3600)

@@ -26,7 +26,7 @@ std::string paint(std::string_view text, Colour colour);
 
 std::string show_size(uint64_t bytes);
 std::string show_duration(uint64_t micros);
-std::string show_age(int64_t unix_time);
+std::string show_age(int64_t unix_micros);
 /// "1 hit", "2 hits"
 std::string counted(uint64_t count, std::string_view one, std::string_view many = "");
 

@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "os/child.hpp"
 #include "output.hpp"
+#include "report.hpp"
 #include "worker/queue.hpp"
 
 namespace clcache::cli {
@@ -17,31 +18,14 @@ bool is_later_mpi_rank() {
     return false;
 }
 
-Tally tally_of(const std::vector<Event>& events) {
-    Tally tally;
-    for (const Event& event : events) tally.add(event.outcome, event.reason, 1, event.saved_micros);
-    return tally;
-}
-
-std::string summary(const Settings& settings, const run_channel::Received& received) {
-    if (settings.disable) return "not caching: CLCACHE_DISABLE is set";
-    if (!received.attached) {
-        return "could not attach: the program made no call to an OpenCL loader that has a driver. "
-               "It may "
-               "not use OpenCL, or be linked statically or straight to a driver, be set-uid, or "
-               "clear "
-               "its environment";
-    }
-    const Tally tally = tally_of(received.events);
-    std::string line = counted(tally.hits, "hit") + ", " + counted(tally.misses, "miss", "misses");
-    if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
-    line += ", " + show_duration(tally.saved_micros) + " saved";
-    for (const Event& event : received.events) {
-        if (event.trouble) return line + " (" + event.detail + ')';
-        if (event.outcome == Outcome::uncached)
-            return fmt::format("{} ({}: {})", line, name_of(event.reason), event.detail);
-    }
-    return line;
+/// The leases share the builds out between the program and these processes.
+void prewarm(const Settings& settings, const std::vector<std::string>& command) {
+    if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
+    os::Environment environment = settings.to_environment();  // first, so that these are found
+    for (std::string& variable : os::environment()) environment.push_back(std::move(variable));
+    os::spawn_detached({os::own_program(), "warm", "--recorded", "--beside",
+                        "--application=" + os::application_name(command)},
+                       environment);
 }
 
 }  // namespace
@@ -54,10 +38,14 @@ int run(const Settings& settings, const RunArguments& arguments) {
     try {
         if (!settings.disable)
             environment = attaching_environment(settings, channel.path_for_children());
+        if (arguments.report)
+            environment.push_back(std::string(run_channel::timing_variable) + "=1");
     } catch (const std::exception& problem) {
         obstacle = problem.what();
     }
+    if (arguments.prewarm) prewarm(settings, arguments.command);
 
+    Run run{.began_micros = steady_micros()};
     os::Exit exit;
     try {
         exit = os::run_child(arguments.command, environment);
@@ -65,22 +53,27 @@ int run(const Settings& settings, const RunArguments& arguments) {
         tell(error.what());
         return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does
     }
-    if (arguments.wait && exit.signal == 0) worker::drain(Cache(settings), os::processor_count());
+    run.took_micros = steady_micros() - run.began_micros;
+    run.messages = run_channel::receive(channel);
 
-    const run_channel::Received received = run_channel::receive(channel);
-    const Tally tally = tally_of(received.events);
     std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
+    try {
+        if (arguments.wait && exit.signal == 0)
+            worker::drain(Cache(settings), os::processor_count());
+    } catch (const std::exception& problem) {  // nor must trouble with the cache
+        tell(problem.what());
+    }
     if (!obstacle.empty()) {
         tell("could not attach: " + obstacle);
-    } else if (!arguments.quiet && !is_later_mpi_rank()) {
-        tell(summary(settings, received));
+    } else if ((!arguments.quiet || arguments.report) && !is_later_mpi_rank()) {
+        print_summary(settings, run, arguments.report, arguments.json);
     }
-    if (arguments.require_hits && exit.ok() &&
-        (!received.attached || tally.misses + tally.uncached_total() > 0)) {
-        tell(received.attached
-                 ? "--require-hits: " + counted(tally.misses + tally.uncached_total(), "program") +
-                       " had to be compiled"
-                 : "--require-hits: the cache was not in use");
+    const Tally tally = run.tally();
+    const uint64_t compiled = tally.misses + tally.uncached_total();
+    if (arguments.require_hits && exit.ok() && (!run.attached() || compiled > 0)) {
+        tell("--require-hits: " + (run.attached()
+                                       ? counted(compiled, "program") + " had to be compiled"
+                                       : "the cache was not in use"));
         return 1;
     }
     os::exit_like(exit);

@@ -20,11 +20,12 @@ int64_t parse_age(std::string_view flag, const std::string& text) {
     const auto [end, error] =
         std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
     const auto unit = units.find(std::string_view(*end == ' ' ? end + 1 : end));
-    if (error != std::errc() || unit == units.end() || !(number >= 0 && number < 1e9)) {
+    if (error != std::errc() || unit == units.end() || !(number >= 0 && number < 1e7)) {
         throw Misuse(
             fmt::format("{} {}: expected an age such as 90s, 15m, 12h, 30d or 2w", flag, text));
     }
-    return WallClock::to_time_t(WallClock::now()) - static_cast<int64_t>(number * unit->second);
+    return WallClock::now().time_since_epoch() / 1us -
+           static_cast<int64_t>(number * unit->second * 1e6);
 }
 
 uint64_t parse_size_of(std::string_view flag, const std::string& text) {
@@ -55,12 +56,12 @@ const Folder& own_folder(const Store& store, bool for_writing) {
     return *store.own();
 }
 
-Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
+Key resolve_key(const std::string& prefix, const std::vector<Row>& rows) {
     std::string digits = prefix;
     for (char& c : digits) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     std::set<Key> found;
-    for (const Key& key : keys) {
-        if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
+    for (const Row& row : rows) {
+        if (!digits.empty() && hex(row.key).starts_with(digits)) found.insert(row.key);
     }
     if (found.empty())
         throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
@@ -87,12 +88,7 @@ std::vector<Row> select(const Settings& settings, const Store& store, const Filt
 
     std::vector<Row> rows = list_entries(store);
     std::set<Key> named;
-    if (!filter.keys.empty()) {
-        std::vector<Key> keys;
-        keys.reserve(rows.size());
-        for (const Row& row : rows) keys.push_back(row.key);
-        for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys));
-    }
+    for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, rows));
     std::erase_if(rows, [&](const Row& row) {
         return !((named.empty() || named.contains(row.key)) &&
                  (mentions(row.device, filter.device) || mentions(row.platform, filter.device)) &&
@@ -130,8 +126,8 @@ Json to_json(const Row& row) {
     members.emplace_back("size", row.size);
     members.emplace_back("build_seconds", static_cast<double>(row.build_micros) / 1e6);
     members.emplace_back("hits", row.hits);
-    members.emplace_back("created", row.created);
-    members.emplace_back("last_used", row.last_used);
+    members.emplace_back("created", row.created / 1'000'000);
+    members.emplace_back("last_used", row.last_used / 1'000'000);
     members.emplace_back("native", row.native != 0);
     members.emplace_back("shapes", row.shapes);
     return object;

@@ -13,8 +13,8 @@ const Folder& own_folder(const Store& store, bool for_writing = false);
 /// Throws Misuse for a value that cannot be read, and for a prefix that is not one entry's.
 std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter);
 
-/// The one of `keys` that starts with `prefix`.
-Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
+/// The one key that starts with `prefix`.
+Key resolve_key(const std::string& prefix, const std::vector<Row>& rows);
 
 /// Without marking it as used.
 Entry read_entry(const Store& store, const Key& key);

@@ -160,7 +160,13 @@ int warm(Settings settings, const WarmArguments& arguments) {
     os::set_variable("CLCACHE_DISABLE", "1");
 
     const std::vector<Described> devices = describe_devices(settings);
-    const std::vector<size_t> chosen = distinct_devices(devices, arguments.devices);
+    std::vector<size_t> chosen = distinct_devices(devices, arguments.devices);
+    // Beside an application, never make it wait for a costly export or lock it out of its GPU.
+    std::erase_if(chosen, [&](size_t i) {
+        return arguments.beside &&
+               (devices[i].exclusive ||
+                driver::traits_for(devices[i].device.platform, true).costly_export);
+    });
     std::vector<Task> tasks;
     for (const Target& target : targets) {
         const bool own_choice = arguments.devices.empty() && !target.devices.empty();
@@ -191,9 +197,7 @@ int warm(Settings settings, const WarmArguments& arguments) {
             return encode(tasks[i].run(builder ? *builder : builder.emplace(settings, published)));
         },
         [&](size_t i, const os::ItemResult& result) {
-            report.add(tasks[i], devices[tasks[i].device].device.name,
-                       result.failure.empty() ? decode<Built>(result.output)
-                                              : Built{.problem = result.failure});
+            report.add(tasks[i], devices[tasks[i].device].device.name, Built::from(result));
         });
     worker::drain(cache, parallel);
     return report.finish();

@@ -1,0 +1,155 @@
+// Builds on threads of their own, as many at a time as there are cores to spare.
+#include "library/exports.hpp"
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+
+#include "engine/engine.hpp"
+
+namespace {
+
+using namespace clcache;
+
+enum class Phase { waiting, running, ended };
+
+struct Work {
+    cl::Handle<cl_program> program;
+    cl::Devices devices;
+    std::string options;
+    // Under os::lock_tables.
+    Phase phase = Phase::waiting;
+    cl_int status = CL_SUCCESS;
+};
+
+class Builders {
+public:
+    /// Never destroyed: a build may be running at exit.
+    static Builders& of_process() {
+        static auto* const builders = new Builders;
+        return *builders;
+    }
+
+    void start(const std::shared_ptr<Work>& work) {
+        arrange_to_finish();
+        const auto lock = os::lock_tables();
+        if (std::exchange(process_, os::process_id()) !=
+            process_) {  // after a fork the threads are gone
+            threads_ = 0;
+        }
+        if (threads_ < std::max(std::thread::hardware_concurrency(), 2U) - 1) {
+            os::quiet_thread([this](const std::stop_token&) { serve(); }).detach();
+            ++threads_;
+        }
+        queue_.push_back(work);
+    }
+
+    /// The caller keeps the work alive, so that no program is released under the lock.
+    void cancel(const std::shared_ptr<Work>& work) {
+        const auto lock = os::lock_tables();
+        queue_.remove(work);
+    }
+
+    cl_int wait(const Work& work) {
+        auto lock = os::lock_tables();
+        changed_.wait(lock, [&] { return work.phase == Phase::ended; });
+        return work.status;
+    }
+
+private:
+    std::shared_ptr<Work> next() {
+        const auto lock = os::lock_tables();
+        if (queue_.empty() || exiting_) {
+            --threads_;
+            changed_.notify_all();
+            return nullptr;
+        }
+        std::shared_ptr<Work> work = std::move(queue_.front());
+        queue_.pop_front();
+        work->phase = Phase::running;
+        return work;
+    }
+
+    void serve() {
+        while (const std::shared_ptr<Work> work = next()) {
+            const cl_int status = cl::below.clBuildProgram(
+                work->program.get(), cl::count(work->devices), work->devices.data(),
+                work->options.c_str(), nullptr, nullptr);
+            work->program = {};
+            const auto lock = os::lock_tables();
+            work->status = status;
+            work->phase = Phase::ended;
+            changed_.notify_all();
+        }
+    }
+
+    /// A compiler crashes if its static objects are destroyed under it, so exit waits for it.
+    static void finish() {
+        Builders& self = of_process();
+        auto lock = os::lock_tables();
+        self.exiting_ = true;
+        self.changed_.wait(lock,
+                           [&] { return self.threads_ == 0 || self.process_ != os::process_id(); });
+    }
+
+    static void arrange_to_finish() {
+        // The main thread's own objects go before any static one, however late that was made.
+        struct AtExit {
+            ~AtExit() { finish(); }
+        };
+        if (os::is_main_thread()) {
+            thread_local const AtExit first;
+        } else {
+            static const AtExit at_least;
+        }
+    }
+
+    std::list<std::shared_ptr<Work>> queue_;
+    std::condition_variable changed_;
+    unsigned threads_ = 0;
+    int process_ = 0;
+    bool exiting_ = false;
+};
+
+}  // namespace
+
+struct clcache_build_object {
+    std::shared_ptr<Work> work;
+};
+
+namespace {
+
+clcache_build start_build(cl_program program, cl_uint count, const cl_device_id* devices,
+                          const char* options, cl_int* status) {
+    const cl_int result = (count == 0) != (devices == nullptr) ? CL_INVALID_VALUE
+                                                               : cl::below.clRetainProgram(program);
+    if (status != nullptr) *status = result;
+    if (result != CL_SUCCESS) return nullptr;
+    const auto work = std::make_shared<Work>(
+        Work{cl::Handle(program), {devices, devices + count}, options != nullptr ? options : ""});
+    Builders::of_process().start(work);
+    return new clcache_build_object{work};
+}
+
+}  // namespace
+
+clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
+                                const cl_device_id* device_list, const char* options,
+                                cl_int* errcode_ret) {
+    return engine::shielded<start_build>(program, num_devices, device_list, options, errcode_ret);
+}
+
+cl_bool clcacheIsBuildDone(clcache_build build) {
+    const auto lock = os::lock_tables();
+    return build == nullptr || build->work->phase == Phase::ended ? CL_TRUE : CL_FALSE;
+}
+
+cl_int clcacheFinishBuild(clcache_build build) {
+    const std::unique_ptr<clcache_build_object> own(build);
+    return own ? Builders::of_process().wait(*own->work) : CL_INVALID_VALUE;
+}
+
+void clcacheCancelBuild(clcache_build build) {
+    const std::unique_ptr<clcache_build_object> own(build);
+    if (own) Builders::of_process().cancel(own->work);
+}

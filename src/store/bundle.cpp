@@ -1,0 +1,70 @@
+#include "store/bundle.hpp"
+
+#include "key/key.hpp"
+
+namespace clcache {
+namespace {
+
+constexpr std::string_view magic("clcache bundle\0\0", 16);
+
+std::string_view sum_of(std::string_view frame) {
+    return frame.substr(frame.size() - sizeof(Checksum));
+}
+
+}  // namespace
+
+BundleWriter::BundleWriter(fs::path path, bool holds_sources)
+    : path_(std::move(path)),
+      temporary_(path_.native() + '.' + os::unique_name()),
+      file_(os::File::create(temporary_, holds_sources ? 0600 : 0644).value()) {}
+
+BundleWriter::~BundleWriter() {
+    os::remove(temporary_);
+}
+
+void BundleWriter::add(std::string_view frame) {
+    if (sums_.empty()) file_.write(std::string(magic) + encode(format_version));
+    file_.write(encode(frame));
+    sums_ += sum_of(frame);
+}
+
+uint64_t BundleWriter::finish() {
+    if (sums_.empty()) throw std::runtime_error("there is nothing to export");
+    const uint64_t size = file_.write(encode(uint64_t{0}, checksum(sums_)));
+    file_.flush();
+    fs::rename(temporary_, path_);
+    return size;
+}
+
+void read_bundle(const os::File& file,
+                 const std::function<void(const FrameHeader&, std::string_view)>& visit) {
+    const uint64_t size = file.status().size;
+    uint64_t offset = 0;
+    const auto take = [&](uint64_t count) {
+        if (count > size - offset) throw Damaged("it is cut short");
+        std::string bytes(count, '\0');
+        bytes.resize(file.read(std::exchange(offset, offset + count), bytes).size());
+        return bytes;
+    };
+    if (size < magic.size() || take(magic.size()) != magic)
+        throw Damaged("it is not a clcache bundle");
+    if (decode<uint64_t>(take(8)) != format_version)
+        throw Damaged("it is damaged, or from a newer clcache");
+
+    std::string sums;
+    while (const auto length = decode<uint64_t>(take(8))) {
+        if (length > max_frame_size) throw Damaged("a part is over the limit of 2 GiB");
+        const std::string frame = take(length);
+        const std::optional<FrameHeader> header = peek(frame);
+        if (!header || (header->kind != Kind::entry && header->kind != Kind::recipe)) {
+            throw Damaged("a part is neither an entry nor a recipe");
+        }
+        visit(*header, frame);
+        sums += sum_of(frame);
+    }
+    if (decode<Checksum>(take(sizeof(Checksum))) != checksum(sums) || offset != size) {
+        throw Damaged("its checksum is wrong");
+    }
+}
+
+}  // namespace clcache

@@ -1,0 +1,397 @@
+"""Prebuilding, carrying and inspecting, as three kinds of user do."""
+import fcntl
+import json
+import os
+import pty
+import shutil
+import struct
+import subprocess
+import termios
+import time
+
+import pytest
+
+from conftest import CLCACHE, PROGRAMS, four, kernel, on, wait_until
+from drivers import BUILD, DRIVERS
+
+MANIFEST = """options = "-I inc"
+
+[[program]]
+file = "k.cl"
+vary = { B = [1, 2], A = ["10", "20"] }
+
+[[program]]
+files = ["more"]
+options = "-w"
+"""
+
+
+def readable(path):
+    """A file's bytes, with those of every zstd frame in it."""
+    data = path.read_bytes()
+    starts = [i for i in range(len(data)) if data.startswith(b"\x28\xb5\x2f\xfd", i)]
+    unpack = ["zstd", "-dcq"]
+    return data + b"".join(
+        subprocess.run(unpack, input=data[i:], capture_output=True).stdout for i in starts
+    )
+
+
+def on_terminal(box, *words, columns=80, **more):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    box.cli(*words, stdout=theirs, stderr=theirs, status=None, **more)
+    text = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    return text
+
+
+def reasons(box, *keys):
+    return {item["what"]: item["lines"] for item in box.json("explain", *keys)["inputs"]}
+
+
+@on("intel", "pocl")
+def test_someone_ships_a_program_that_starts_without_compiling(box):
+    box.write("k.cl", kernel(1))
+    app = ("--", PROGRAMS / "runner", "build=k.cl")
+    assert "had to be compiled" in box.cli("run", "--require-hits", *app, status=1).err
+    box.cli("export", "app.bundle")  # which finishes the put-off work first
+
+    customer = {"CLCACHE_DIR": box.root / "customer", "CLCACHE_PREBUILT": box.root / "opt"}
+    assert (
+        "1 fit this machine"
+        in box.cli("import", "app.bundle", "--into", box.root / "opt", env=customer).out
+    )
+    result = box.cli("run", "--require-hits", *app, env=customer)
+    assert (result.out, result.compiles) == (four(1), 0)
+
+
+def test_someone_generates_kernels_and_moves_to_another_driver(box):
+    box.write("tmp1/v.h", "#define V 6\n")
+    box.write("k.cl", kernel("V", '#include "v.h"'))
+    box.expect(6, 1, f"options=-I{box.work}/tmp1")
+    box.call(*box.command("layer", "transcript"), "separate", "3", "1")
+    box.cli("export", "all.bundle", "--with-sources")
+    shutil.rmtree(box.work / "tmp1")
+
+    box.env.update(DRIVERS["intel"].environment(box.root / "other"), CLCACHE_DIR=box.root / "new")
+    imported = box.json("import", "all.bundle")
+    assert imported["fit"] == 0 and "Oclgrind" in next(iter(imported["misfits"]))
+    assert box.json("warm", "--recorded")["failed"] == 0
+    assert box.json("warm", "--recorded")["built"] == 0
+    box.write("tmp2/v.h", "#define V 6\n")
+    box.expect(6, 0, f"options=-I{box.work}/tmp2")
+    assert box.call(*box.command("layer", "transcript"), "separate", "3", "1").compiles == 0
+
+
+@on("intel", "pocl")
+def test_the_load_balancer_example(box):
+    env = {"LD_PRELOAD": box.driver.preload}
+    assert "\nright, with " in box.call(BUILD / "examples/load_balancer", env=env).out
+    box.settle()
+    again = box.call(BUILD / "examples/load_balancer", env=env)
+    assert again.out.endswith("right, with 4 hits\n") and again.compiles == 0
+
+
+def test_someone_asks_why_two_machines_differ(box):
+    box.write(
+        "k.cl", kernel("t[0]", "#define T volatile local int t[N]; t[0] = 1;").replace("{", "{ T")
+    )
+    keys = []
+    for name, flags in [("a", "-DN=4"), ("b", "-DN=64")]:
+        env = {"CLCACHE_DIR": box.root / name, "OCLGRIND_BUILD_OPTIONS": flags}
+        box.expect(1, 1, env=env)
+        box.cli("export", f"{name}.bundle", env=env)
+        box.cli("import", f"{name}.bundle")
+        keys.append(box.json("ls", env=env)[0]["key"][:8])
+    assert reasons(box, *keys)["variable OCLGRIND_BUILD_OPTIONS"] == ["- -DN=4", "+ -DN=64"]
+    text = box.cli("explain", *keys).out
+    assert "local memory 16 B" in text and "local memory 256 B" in text
+
+
+@on("oclgrind", "pocl")
+def test_explain_names_the_cause_of_the_last_miss(box):
+    box.env["CLCACHE_WORKER"] = "off"
+    box.write("v.h", "// V\n#define V 1\n")
+    box.write("k.cl", kernel("V", '#include "v.h"'))
+    box.expect(1, 1, "options=-DA=1 -w")
+    assert box.json("explain")["against"] is None
+    box.expect(1, 1, "options=-D A=2 -w", settle=False)
+    assert reasons(box) == {"options": ["- -DA=1", "+ -DA=2"]}
+    box.settle()
+    box.write("v.h", "// V\n#define V 2\n")
+    box.expect(2, 1, "options=-DA=2 -w")
+    assert reasons(box) == {"header v.h": ["- 2: #define V 1", "+ 2: #define V 2"]}
+    box.write("k.cl", kernel("V", '#include "v.h"\n#define NEW'))
+    box.expect(2, 1, "options=-DA=2 -w")
+    assert reasons(box) == {"source": ["+ 2: #define NEW"]}
+
+
+def test_warm_takes_a_grid_in_the_order_given(box):
+    box.write("k.cl", kernel("A + B"))
+    report = box.json(
+        "warm", "k.cl", "--options=-w", "--vary", "B=1,2", "--vary", "A=10, 20", "-j", 3
+    )
+    assert (report["built"], report["cached"]) == (4, 0)
+    box.expect(22, 0, "options=-w -DB=2 -DA=20")
+    assert (
+        box.json("warm", "k.cl", "--options", "-w", "--vary", "B=1,3", "--vary", "A=10")["cached"]
+        == 1
+    )
+    assert box.json("stats")["misses"] == 0
+
+
+@pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n")])
+def test_warm_takes_a_manifest(box, start, line_end):
+    box.write("p/kernels.toml", start + MANIFEST.replace("\n", line_end))
+    box.write("p/inc/v.h", "#define V 100\n")
+    box.write("p/k.cl", kernel("V + A + B", "#include <v.h>"))
+    box.write("p/more/deep/x.cl", kernel(1))
+    box.write("p/more/notes.txt", "not a kernel")
+    assert box.json("warm", "p/kernels.toml")["built"] == 5
+    box.expect(121, 0, "chdir=p", "options=-I inc -DB=1 -DA=20")
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ('[[program]]\nfile = "absent.cl"', "m.toml:2: absent.cl: no such file"),
+        ('[[program]]\nfile = "k.cl"\noption = "-w"', "m.toml:3: unknown key `option`"),
+        ("[[program]]\nfile = k.cl", "m.toml:2: "),
+        ('[[program]]\nfile = "k.cl"\nvary = { X = [1.5] }', "m.toml:3: expected"),
+        ('[program]\nfile = "k.cl"', "[[program]]"),
+    ],
+)
+def test_a_mistake_in_a_manifest_is_named_with_its_line(box, text, message):
+    box.write("k.cl", kernel(1))
+    assert message in box.cli("warm", box.write("m.toml", text).name, status=2).err
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["warm"], "name files"),
+        (["warm", "absent.cl"], "absent.cl"),
+        (["warm", "k.cl", "--vary", "8,16"], "--vary 8,16"),
+        (["warm", "k.cl", "--device", "quantum"], "0: Oclgrind Simulator"),
+        (["warm", "k.cl", *["--vary", "A=" + ",".join("0123456789")] * 9], "100,000"),
+        (["ls", "--larger-than", "big"], "--larger-than big"),
+        (["ls", "--older-than", "30"], "--older-than 30"),
+        (["ls", "--colour"], "--colour"),
+        (["purge"], "--all"),
+        (["purge", "--kernel", ""], "empty"),
+        (["ls", "--purge"], "--all"),
+        (["show", "abc"], '"abc"'),
+        (["frobnicate"], "frobnicate"),
+    ],
+)
+def test_a_wrong_word_is_named(box, words, message):
+    box.write("k.cl", kernel(1))
+    assert message in box.cli(*words, status=2).err
+
+
+@pytest.mark.parametrize(
+    "fault, message", [("kill -SEGV $PPID", "signal"), ("exec sleep 4 >&- 2>&-", "timed out")]
+)
+def test_a_crash_a_hang_or_an_error_costs_one_item(box, fault, message):
+    for name, value in [("a", 1), ("b", 2), ("c", "missing"), ("d", 4)]:
+        box.write(f"all/{name}.cl", kernel(value))
+    env = {"SPY_BEFORE": f"if mkdir once 2>&-; then {fault}; fi"}
+    result = box.cli("warm", "all", "-j1", "--timeout", 2, env=env, status=1)
+    assert "2 built, 0 already cached, 2 failed" in result.out
+    first, second = result.err.split("clcache: ")[1:]
+    assert "a.cl" in first and message in first and "c.cl" in second and "'missing'" in second
+
+
+@on("intel")
+def test_prewarm_builds_beside_the_program(box):
+    steps = [f"build={box.write(f'{n}.cl', kernel(n))}" for n in range(4)]
+    box.run(*steps)
+    for entry in box.entries():
+        entry.unlink()
+    wait = f"shell=until [ $(grep -c build {box.spy_log}) = 8 ]; do sleep 0.05; done"
+    result = box.cli("run", "--prewarm", "--", PROGRAMS / "runner", wait, *steps)
+    assert result.compiles == 4 and result.err.startswith("clcache: 4 hits, 0 misses")
+    wait_until(lambda: not box.files("locks/*"))
+
+
+@on("intel", "pocl", "oclgrind")
+def test_sources_travel_and_are_written_only_when_asked(box):
+    box.write("k.cl", kernel("x", "constant int x = 1.5; // trade_secret"))
+    assert "warning" in box.run("log", "build=k.cl").out
+    for flags, present in [((), False), (("--with-sources",), True)]:
+        box.cli("export", "out.bundle", *flags)
+        assert (b"trade_secret" in readable(box.work / "out.bundle")) == present
+    box.cli("purge", "--all")
+    box.expect(1, 1, env={"CLCACHE_RECORD": 0})
+    box.cli("import", "out.bundle", env={"CLCACHE_RECORD": 0})
+    assert not any(b"trade_secret" in readable(path) for path in box.files())
+    assert "warning" in box.run("log", "build=k.cl").out
+
+
+@pytest.mark.parametrize("harm", ["cut", "flipped", "extended", "text", "oversized"])
+def test_a_bad_bundle_is_refused_by_name_and_changes_nothing(box, harm):
+    box.write("k.cl", kernel("N"))
+    box.cli("warm", "k.cl", "--vary", "N=1,2,3")
+    box.cli("export", "x.bundle")
+    data = (box.work / "x.bundle").read_bytes()
+    box.write(
+        "x.bundle",
+        {
+            "cut": data[:-30],
+            "flipped": data[:-99] + bytes([data[-99] ^ 1]) + data[-98:],
+            "extended": data + b"\n",
+            "text": b"hello",
+            "oversized": data + bytes(200_000),
+        }[harm],
+    )
+    env = {"CLCACHE_DIR": box.root / "new", "CLCACHE_MAX_SIZE": "200kB"}
+    assert "x.bundle was refused" in box.cli("import", "x.bundle", env=env, status=1).err
+    assert not (box.root / "new").exists()
+
+
+def test_filters_order_and_purging(box):
+    box.write("small.cl", "kernel void alpha() {}")
+    box.write(
+        "large.cl",
+        "".join(f"kernel void beta{i}(global int* x) {{ *x = {i}; }}" for i in range(60)),
+    )
+    box.write("k.cl", kernel(1))
+    box.cli("warm", "small.cl", "large.cl")
+    box.expect(1, 1)
+    box.expect(1, 0)
+
+    def names(*words):
+        return [row["application"] for row in box.json("ls", *words)]
+
+    rows = {row["application"]: row for row in box.json("ls")}
+    old = next(path for path in box.entries() if path.name == rows["small.cl"]["key"])
+    os.utime(old, (0, time.time() - 40 * 86400))
+    assert names() == ["runner", "large.cl", "small.cl"] and rows["runner"]["hits"] == 1
+    assert (
+        names("--sort", "size")[0] == "large.cl" and names("--sort", "kernel", "-r")[0] == "runner"
+    )
+    assert (
+        names("--kernel", "BETA7")
+        == names("--larger-than", rows["large.cl"]["size"] - 1)
+        == ["large.cl"]
+    )
+    assert names("--older-than", "30d") == names(old.name[:10].upper()) == ["small.cl"]
+    assert names("--device", "oclgrind", "--newer-than", "1h", "--application", "run") == ["runner"]
+    assert names("--outdated") == names("--kernel", "%") == names("--app", "' OR 1=1 --") == []
+
+    assert (
+        "Would remove 1 entry" in box.cli("purge", "--older-than", "30d", "--dry-run").out
+        and old.exists()
+    )
+    box.cli("purge", old.name[:10])
+    box.cli("ls", "--purge", "--kernel", "beta")
+    assert names() == ["runner"] and len(box.files("*.recipe")) == 1
+    box.cli("purge", "--all")
+    assert names() == []
+    box.expect(1, 1)
+    assert box.json("stats")["misses"] == 2 and box.json("stats", "--zero")["misses"] == 0
+
+
+@on("pocl")
+def test_entries_of_an_earlier_driver_are_outdated(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1)
+    assert box.json("ls", "--outdated") == []
+    updated = DRIVERS["pocl7"].environment(box.root / "updated")
+    box.cli("warm", "--recorded", env=updated)
+    assert "driver" in reasons(box)
+    box.cli("purge", "--outdated", env=updated)
+    box.expect(1, 0, env=updated)
+    assert len(box.json("ls")) == 1
+
+
+def test_show(box):
+    source = kernel("V", '#include "v.h"\n#warning careful')
+    box.write("v.h", "#define V 1\n")
+    box.write("k.cl", source)
+    box.expect(1, 1, "options=-DX")
+    key = box.json("ls")[0]["key"][:6]
+    text = box.cli("show", key).out
+    assert all(part in text for part in ("-DX", "v.h", "Oclgrind", "careful", "runner"))
+    assert box.cli("show", key, "--source").out == source
+    assert box.cli("show", key, "--binary").out.startswith("BC")
+    assert box.json("show", key)["headers"] == ["v.h"]
+
+
+def test_on_a_terminal_tables_fit_and_foreign_text_cannot_act(box):
+    evil = "\x1b]0;owned\x07\x1b[2J"
+    name = "a_kernel_with_a_long_name_" * 3
+    box.write(
+        f"{evil}.cl", f'#warning {evil}\nconstant char s[] = "{evil}"; kernel void {name}() {{}}'
+    )
+    warm = ("warm", f"{evil}.cl", f"--options=-DX={evil}", "--vary", "Y=1,2")
+    plain = {"NO_COLOR": 1}
+    shown = [box.cli(*warm).out]
+    key = box.json("ls")[0]["key"]
+    for words in (
+        ["ls"],
+        ["show", key],
+        ["show", key, "--source"],
+        ["explain"],
+        ["ls", "--json"],
+        ["show", evil],
+    ):
+        shown.append(on_terminal(box, *words, env=plain))
+    assert not any("\x1b" in text or "\x07" in text for text in shown)
+    assert max(len(line) for line in shown[1].splitlines()) <= 80
+    assert "\x1b[1m" in on_terminal(box, "ls") and "\x1b" not in box.cli("ls").out
+    assert "2/2" in on_terminal(box, *warm)
+
+
+@on("pocl")
+def test_the_report_shows_where_start_up_went(box):
+    box.write("k.cl", kernel(1))
+    words = ("--", PROGRAMS / "runner", "build=k.cl")
+    report = json.loads(box.cli("run", "--report", "--json", *words).err)["report"]
+    assert [span["phase"] for span in report] == ["start", "driver", "miss", "launch"]
+    assert all(span["seconds"] > 0 for span in report)
+    box.settle()
+    result = box.cli("run", "--report", *words)
+    assert result.out == four(1) and " hit " in result.err and "first launches" in result.err
+
+
+@on("intel", "pocl")
+def test_doctor_on_a_healthy_machine(box):
+    report = box.json("doctor")
+    assert report["problems"] == 0 and "a hit" in report["checks"][-1]["detail"]
+    assert box.json("ls") == []
+
+
+@pytest.mark.parametrize(
+    "env, cause",
+    [
+        ({"CLCACHE_DIR": None, "HOME": None}, "HOME"),
+        ({"CLCACHE_DIR": "/proc/none"}, "/proc/none"),
+        ({"CLCACHE_DIR": "/tmp"}, "other users"),
+        ({"CLCACHE_DISABLE": 1}, "CLCACHE_DISABLE"),
+        ({"CLCACHE_PREBUILT": "/none"}, "no entries"),
+        ({"OCL_ICD_VENDORS": "/none/"}, "no device"),
+        ({"OCLGRIND_INTERACTIVE": 1}, "OCLGRIND_INTERACTIVE"),
+    ],
+)
+def test_doctor_names_each_problem_with_a_remedy(box, env, cause):
+    problems = [item for item in box.json("doctor", env=env, status=1)["checks"] if not item["ok"]]
+    assert len(problems) == 1 and cause in problems[0]["detail"] and problems[0]["remedy"]
+
+
+def test_config_shows_where_each_setting_came_from(box):
+    file = box.write("../home/.config/clcache/clcache.toml", 'max_size = "1GB"\nworker = "off"\n')
+    settings = box.json("config", env={"CLCACHE_WORKER": "inline"})
+    found = {name: (item["value"], item["origin"]) for name, item in settings.items()}
+    assert found["max_size"] == ("1GB", f"{file.resolve()}:1")
+    assert found["worker"] == ("inline", "CLCACHE_WORKER") and found["record"] == ("1", "default")
+    assert "CLCACHE_MAX_SIZE" in box.cli("ls", env={"CLCACHE_MAX_SIZE": "5 potatoes"}, status=2).err
+
+
+def test_every_command_has_help_with_examples(box):
+    commands = "run warm ls show purge stats explain verify export import doctor config".split()
+    listing = box.call(CLCACHE, "--help").out
+    for command in commands:
+        assert f"  {command} " in listing
+        assert f"Examples:\n  clcache {command}" in box.cli(command, "--help").out

@@ -1,0 +1,79 @@
+// Uses the library's functions beyond OpenCL, one scenario at a time.
+#include <unistd.h>
+
+#include <clcache/clcache.hpp>
+
+#include "common.hpp"
+
+namespace {
+
+std::string source(int value) {
+    return "kernel void k(global int* out) { out[0] = " + std::to_string(value) + "; }";
+}
+
+cl_program built(cl_program program) {
+    check(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), "clBuildProgram");
+    return program;
+}
+
+void outcomes(const Machine& machine) {
+    std::printf("%d", clcacheGetOutcome(machine.program(source(1))));
+    for (const bool enabled : {true, true, false}) {
+        cl_program program = machine.program(source(1));
+        check(clcacheSetCaching(program, enabled ? CL_TRUE : CL_FALSE), "clcacheSetCaching");
+        std::printf(" %d", clcacheGetOutcome(built(program)));
+    }
+    clcache_counters counters{};
+    check(clcacheGetCounters(nullptr, &counters), "clcacheGetCounters");
+    std::printf(", %lu %lu %lu\n", counters.hits, counters.misses, counters.uncached);
+}
+
+void own_cache(const Machine& machine) {
+    cl_program program = nullptr;
+    {
+        const clcache::OwnCache cache({{"dir", "own"}, {"record", "0"}, {"worker", "off"}});
+        built(cache.create(machine.context, source(2)));
+        program = cache.create(machine.context, source(2));
+        std::printf("%lu miss\n", cache.counters().misses);
+    }
+    std::printf("%s, ", machine.run(built(program)).c_str());  // a program outlives the handle
+    std::printf("%d\n", clcacheGetOutcome(program));
+    built(machine.program(source(3)));
+
+    const std::array<const char*, 3> bad = {"worker", "sometimes", nullptr};
+    cl_int status = CL_SUCCESS;
+    std::printf("%d\n", clcacheOpen(bad.data(), &status) == nullptr ? status : 0);
+}
+
+void background(const Machine& machine) {
+    cl_program first = machine.program(source(4));
+    clcache::BackgroundBuild running(first);
+    std::printf("done at once: %d\n", static_cast<int>(running.done()));
+    {
+        std::vector<clcache::BackgroundBuild> cancelled;
+        for (int i = 0; i < 500; ++i) {
+            cl_program program = machine.program(source(100 + i));
+            cancelled.emplace_back(program);
+            clReleaseProgram(program);
+        }
+    }
+    const cl_int status = running.finish();
+    std::printf("%d: %s\n", status, machine.run(first).c_str());
+    std::printf("%d\n", clcache::BackgroundBuild(machine.program("not a program")).finish());
+
+    // The process ends while this one is running.
+    clcacheStartBuild(machine.program(source(5)), 0, nullptr, nullptr, nullptr);
+    usleep(300'000);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) try {
+    const std::string scenario = words[1];
+    (scenario == "outcomes"    ? outcomes
+     : scenario == "own_cache" ? own_cache
+                               : background)(Machine());
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}
