@@ -22,7 +22,7 @@ fi
 
 sanitizers=$kind
 [ "$kind" != address ] || sanitizers=address,undefined
-cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og -DCLCACHE_SANITIZE="$sanitizers"
+cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DCLCACHE_SANITIZE="$sanitizers"
 cmake --build "$build" --target clcache_cli unit_tests spy_layer controls {runner,transcript}{,_dropin,_one_call}
 CLCACHE_PROPERTY_CASES=100 "$build/tests/unit_tests"
 

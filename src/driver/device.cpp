@@ -49,8 +49,8 @@ std::vector<os::Module> driver_modules(cl_device_id device, const Traits& traits
     };
     add([&](const os::Module& module) { return module.holds(code); });
     if (found.empty()) throw std::runtime_error("the driver's library was not found");
-    for (size_t i = 0; i < found.size(); ++i) {
-        for (const std::string& name : std::vector(found[i].needed)) {
+    for (size_t next = 0; next < found.size();) {  // it grows as we go
+        for (const std::string& name : std::vector(found[next++].needed)) {
             if (traits.compiler_libraries.empty() ? !listed(runtime_libraries, name)
                                                   : listed(traits.compiler_libraries, name)) {
                 add([&](const os::Module& module) { return module.soname == name; });

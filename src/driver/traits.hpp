@@ -17,20 +17,20 @@ struct Traits {
         "CL_* OCL_* OPENCL_* AMD_OCL_* AMD_COMGR_* GPU_* IGC_* POCL_* RUSTICL_* CLOVER_* CLVK_*";
     std::string_view harmless = "OCL_ICD_* OPENCL_LAYER* OPENCL_VENDOR_PATH";
     /// Variables that hold more build options.
-    std::string_view option_variables = "";
+    std::string_view option_variables;
     /// Variables that make the compiler read or write files that no key covers.
-    std::string_view unkeyable_variables = "";
+    std::string_view unkeyable_variables;
 
     /// NAME=values that turn its own cache off; empty if none is known.
-    std::string_view own_cache_off = "";
+    std::string_view own_cache_off;
 
     /// Linked libraries that belong to the compiler; empty for all but the system's run-time ones.
-    std::string_view compiler_libraries = "";
+    std::string_view compiler_libraries;
     /// Shell patterns, from the driver's folder, for what its compiler opens later.
-    std::string_view companions = "";
+    std::string_view companions;
 
     /// A configuration file that it looks for in the working folder.
-    std::string_view local_configuration = "";
+    std::string_view local_configuration;
 
     /// Its preprocessor looks in /usr/local/include and /usr/include.
     bool searches_system_headers = true;

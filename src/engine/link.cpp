@@ -129,6 +129,7 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
         lookup->find(std::move(request), chosen_devices(device_count, devices, all),
                      [&](cl_device_id device) {
                          std::vector<Key> keys;
+                         keys.reserve(inputs.size());
                          for (const Input& input : inputs) keys.push_back(input.key(device));
                          return keys;
                      });
