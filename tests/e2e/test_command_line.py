@@ -12,7 +12,7 @@ import time
 import pytest
 
 from conftest import CLCACHE, PROGRAMS, four, kernel, on, wait_until
-from drivers import BUILD, DRIVERS
+from drivers import BUILD, DRIVERS, ROOT
 
 MANIFEST = """options = "-I inc"
 
@@ -395,3 +395,10 @@ def test_every_command_has_help_with_examples(box):
     for command in commands:
         assert f"  {command} " in listing
         assert f"Examples:\n  clcache {command}" in box.cli(command, "--help").out
+
+
+def test_the_manual_has_each_setting_as_it_is_declared(box):
+    manual = (ROOT / "docs/settings.md").read_text()
+    for item in box.json("config").values():
+        default = f"`{item['default']}`" if item["default"] else ""
+        assert f"| `{item['variable']}` | {default} | {item['meaning']} |" in manual
