@@ -73,6 +73,8 @@ void Folder::make(const fs::path& folder) const {
             if (tag) tag->write(cache_tag);
         }
     }
+    if (access_ == Access::published)
+        fs::permissions(root_, fs::perms(permissions_), fs::perm_options::add);
     os::make_folders(folder, permissions_);
 }
 
@@ -98,7 +100,10 @@ os::File Folder::append_to(const fs::path& path) const {
 void Folder::put(const fs::path& path, std::string_view bytes, bool secret) const {
     const fs::path temporary = temporaries() / (os::unique_name() + ".clcache");
     try {
-        const unsigned permissions = secret ? 0600 : file_permissions();
+        unsigned permissions = secret ? 0600 : file_permissions();
+        // An entry that a job improves stays readable to those whom it was published for.
+        if (const auto old = secret ? std::nullopt : os::status(path))
+            permissions |= old->permissions & 044;
         const os::File file = making_folders(temporary, [&] {
                                   return os::File::create(temporary, permissions);
                               }).value();

@@ -1,8 +1,5 @@
 #include "store/journal.hpp"
 
-#include <bit>
-#include <set>
-
 #include "util/archive.hpp"
 
 namespace clcache {
@@ -89,20 +86,19 @@ std::vector<fs::path> all_journals(const Folder& folder) {
     return paths;
 }
 
-/// Rewrites this host's journals as one, with a record for each entry that still exists.
-void fold(const Folder& folder, const fs::path& main) {
+/// Rewrites this host's journals as one, with a record for each key that is `counted`.
+void fold(const Folder& folder, const os::File& main_file,
+          const std::function<bool(const KeyPrefix&)>& counted) {
+    if (main_file.lock(true) == os::Lock::busy || main_file.status().unlinked) return;
+    const fs::path main = folder.host() / "journal";
     const std::vector<fs::path> paths = journals_in(folder.host());
-    std::set<KeyPrefix> present;
-    folder.for_each_item(
-        [&](const Key& key, Item, const os::Status&) { present.insert(prefix_of(key)); });
-
     std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
     for (const fs::path& path : paths) {
         for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
             if (record.outcome == folded_mark) return;
-            const bool counted = record.outcome == Outcome::hit && present.contains(record.key);
+            const bool by_key = record.outcome == Outcome::hit && counted(record.key);
             auto& [count, saved] =
-                sums[{record.outcome, record.reason, counted ? record.key : KeyPrefix()}];
+                sums[{record.outcome, record.reason, by_key ? record.key : KeyPrefix()}];
             count += record.count;
             saved += record.saved_micros;
         });
@@ -144,10 +140,14 @@ uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key&
     }
     const uint64_t size = file.write(record);
     if (size % step >= record_size) return 0;
-    if (is_due(file, size) && file.lock(true) != os::Lock::busy && !file.status().unlinked) {
-        fold(folder, path);
-    }
+    if (is_due(file, size)) fold(folder, file, [](const KeyPrefix&) { return true; });
     return step;
+}
+
+void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone) {
+    const fs::path path = folder.host() / "journal";
+    if (gone.empty() || !os::status(path)) return;
+    fold(folder, folder.append_to(path), [&](const KeyPrefix& key) { return !gone.contains(key); });
 }
 
 Tally read(const Folder& folder) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "key/reason.hpp"
 #include "store/folder.hpp"
@@ -34,6 +35,8 @@ namespace journal {
 /// Returns by how much the folder has grown, in steps.
 uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key& key,
                 uint64_t saved_micros);
+/// Keeps evicted entries' hits in the total only, so that the journal stays as small as the cache.
+void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone);
 /// The sum over all hosts. Damaged records are passed over.
 Tally read(const Folder& folder);
 void clear(const Folder& folder);

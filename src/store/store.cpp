@@ -107,17 +107,21 @@ void Store::grew(uint64_t bytes) const {
 
 std::string Store::remember(const Digest& subject,
                             const std::function<std::string()>& compute) const {
-    if (!own_) return compute();
-    const fs::path path = own_->drivers() / hex(subject);
-    try {
-        if (const auto bytes = own_->read(path)) {
-            return std::string(unseal(*bytes, Kind::driver, subject, 1).sections[0]);
+    std::vector<const Folder*> folders;
+    if (own_) folders.push_back(&*own_);
+    for (const Folder& folder : prebuilt_) folders.push_back(&folder);
+    for (const Folder* folder : folders) {
+        try {
+            if (const auto bytes = folder->read(folder->drivers() / hex(subject))) {
+                return std::string(unseal(*bytes, Kind::driver, subject, 1).sections[0]);
+            }
+        } catch (const std::exception&) {  // compute it again
         }
-    } catch (const std::exception&) {  // compute it again
     }
     std::string value = compute();
     try {
-        save(path, seal({Kind::driver, subject, 0}, {value}), false);
+        if (writable_)
+            save(own_->drivers() / hex(subject), seal({Kind::driver, subject, 0}, {value}), false);
     } catch (const std::exception&) {  // then the next process computes it too
     }
     return value;

@@ -137,13 +137,16 @@ uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted
     std::sort(groups.begin(), groups.end(),
               [](const Group& a, const Group& b) { return a.worth < b.worth; });
     uint64_t freed = 0;
+    std::set<KeyPrefix> gone;
     for (const Group& group : groups) {
         if (freed >= wanted) break;
         if (group.worth < 0) continue;
         bool removed = false;
         for (const Item item : all_items) removed |= os::remove(folder.path(group.key, item));
         if (removed) freed += group.size;
+        gone.insert(prefix_of(group.key));
     }
+    journal::forget_keys(folder, gone);
     return freed;
 }
 

@@ -183,7 +183,9 @@ __attribute__((reqd_work_group_size(4, 1, 1))) kernel void k(global int* restric
     out[get_global_id(0)] = shared[3 - get_local_id(0)];
 }
 kernel void many(global const float4* in, local volatile int* scratch, constant pair* table, pair one) { scratch[0] = one.a; }
+#if VALUE != 2 // NVIDIA cannot compile it with -cl-kernel-arg-info
 __attribute__((vec_type_hint(float4))) kernel void none(void) {}
+#endif
 )";
 constexpr const char* plain = "kernel void k(global int* out) { out[get_global_id(0)] = VALUE; }";
 

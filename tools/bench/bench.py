@@ -197,10 +197,10 @@ def overheads(place: Place, seed: int, rounds: int) -> None:
             f"{found['hit'] / found['none']:.3f}",
         )
 
-    wide = 1 << 20 if place.driver.name == "nvidia" else 1024
+    wide = 1 << 16 if place.driver.name == "nvidia" else 1024
     for label, name, items in [
         ("launch, µs", "one line", 64),
-        ("kernel run, µs", "8 kernels, 27 kB", wide),
+        ("kernel run, µs", "200 headers, 0.4 MB", wide),
     ]:
         command = (START, "launches", *place.program(name, seed), items)
         place.fill(*command)
