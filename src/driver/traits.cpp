@@ -77,6 +77,7 @@ constexpr std::array others = {
         .compiler_libraries = "liboclgrind* libLLVM* libclang*",
         .searches_system_headers = false,
         .own_cache_misses_headers = false,
+        .fragile_attributes = true,
     },
     Traits{
         .platform = "AMD Accelerated Parallel Processing",

@@ -44,6 +44,8 @@ struct Traits {
     bool link_needs_source = false;
     /// Building a program from a binary a second time aborts the process.
     bool fragile_rebuild = false;
+    /// Asking for CL_KERNEL_ATTRIBUTES reads freed memory, so only the application may do it.
+    bool fragile_attributes = false;
     /// A kernel is no reference to its program: it neither counts nor keeps the handle valid.
     bool hides_kernel_references = false;
     /// Once a build of a program has failed, later ones fail too.

@@ -5,7 +5,10 @@ namespace clcache::engine {
 KernelAnswers record_kernel(cl_kernel kernel, cl_device_id device) {
     KernelAnswers answers;
     answers.name = cl::info(kernel, CL_KERNEL_FUNCTION_NAME).text();
-    answers.attributes = cl::info(kernel, CL_KERNEL_ATTRIBUTES);
+    auto* platform = cl::info(device, CL_DEVICE_PLATFORM).as<cl_platform_id>();
+    if (!driver::traits_for(cl::info(platform, CL_PLATFORM_NAME).text(), true).fragile_attributes) {
+        answers.attributes = cl::info(kernel, CL_KERNEL_ATTRIBUTES);
+    }
     for (const cl_kernel_work_group_info name : work_group_queries) {
         answers.work_group.push_back(
             cl::ask(cl::below.clGetKernelWorkGroupInfo, kernel, device, name));

@@ -103,7 +103,8 @@ cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void*
     if (const auto program = name == CL_KERNEL_PROGRAM ? Program::of_kernel(kernel) : nullptr) {
         return cl::Answer::of(program->handle()).give(size, value, size_ret);
     }
-    if (const auto answers = name == CL_KERNEL_ATTRIBUTES ? recorded(kernel) : nullptr) {
+    if (const auto answers = name == CL_KERNEL_ATTRIBUTES ? recorded(kernel) : nullptr;
+        answers && answers->attributes.status == CL_SUCCESS) {
         return answers->attributes.give(size, value, size_ret);
     }
     return cl::below.clGetKernelInfo(kernel, name, size, value, size_ret);

@@ -16,9 +16,8 @@ def transcript(box, way, *scenario, env=None):
     # What differs between two runs with no cache: temporary names, and Intel's count of compiles.
     text = re.sub(r"tempfile_\w+|_UNCACHED_\w+", "TEMPORARY", result.out)
     text = re.sub(r"(?m)^\d+(?=:\d+:\d+: )", "N", text)
-    if box.driver.name == "oclgrind":  # which answers these two from uninitialised memory
+    if box.driver.name == "oclgrind":  # which answers this from uninitialised memory
         text = re.sub(r"build 4484: .*", "", text)
-        text = re.sub(r"(?s)kernel 4501: .*?\nkernel", "kernel", text)
     if box.driver.name == "rusticl":  # whose kernels come in a random order
         text = re.sub(r"(in order|program 4456): .*", "", text)
     result.out = text

@@ -1,7 +1,5 @@
 // Prints all that an application can learn about programs and kernels, for one scenario. The text
 // must be the same with no cache, on a miss and on a hit.
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -68,11 +66,18 @@ Query kernel_query(cl_kernel kernel, cl_uint name) {
     };
 }
 
+bool is_platform(const char* name) {
+    const Query query = [](size_t size, void* value, size_t* out) {
+        return clGetPlatformInfo(machine->platform, CL_PLATFORM_NAME, size, value, out);
+    };
+    return answer(query, true).starts_with(name);
+}
+
 void show_program(const std::string& label, cl_program program) {
     std::printf("== %s\n", label.c_str());
     for (const cl_uint name :
          {0x1160U, 0x1162U, 0x1164U, 0x1167U, 0x1168U, 0x1169U, 0x116aU, 0x116bU, 0x7777U}) {
-        const bool fatal = name == CL_PROGRAM_KERNEL_NAMES && access("/dev/nvidiactl", F_OK) == 0 &&
+        const bool fatal = name == CL_PROGRAM_KERNEL_NAMES && is_platform("NVIDIA") &&
                            value_of<size_t>(program_query(program, CL_PROGRAM_NUM_KERNELS)) == 0;
         if (fatal) continue;  // to NVIDIA's driver, with or without a cache
         note("program " + std::to_string(name),
@@ -93,6 +98,8 @@ void show_program(const std::string& label, cl_program program) {
 
 void show_kernel(cl_kernel kernel, cl_program program, cl_device_id device) {
     for (const cl_uint name : {0x1190U, 0x1191U, 0x1192U, 0x1195U, 0x7777U}) {
+        if (name == CL_KERNEL_ATTRIBUTES && is_platform("Oclgrind"))
+            continue;  // it reads freed memory
         note("kernel " + std::to_string(name),
              answer(kernel_query(kernel, name), name == 0x1190 || name == 0x1195));
     }

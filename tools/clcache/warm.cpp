@@ -120,7 +120,7 @@ int run_pending(const Settings& settings, const WarmArguments& arguments, unsign
         try {
             const os::Silence compiler_chatter;
             worker::run_job(cache, parse_digest(arguments.job).value(), arguments.background);
-            return 0;
+            os::exit_like({});  // the driver need not tidy up
         } catch (const std::exception& problem) {
             cache.log("job " + arguments.job + ": " + problem.what());
             throw std::runtime_error(fmt::format("job {:.12}: {}", arguments.job, problem.what()));
