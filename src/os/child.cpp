@@ -146,11 +146,13 @@ Exit run_child(const std::vector<std::string>& command, const Environment& envir
     const auto on_child = std::signal(SIGCHLD, SIG_DFL);  // ignoring it would lose the status
 
     auto [ours, theirs] = Channel::pair();
+    const std::vector<char*> arguments = c_strings(command);
+    const std::vector<char*> variables = c_strings(environment);
     const pid_t child = fork_dependent();
     if (child == 0) {
         std::signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, nullptr);
-        execvpe(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
+        execvpe(command[0].c_str(), arguments.data(), variables.data());
         theirs.send(encode(errno));
         _exit(127);
     }
@@ -193,6 +195,10 @@ fs::path own_program() {
 
 void lower_priority() {
     setpriority(PRIO_PROCESS, 0, 19);
+}
+
+void limit_lifetime(std::chrono::seconds lifetime) {
+    alarm(static_cast<unsigned>(lifetime.count()));
 }
 
 unsigned processor_count() {

@@ -9,55 +9,34 @@ namespace clcache::worker {
 namespace {
 
 constexpr auto requester_grace = 60s;
-constexpr auto job_timeout = 2h;
 
 enum class Result : char { done, busy, failed };
 
 /// Jobs come from unlike processes, so each runs in a child with the environment that it recorded.
+os::Exit run_in_child(const Cache& cache, const Job& job, bool background) {
+    os::Environment environment = cache.settings.to_environment();
+    environment.insert(environment.end(), job.environment.begin(), job.environment.end());
+    std::vector<std::string> command = {os::own_program(), "warm", "--job", hex(job.key)};
+    if (background) command.emplace_back("--background");
+    return os::run_child(command, environment);
+}
+
 Result attempt(const Cache& cache, const jobs::Listed& listed, bool background) {
     const Folder& folder = *cache.store.writable();
     const std::unique_ptr<Lease> lease = Lease::try_take(folder, hex(listed.key) + ".job");
     if (!lease) return Result::busy;
     const std::optional<Job> job = jobs::get(folder, listed.key);
-    if (!job) return Result::done;
-    os::Environment environment = cache.settings.to_environment();
-    environment.insert(environment.end(), job->environment.begin(), job->environment.end());
-    std::vector<std::string> command = {os::own_program(), "warm", "--job", hex(listed.key)};
-    if (background) command.emplace_back("--background");
-    const os::Exit exit = os::run_child(command, environment);
-    if (exit.ok()) {
-        jobs::remove(folder, listed);  // under the lease, so that nobody does it again
-        return Result::done;
-    }
-    cache.log("job " + hex(listed.key) + ": " + exit.describe());
-    // The end of a container or batch step says nothing against the job.
-    return exit.signal == SIGTERM || exit.signal == SIGINT ? Result::busy : Result::failed;
-}
+    const os::Exit exit = job ? run_in_child(cache, *job, background) : os::Exit();
+    // These were meant for us, as at the end of a batch step, and say nothing against the job.
+    if (exit.signal == SIGTERM || exit.signal == SIGINT) os::exit_like(exit);
 
-/// Returns how many failed, and whether any was in other hands.
-std::pair<size_t, bool> run_all(const Cache& cache, const std::vector<jobs::Listed>& listed,
-                                unsigned parallel, bool background) {
-    size_t failed = 0;
-    bool busy = false;
-    os::supervise(
-        listed.size(), {parallel, job_timeout},
-        [&](size_t i) {
-            return std::string(1, static_cast<char>(attempt(cache, listed[i], background)));
-        },
-        [&](size_t i, const os::ItemResult& item) {
-            const auto result =
-                item.failure.empty() ? static_cast<Result>(item.output.at(0)) : Result::failed;
-            busy |= result == Result::busy;
-            if (result == Result::busy) return;
-            const Folder& folder = *cache.store.writable();
-            const bool wanted = os::status(folder.jobs() / hex(listed[i].key)).has_value();
-            jobs::remove(folder, listed[i]);
-            if (result == Result::failed && wanted) {
-                ++failed;
-                cache.store.mark(listed[i].key, Item::in_place);
-            }
-        });
-    return {failed, busy};
+    const bool failed = !exit.ok() && os::status(folder.jobs() / hex(listed.key));  // not purged
+    if (failed) {
+        cache.log("job " + hex(listed.key) + ": " + exit.describe());
+        cache.store.mark(listed.key, Item::in_place);
+    }
+    jobs::remove(folder, listed);  // under the lease, so that nobody does it again
+    return failed ? Result::failed : Result::done;
 }
 
 bool is_ripe(const Folder& folder, const jobs::Listed& listed,
@@ -71,13 +50,23 @@ bool is_ripe(const Folder& folder, const jobs::Listed& listed,
 
 size_t drain(const Cache& cache, unsigned parallel) {
     const Folder* folder = cache.store.writable();
+    if (folder == nullptr) return 0;
     size_t failed = 0;
-    while (folder != nullptr) {
-        const std::vector<jobs::Listed> listed = jobs::list(*folder);
-        if (listed.empty()) break;
-        const auto [failures, busy] = run_all(cache, listed, parallel, false);
-        failed += failures;
-        if (busy) std::this_thread::sleep_for(20ms);
+    for (auto listed = jobs::list(*folder); !listed.empty(); listed = jobs::list(*folder)) {
+        bool busy = false;
+        os::supervise(
+            listed.size(), {parallel, std::nullopt},
+            [&](size_t i) {
+                return std::string(1, static_cast<char>(attempt(cache, listed[i], false)));
+            },
+            [&](size_t, const os::ItemResult& item) {
+                if (!item.failure.empty())
+                    throw std::runtime_error("the jobs cannot be run: " + item.failure);
+                const auto result = static_cast<Result>(item.output.at(0));
+                busy |= result == Result::busy;
+                failed += result == Result::failed ? 1 : 0;
+            });
+        if (busy) std::this_thread::sleep_for(50ms);
     }
     return failed;
 }
@@ -92,11 +81,12 @@ void serve(const Cache& cache) {
         const std::unique_ptr<Lease> lease = Lease::try_take(*folder, jobs::worker_lease(*folder));
         if (!lease) return;
         for (auto listed = jobs::list(*folder); !listed.empty(); listed = jobs::list(*folder)) {
-            std::erase_if(listed, [&](const jobs::Listed& job) {
-                return !is_ripe(*folder, job, requesters);
-            });
-            if (listed.empty() || run_all(cache, listed, 1, true).second)
-                std::this_thread::sleep_for(100ms);
+            bool worked = false;
+            for (const jobs::Listed& job : listed) {
+                worked |=
+                    is_ripe(*folder, job, requesters) && attempt(cache, job, true) != Result::busy;
+            }
+            if (!worked) std::this_thread::sleep_for(100ms);
             if (requesters.size() > 4 * jobs::capacity) requesters.clear();
         }
     }

@@ -118,6 +118,7 @@ int run_pending(const Settings& settings, const WarmArguments& arguments, unsign
     Cache cache(settings);
     if (!arguments.job.empty()) {
         try {
+            os::limit_lifetime(2h);
             const os::Silence compiler_chatter;
             worker::run_job(cache, parse_digest(arguments.job).value(), arguments.background);
             os::exit_like({});  // the driver need not tidy up
