@@ -8,7 +8,13 @@ bool put(const Store& store, const Job& job) {
     const Folder* folder = store.writable();
     if (folder == nullptr) return false;
     const fs::path path = folder->jobs() / hex(job.key);
-    if (!os::status(path) && list(*folder).size() >= capacity) return false;
+    if (!os::status(path)) {
+        // Jobs are not evicted, so they must leave room for their recipes and their results.
+        const std::vector<Listed> queued = list(*folder);
+        uint64_t size = 0;
+        for (const Listed& other : queued) size += other.status.disk_size;
+        if (queued.size() >= capacity || size > store.limit() / 5) return false;
+    }
     store.save(path, seal({Kind::job, job.key, 0}, {compress(encode(job))}), true);
     return true;
 }

@@ -20,6 +20,8 @@ public:
     /// The folder to write to, or null.
     const Folder* writable() const { return writable_ ? &*own_ : nullptr; }
 
+    uint64_t limit() const { return limit_; }
+
     /// Marks the entry as used. What is damaged is removed, and any failure is a miss.
     std::optional<Entry> load(const Key& key) const noexcept;
     std::optional<Recipe> load_recipe(const Key& key) const noexcept;

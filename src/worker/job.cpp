@@ -203,6 +203,7 @@ void run_job(Cache& cache, const Key& key, bool background) {
         if (entry ? std::all_of(job->shapes.begin(), job->shapes.end(), is_held)
                   : job->draft.empty())
             return;
+        if (!os::status(folder->path(key, Item::recipe))) return;  // evicted while it waited
         if (!entry) entry = Entry::from_bytes(job->draft, key);
         PoclExport(cache, *job).fill(*entry);
     }

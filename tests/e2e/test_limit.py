@@ -40,6 +40,17 @@ def test_a_flood_stays_within_the_limit_and_spares_a_slow_build(box):
     box.expect(1000, 0)
 
 
+@on("pocl")
+def test_waiting_jobs_stay_within_the_limit(box):
+    box.env.update(CLCACHE_MAX_SIZE=250_000, CLCACHE_WORKER="off")
+    box.write("k.cl", kernel("N"))
+    steps = [step for n in range(50) for step in (f"options=-DN={n}", "build=k.cl")]
+    box.run("nolaunch", *steps, settle=False)
+    assert used(box) <= 275_000
+    box.settle()
+    assert used(box) <= 275_000 and box.entries()
+
+
 def test_what_is_in_use_outlasts_its_equals(box):
     box.env["CLCACHE_MAX_SIZE"] = LIMIT
     box.write("k.cl", bulky(1000))
