@@ -232,13 +232,35 @@ def large_caches(place: Place, seed: int, rounds: int) -> None:
         row(f"{int(count_text):,}", show(hit), *(show(seconds * 1000) for seconds in times))
 
 
+def prebuild(place: Place, name: str) -> None:
+    def rebuilt() -> float:
+        for path in (place.folder / "cache/entries").glob("*/" + "?" * 64):
+            path.unlink()
+        return place.seconds(CLCACHE, "warm", "--recorded")
+
+    def serial() -> float:
+        place.output(CLCACHE, "purge", "--all")
+        place.fill(*APPLICATIONS[name], LD_PRELOAD=place.driver.preload, PYOPENCL_NO_CACHE="1")
+        entries = json.loads(place.output(CLCACHE, "ls", "--json"))
+        return float(sum(entry["build_seconds"] for entry in entries))
+
+    serial()
+    found = medians({"serial": serial, "rebuilt": rebuilt}, 3)
+    row(
+        name,
+        show(found["serial"]),
+        show(found["rebuilt"]),
+        f"{found['serial'] / found['rebuilt']:.2f}",
+    )
+
+
 def memory(place: Place) -> None:
     command = (START, "generate", 10_000)
     row(place.driver.name, *(f"{place.number(*way, *command):.1f}" for way in ((), LAYER, LAYER)))
 
 
 def main() -> None:
-    parts = ["start", "applications", "overheads", "large", "memory"]
+    parts = ["start", "applications", "overheads", "large", "prebuild", "memory"]
     installed = [name for name in ("intel", "pocl", "pocl7", "nvidia") if DRIVERS[name].library]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--drivers", nargs="+", choices=list(DRIVERS), default=installed)
@@ -316,6 +338,12 @@ def main() -> None:
             ["Entries", "Hit", "First ls", "ls", "ls --json", "stats", "Eviction"],
         )
         each(["intel"], [partial(large_caches, seed=seed, rounds=rounds)])
+    if "prebuild" in arguments.parts and "intel" in arguments.drivers:
+        heading(
+            "warm --recorded on Intel's runtime, s",
+            ["Application", "Its own builds", "warm --recorded", "Speed-up"],
+        )
+        each(["intel"], [partial(prebuild, name=name) for name in ("OpenMM", "PyOpenCL")])
     if "memory" in arguments.parts and DRIVERS["oclgrind"].library:
         heading(
             "Memory gained from the 1,000th to the 10,000th generated program, MB",
