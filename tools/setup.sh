@@ -12,7 +12,7 @@ conda=false
 for group in "$@"; do
     case $group in
     build)
-        packages+=(g++ cmake ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
+        packages+=(g++ cmake make ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
             libzstd-dev libxxhash-dev libsqlite3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
             libtomlplusplus-dev)
         ;;
@@ -22,7 +22,7 @@ for group in "$@"; do
             packages+=(pocl-opencl-icd)
         ;;
     test)
-        packages+=(doctest-dev clang clang-format clang-tidy shellcheck flake8 mypy python3-pytest
+        packages+=(doctest-dev clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest
             python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
             zstd git file)

@@ -143,12 +143,12 @@ def test_warm_takes_a_grid_in_the_order_given(box):
 
 @pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n")])
 def test_warm_takes_a_manifest(box, start, line_end):
-    box.write("p/kernels.toml", start + MANIFEST.replace("\n", line_end))
+    box.write("p/kernels.TOML", start + MANIFEST.replace("\n", line_end))
     box.write("p/inc/v.h", "#define V 100\n")
     box.write("p/k.cl", kernel("V + A + B", "#include <v.h>"))
     box.write("p/more/deep/x.cl", kernel(1))
     box.write("p/more/notes.txt", "not a kernel")
-    assert box.json("warm", "p/kernels.toml")["built"] == 5
+    assert box.json("warm", "p/kernels.TOML")["built"] == 5
     box.expect(121, 0, "chdir=p", "options=-I inc -DB=1 -DA=20")
 
 
@@ -160,6 +160,7 @@ def test_warm_takes_a_manifest(box, start, line_end):
         ("[[program]]\nfile = k.cl", "m.toml:2: "),
         ('[[program]]\nfile = "k.cl"\nvary = { X = [1.5] }', "m.toml:3: expected"),
         ('[program]\nfile = "k.cl"', "[[program]]"),
+        ('[[program]]\nfile = ""', "m.toml:2: the file's name is empty"),
     ],
 )
 def test_a_mistake_in_a_manifest_is_named_with_its_line(box, text, message):

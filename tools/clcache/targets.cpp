@@ -49,6 +49,12 @@ Axis parse_axis(const std::string& text) {
                      "--vary " + text);
 }
 
+bool has_extension(const fs::path& path, std::string_view choices) {
+    std::string extension = path.extension();
+    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return listed(choices, extension);
+}
+
 std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
     const std::optional<os::Status> status = os::status(path);
     if (!status) throw Misuse(place + path.native() + ": no such file or folder");
@@ -57,7 +63,7 @@ std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
     std::vector<fs::path> files;
     for (const auto& item : fs::recursive_directory_iterator(path)) {
         const bool hidden = item.path().filename().native().starts_with('.');
-        if (!hidden && listed(".cl .CL .ocl .clcpp .spv", item.path().extension().native()) &&
+        if (!hidden && has_extension(item.path(), ".cl .ocl .clcpp .spv") &&
             item.is_regular_file()) {
             files.push_back(item.path());
         }
@@ -146,6 +152,7 @@ private:
                     joined(group.options, fmt::format("{}", fmt::join(texts(value), " ")));
             for (const std::string& path :
                  name.starts_with("file") ? texts(value) : std::vector<std::string>()) {
+                if (path.empty()) throw Misuse(place(value) + ": the file's name is empty");
                 for (fs::path& file : files_at(path_.parent_path() / path, place(value) + ": ")) {
                     group.files.push_back(std::move(file));
                 }
@@ -187,9 +194,10 @@ std::vector<Target> find_targets(const std::vector<std::string>& paths, const st
     std::vector<Target> targets;
     for (const std::string& path : paths) {
         std::vector<Group> groups =
-            path.ends_with(".toml") ? Manifest(path).read()
-                                    : std::vector<Group>{{.files = files_at(path, ""),
-                                                          .working_folder = fs::current_path()}};
+            has_extension(path, ".toml")
+                ? Manifest(path).read()
+                : std::vector<Group>{
+                      {.files = files_at(path, ""), .working_folder = fs::current_path()}};
         for (Group& group : groups) {
             group.options = joined(group.options, options);
             group.axes.insert(group.axes.end(), axes.begin(), axes.end());
