@@ -29,14 +29,18 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
 @on("intel")
 def test_hashcat_neither_compiles_nor_links_again(box):
     require(shutil.which("hashcat"), "hashcat")
+    home = box.root / "home"  # hashcat ignores HOME
+    env = {"LD_PRELOAD": box.driver.preload, "XDG_CACHE_HOME": home, "XDG_DATA_HOME": home}
     runs = []
     for _ in range(2):
         box.empty_driver_cache()  # the home folder, with hashcat's own cache
-        (box.root / "home").mkdir()
+        home.mkdir()
         command = "hashcat -b -m 0 -D 1 --force -n 1 -u 1".split()
-        runs.append(box.cli("run", "--", *command, env={"LD_PRELOAD": box.driver.preload}))
+        runs.append(box.cli("run", "--", *command, env=env))
+        assert list(home.glob("hashcat/kernels/*.kernel"))
     assert runs[0].seen["compile"] > 0 and runs[0].seen["link"] > 0
     assert runs[1].compiles == 0 and "Speed.#1" in runs[1].out
+    assert f"clcache: {runs[0].compiles} hits, 0 misses" in runs[1].err
 
 
 @on("intel", "pocl")
