@@ -21,10 +21,11 @@ int main() {
         user.compile();
         cl::KernelFunctor<cl::Buffer> cubes(cl::linkProgram(library, user), "cubes");
 
+        cl::CommandQueue queue(cl::Context::getDefault());
         std::vector<int> numbers(4);
-        const cl::Buffer buffer(numbers.begin(), numbers.end(), false);
-        cubes(cl::EnqueueArgs(cl::NDRange(numbers.size())), buffer);
-        cl::copy(buffer, numbers.begin(), numbers.end());
+        const cl::Buffer buffer(queue, numbers.begin(), numbers.end(), false);
+        cubes(cl::EnqueueArgs(queue, cl::NDRange(numbers.size())), buffer);
+        cl::copy(queue, buffer, numbers.begin(), numbers.end());
         std::printf("%d %d %d %d\n", numbers[0], numbers[1], numbers[2], numbers[3]);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "%s failed\n", error.what());
