@@ -10,18 +10,18 @@ int main() {
     try {
         std::vector<cl::Device> devices;
         cl::Platform::getDefault().getDevices(CL_DEVICE_TYPE_ALL, &devices);
-        cl::Context::setDefault(cl::Context(cl::Device::setDefault(devices.at(0))));
+        const cl::Context context(devices.at(0));
 
-        cl::Program library(std::string("int cube(int x) { return x * x * x; }"));
-        cl::Program user(
-            std::string("int cube(int x);"
-                        "kernel void cubes(global int* out) { out[get_global_id(0)] = "
-                        "cube(get_global_id(0)); }"));
+        cl::Program library(context, std::string("int cube(int x) { return x * x * x; }"));
+        cl::Program user(context,
+                         std::string("int cube(int x);"
+                                     "kernel void cubes(global int* out) { out[get_global_id(0)] = "
+                                     "cube(get_global_id(0)); }"));
         library.compile();
         user.compile();
         cl::KernelFunctor<cl::Buffer> cubes(cl::linkProgram(library, user), "cubes");
 
-        cl::CommandQueue queue(cl::Context::getDefault());
+        cl::CommandQueue queue(context);
         std::vector<int> numbers(4);
         const cl::Buffer buffer(queue, numbers.begin(), numbers.end(), false);
         cubes(cl::EnqueueArgs(queue, cl::NDRange(numbers.size())), buffer);
