@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS clcache EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS clcache_cli)
 install(TARGETS clcache_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(TARGETS clcache_audit clcache_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
+install(TARGETS clcache_audit clcache_shim clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
 install(DIRECTORY include/clcache TYPE INCLUDE)
 
 set(clcache_package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/clcache)

@@ -1,23 +1,24 @@
 # The folders, lowest first. Each knows only those before it:
-#   util  os  config  cl  driver  key  store  engine  {layer, library, worker, index}
+#   util  os  config  cl  driver  key  store  {remote, courier}  engine  {layer, library, worker, index}
 
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
-  os/file.cpp os/memory.cpp os/module.cpp os/process.cpp
-  config/settings.cpp config/settings_file.cpp
+  os/channel.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
+  config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
   cl/api.cpp
   driver/device.cpp driver/pocl.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
   store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
-  store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp
+  store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/uploads.cpp
+  remote/catalogue.cpp remote/lease.cpp remote/line.cpp remote/remote.cpp
   engine/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
   engine/lookup.cpp engine/notify.cpp engine/program.cpp engine/put_off.cpp engine/queries.cpp
   engine/repeat.cpp engine/replay.cpp)
 target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
-  PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${CLCACHE_OPENSSL_INCLUDE} ${CLCACHE_ZSTD_INCLUDE})
+  PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${OPENSSL_INCLUDE_DIR} ${CLCACHE_ZSTD_INCLUDE})
 target_compile_definitions(clcache_core PUBLIC
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_1_APIS CL_USE_DEPRECATED_OPENCL_1_2_APIS
   CL_USE_DEPRECATED_OPENCL_2_2_APIS TOML_ENABLE_FORMATTERS=0
@@ -30,8 +31,15 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 # What only the command line needs.
 add_library(clcache_offline STATIC
   os/child.cpp cl/loader.cpp driver/nvidia.cpp store/bundle.cpp index/index.cpp
-  worker/job.cpp worker/queue.cpp worker/stage.cpp)
+  worker/job.cpp worker/queue.cpp worker/stage.cpp worker/uploader.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
+
+# The only program that loads network libraries. libcurl brings the shared libcrypto anyway.
+add_executable(clcache_courier courier/folder.cpp courier/http.cpp courier/main.cpp courier/parcel.cpp
+  courier/redis.cpp courier/s3.cpp courier/url.cpp courier/web.cpp)
+target_link_libraries(clcache_courier PRIVATE clcache_core OpenSSL::Crypto CURL::libcurl PkgConfig::clcache_hiredis)
+set_target_properties(clcache_courier PROPERTIES OUTPUT_NAME clcache-courier
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache)
 
 function(clcache_exports target map)
   set(map ${CMAKE_CURRENT_SOURCE_DIR}/${map})

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-#include <cmath>
+#include <array>
 
 #include "config/settings_file.hpp"
 #include "util/text.hpp"
@@ -11,24 +10,8 @@
 namespace clcache {
 namespace {
 
-/// ASCII only: the host application's locale must not change what a setting means.
-std::string lower_word(std::string_view text) {
-    std::string word;
-    for (const char c : text) {
-        if (c != ' ' && c != '\t' && c != '\r') word += c >= 'A' && c <= 'Z' ? char(c | 0x20) : c;
-    }
-    return word;
-}
-
-bool parse_switch(std::string_view text) {
-    const std::string word = lower_word(text);
-    if (listed("1 true yes on", word)) return true;
-    if (listed("0 false no off", word)) return false;
-    throw BadSetting("expected 1 or 0 (or true, false, yes, no, on, off)");
-}
-
 WorkerMode parse_worker(std::string_view text) {
-    const std::string word = lower_word(text);
+    const std::string word = lower(trimmed(text));
     if (word == "auto") return WorkerMode::automatic;
     if (word == "inline") return WorkerMode::in_place;
     if (word == "off") return WorkerMode::off;
@@ -88,6 +71,26 @@ constexpr std::array table = {
             [](Settings& s, Text text) { s.worker = parse_worker(text); }},
     Setting{"native", "1", "On NVIDIA, make and use native code. With `0` programs stay on PTX.",
             [](Settings& s, Text text) { s.native = parse_switch(text); }},
+    Setting{"remote", "",
+            "A store shared with other machines: `file://`, `redis://`, `http(s)://` or `s3://`.",
+            [](Settings& s, Text text) { s.remote.address = Address::parse(text); }, true},
+    Setting{"remote_secret", "", "Signs the remote's entries. Without one, the remote is not used.",
+            [](Settings& s, Text text) { s.remote.secret = trimmed(text); }, true},
+    Setting{"remote_secret_file", "", "A file that holds the secret, if that is not given itself.",
+            [](Settings& s, Text text) {
+                s.remote.secret_file = text.empty() ? "" : parse_path(text);
+            }},
+    Setting{"remote_token", "", "A bearer token for an HTTP remote.",
+            [](Settings& s, Text text) {
+                s.remote.token = trimmed(text);
+                if (printable(s.remote.token) != s.remote.token)
+                    throw BadSetting("it holds a control character");
+            },
+            true},
+    Setting{"remote_readonly", "0", "Load from the remote, and write nothing to it.",
+            [](Settings& s, Text text) { s.remote.readonly = parse_switch(text); }},
+    Setting{"remote_expiry", "30d", "How long Redis keeps an entry after its upload; `0` for ever.",
+            [](Settings& s, Text text) { s.remote.expiry = parse_age(text); }},
 };
 
 }  // namespace
@@ -107,34 +110,26 @@ fs::path settings_file() {
     return folder.empty() ? folder : folder / "clcache.toml";
 }
 
-uint64_t parse_size(std::string_view text) {
-    const std::string word = lower_word(text);
-    double number = 0;
-    const auto [end, error] =
-        std::from_chars(word.data(), word.data() + word.size(), number, std::chars_format::fixed);
-    std::string_view unit = end;
-    if (const size_t power = std::string_view("kmgt").find(unit.substr(0, 1));
-        !unit.empty() && power != std::string_view::npos) {
-        unit.remove_prefix(1);
-        number *= std::pow(unit == "b" ? 1000 : 1024, power + 1);
-        if (unit.starts_with('i')) unit.remove_prefix(1);
-    }
-    if (error != std::errc() || !(unit.empty() || unit == "b") || !(number >= 0 && number < 1e18)) {
-        throw BadSetting("expected a size such as 500MB, 2 GiB or 1.5g");
-    }
-    return static_cast<uint64_t>(number);
-}
-
 void Settings::set(std::string_view name, const std::string& text, const std::string& origin) {
     const auto* row = std::find_if(table.begin(), table.end(),
                                    [&](const Setting& setting) { return setting.name == name; });
+    if (row == table.end())
+        throw BadSetting(fmt::format("{}: {}: there is no such setting", origin, name));
     try {
-        if (row == table.end()) throw BadSetting("there is no such setting");
         row->apply(*this, text);
     } catch (const BadSetting& problem) {
-        throw BadSetting(fmt::format("{}: {} = \"{}\": {}", origin, name, text, problem.what()));
+        throw BadSetting(fmt::format("{}: {}{}: {}", origin, name,
+                                     row->confidential ? "" : " = \"" + text + '"',
+                                     problem.what()));
     }
     given[std::string(name)] = {text, origin};
+}
+
+std::string Settings::shown(const Setting& row) const {
+    if (row.name == "dir") return dir;
+    if (row.name == "remote") return remote.address.shown();
+    const std::string& text = given.find(row.name)->second.text;
+    return row.confidential && !text.empty() ? "***" : text;
 }
 
 Settings Settings::load() {
@@ -152,20 +147,25 @@ Settings Settings::load() {
 Settings Settings::for_publishing(const std::string& folder) const {
     Settings settings = *this;
     const std::map<std::string_view, std::string> changes = {
-        {"dir", folder}, {"max_size", "1000 TiB"}, {"readonly", "0"},
-        {"record", "0"}, {"prebuilt", ""},         {"shared", "0"}};
+        {"dir", folder},  {"max_size", "1000 TiB"}, {"readonly", "0"},       {"record", "0"},
+        {"prebuilt", ""}, {"shared", "0"},          {"remote_readonly", "1"}};
     for (const auto& [name, text] : changes) settings.set(name, text, "--into");
     return settings;
 }
 
-os::Environment Settings::to_environment() const {
+os::Environment Settings::to_environment(bool with_remote) const {
     // The child runs in another folder, so it needs the paths as they were resolved here.
     std::string folders;
     for (const fs::path& folder : prebuilt) folders += folder.string() + ':';
     const std::map<std::string_view, std::string> resolved = {
-        {"dir", dir}, {"log", log}, {"prebuilt", folders}};
-    os::Environment variables;
+        {"dir", dir},
+        {"log", log},
+        {"prebuilt", folders},
+        {"remote_secret_file", remote.secret_file}};
+    os::Environment variables =
+        with_remote ? network_environment() : os::environment("LD_LIBRARY_PATH");
     for (const Setting& row : table) {
+        if (row.name.starts_with("remote") && !with_remote) continue;
         const auto path = resolved.find(row.name);
         variables.push_back(
             row.variable() + '=' +

@@ -3,16 +3,18 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "os/process.hpp"
+#include "config/remote.hpp"
+#include "config/values.hpp"
 
 namespace clcache {
 
 enum class WorkerMode { automatic, in_place, off };
+
+struct Setting;
 
 struct Settings {
     fs::path dir;  ///< absolute; empty if there is no home folder to derive it from
@@ -25,6 +27,7 @@ struct Settings {
     bool record = false;
     WorkerMode worker = WorkerMode::automatic;
     bool native = false;
+    RemoteSettings remote;
 
     struct Given {
         std::string text;
@@ -39,12 +42,11 @@ struct Settings {
     void set(std::string_view name, const std::string& text, const std::string& origin);
     /// For filling a folder that others will name in CLCACHE_PREBUILT: no sources, no eviction.
     Settings for_publishing(const std::string& folder) const;
-    /// Variables that give a child process these settings.
-    os::Environment to_environment() const;
-};
-
-struct BadSetting : std::runtime_error {
-    using std::runtime_error::runtime_error;
+    /// Variables that give a child process these settings. The remote's hold secrets.
+    os::Environment to_environment(bool with_remote = false) const;
+    /// A setting's value, fit for printing.
+    std::string shown(const Setting& row) const;
+    bool uploads() const { return remote.is_set() && !remote.readonly; }
 };
 
 /// One row yields the variable, the key in clcache.toml, and the lines in `clcache config` and
@@ -54,14 +56,12 @@ struct Setting {
     std::string_view fallback;
     std::string_view meaning;
     void (*apply)(Settings&, const std::string& text);
+    bool confidential = false;
 
     std::string variable() const;
 };
 std::span<const Setting> all_settings();
 
 fs::path settings_file();
-
-/// "500MB", "2 GiB", "1.5g", "4096". Throws BadSetting.
-uint64_t parse_size(std::string_view text);
 
 }  // namespace clcache

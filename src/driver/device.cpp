@@ -135,7 +135,7 @@ Target identify(cl_device_id device, const Memo& memo) {
 os::Environment code_variables(const Traits& traits, const os::Environment& environment) {
     os::Environment found;
     for (const std::string& variable : environment) {
-        const std::string_view name = name_of(variable);
+        const std::string_view name = os::name_of(variable);
         if ((listed(traits.variables, name) || listed(traits.unkeyable_variables, name)) &&
             !listed(traits.harmless, name)) {
             found.push_back(variable);

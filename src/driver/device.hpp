@@ -41,8 +41,4 @@ Target identify(cl_device_id device, const Memo& memo);
 /// The variables, sorted, that may change this driver's code.
 os::Environment code_variables(const Traits& traits, const os::Environment& environment);
 
-inline std::string_view name_of(std::string_view variable) {
-    return variable.substr(0, variable.find('='));
-}
-
 }  // namespace clcache::driver

@@ -132,24 +132,6 @@ bool was_turned_down(cl_int status) {
            status == CL_INVALID_OPERATION || status == CL_INVALID_PROGRAM;
 }
 
-void record_ending(Program& program, const std::shared_ptr<const State>& before,
-                   std::vector<Build> kept, Lookup& lookup, cl_int status, uint64_t micros) {
-    std::vector<Build> builds = lookup.builds(false);
-    const bool succeeded = lookup.succeeded(program.origin(), status);
-    const bool keyed = succeeded && lookup.attempt([&] {
-        lookup.keep(program.origin(), lookup.devices(), micros, false);
-    });
-    for (Build& build : builds) {
-        if (!keyed) build.key.reset();
-        kept.push_back(std::move(build));
-    }
-    program.set_state(was_turned_down(status)
-                          ? before
-                          : std::make_shared<State>(
-                                State{std::move(kept), {}, !succeeded, lookup.outcome(false)}));
-    lookup.conclude(false, succeeded);
-}
-
 cl_int build_from_source(const std::shared_ptr<Program>& program,
                          const std::shared_ptr<const State>& before, const Call& call,
                          const std::shared_ptr<Lookup>& lookup, const std::shared_ptr<Turn>& turn) {
@@ -170,7 +152,11 @@ cl_int build_from_source(const std::shared_ptr<Program>& program,
         return Ending{status, program->origin()};
     };
     return call_and_finish(call.callback, to_driver, [=, stopwatch = Stopwatch()](Ending ending) {
-        record_ending(*program, before, kept, *lookup, ending.status, stopwatch.micros());
+        const auto state = std::make_shared<State>(
+            lookup->keep_result(program->origin(), ending.status, stopwatch.micros()));
+        state->builds.insert(state->builds.begin(), kept.begin(), kept.end());
+        program->set_state(was_turned_down(ending.status) ? before : state);
+        lookup->conclude(false, !state->failed);
         turn->end();
         return program->handle();
     });

@@ -30,7 +30,7 @@ std::shared_ptr<Cache> open_process_cache() {
     try {
         return os::is_privileged() ? nullptr : Cache::open(Settings::load());
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "clcache: not caching: %s\n", printable(error.what()).c_str());
+        tell(std::string("not caching: ") + error.what());
         return nullptr;
     }
 }
@@ -61,7 +61,10 @@ const os::Environment& Cache::first_environment() {
 }
 
 Cache::Cache(Settings chosen, bool published)
-    : settings(std::move(chosen)), store(settings, published), put_off(settings, store) {}
+    : settings(std::move(chosen)),
+      store(settings, published),
+      remote(settings, store),
+      put_off(settings, store, remote) {}
 
 const driver::Target& Cache::target(cl_device_id device) {
     // A sub-device runs its parent's code, and its handle may be reused once it is released.

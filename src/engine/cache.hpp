@@ -33,6 +33,7 @@ public:
 
     const Settings settings;
     const Store store;
+    remote::OnDemand remote;
     PutOff put_off;
     std::function<void(const Event&)> observer;
     bool counts = true;       ///< whether its builds go into the statistics

@@ -1,7 +1,5 @@
 #include "engine/controls.hpp"
 
-#include <cstdio>
-
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 #include "util/text.hpp"
@@ -30,7 +28,7 @@ clcache_cache open(const char* const* pairs, cl_int* status) {
         result = CL_SUCCESS;
         return new clcache_cache_object{Cache::open(std::move(settings))};
     } catch (const BadSetting& problem) {
-        std::fprintf(stderr, "clcache: %s\n", printable(problem.what()).c_str());
+        tell(problem.what());
         result = CL_INVALID_VALUE;
         return nullptr;
     }

@@ -15,6 +15,8 @@ std::string Event::to_line() const {
     line += fmt::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
     if (!kernels.empty()) line += " [" + kernels + ']';
     if (!detail.empty()) line += ": " + detail;
+    if (fetched) line += " (from the remote)";
+    if (!remote_problem.empty()) line += " (the remote: " + remote_problem + ')';
     return printable(line);
 }
 

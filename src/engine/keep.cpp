@@ -33,6 +33,23 @@ void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_m
     }
 }
 
+State Lookup::keep_result(cl_program built, cl_int status, uint64_t build_micros) {
+    cl::Devices devices;
+    bool succeeded = built != nullptr && status == CL_SUCCESS;
+    for (const Slot& slot : slots_) {
+        devices.push_back(slot.device);
+        // With a callback, some drivers tell of a failure only through the build's status.
+        succeeded = succeeded && cl::info(built, slot.device, CL_PROGRAM_BUILD_STATUS) ==
+                                     cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
+    }
+    State state{.builds = builds(false), .failed = !succeeded};
+    if (!succeeded || !attempt([&] { keep(built, devices, build_micros, false); })) {
+        for (Build& build : state.builds) build.key.reset();
+    }
+    state.outcome = outcome(false);
+    return state;
+}
+
 /// Whether a worker could now repeat the build.
 bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
     if (!cache_->settings.record) return false;
@@ -50,6 +67,21 @@ bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
                        [&](const Key& input) { return cache_->store.load(input).has_value(); });
 }
 
+/// Whether anyone, here or elsewhere, is waiting for the entry.
+bool Lookup::is_wanted(const Key& key) const {
+    const auto here = leases_.find(key);
+    const auto asked = asked_.find(key);
+    return (here != leases_.end() && here->second->is_wanted()) ||
+           (asked != asked_.end() && asked->second.lease && asked->second.lease->is_wanted());
+}
+
+void Lookup::upload(const Key& key) {
+    const std::unique_ptr<remote::Lease>& lease = asked_[key].lease;
+    cache_->put_off.upload(key, {.lease = lease ? lease->hand_over() : "",
+                                 .builder = os::process_id(),
+                                 .replace = !refusal_.empty()});
+}
+
 void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
                       bool now) {
     Entry entry{.key = slot.key, .build_micros = micros};
@@ -57,7 +89,7 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
                          .application = application_of(*cache_),
                          .options = request_->options,
                          .device = slot.target->device,
-                         .created = WallClock::now().time_since_epoch() / 1us,
+                         .created = unix_micros(),
                          .answers = record_answers(built, slot.device)};
     Answers& answers = entry.description.answers;
     answers.options = without_salt(answers.options, salt_);
@@ -70,11 +102,10 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
     event.kernels = answers.kernel_names.text();
 
     const bool repeatable = record_recipe(slot, micros);
-    const auto lease = leases_.find(slot.key);
     if (traits().costly_export && entry.is_executable() && repeatable && !now &&
-        !(lease != leases_.end() && lease->second->is_wanted()) &&
-        cache_->put_off.export_later(entry, *slot.target)) {
+        !is_wanted(slot.key) && cache_->put_off.export_later(entry, *slot.target)) {
         event.detail = "left to the worker";
+        upload(slot.key);
         return;
     }
 
@@ -82,16 +113,12 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
     entry.binary.pack(binary);
     if (traits().family == driver::Family::pocl)
         entry.description.shapes = driver::pocl::shapes_in(binary);
-    if (now) {
-        const auto served = std::make_shared<const Served>(entry);
-        for (Slot& equal : slots_) {
-            if (equal.key == slot.key) equal.served = served;
-        }
-    }
+    if (now) serve_all(std::make_shared<const Served>(entry));
     cache_->store.save(entry);
     event.detail = "stored";
     if (!inputs_.variables_changed)
         cache_->put_off.improve(entry, *slot.target, driver::pocl::folder_of(binary));
+    upload(slot.key);
 }
 
 }  // namespace clcache::engine

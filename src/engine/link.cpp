@@ -82,19 +82,6 @@ private:
     std::shared_ptr<Program> program_;
 };
 
-void record_ending(Program* program, Lookup& lookup, cl_int status, uint64_t micros) {
-    const std::vector<Build> builds = lookup.builds(false);
-    const bool succeeded = program != nullptr && lookup.succeeded(program->origin(), status);
-    const bool keyed = succeeded && lookup.attempt([&] {
-        lookup.keep(program->origin(), lookup.devices(), micros, false);
-    });
-    if (program != nullptr) {
-        program->set_state(std::make_shared<State>(
-            State{keyed ? builds : std::vector<Build>(), {}, !succeeded, lookup.outcome(false)}));
-    }
-    lookup.conclude(false, succeeded);
-}
-
 }  // namespace
 
 cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context context,
@@ -158,7 +145,11 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
         outcome = call_and_finish(
             callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](Ending ending) {
                 const std::shared_ptr<Program> program = result->adopt(ending.program);
-                record_ending(program.get(), *lookup, ending.status, stopwatch.micros());
+                const auto state = std::make_shared<State>(
+                    lookup->keep_result(ending.program, ending.status, stopwatch.micros()));
+                std::erase_if(state->builds, [](const Build& build) { return !build.key; });
+                if (program) program->set_state(state);
+                lookup->conclude(false, !state->failed);
                 return program ? program->handle() : nullptr;
             });
     }

@@ -78,7 +78,9 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
     for (const LoadGuard& guard : guards) guard.clear();
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
-            cache.put_off.improve(builds[i].served->entry, *builds[i].target, loaded.folders[i]);
+            if (!lookup.is_provisional(builds[i].served->entry.key))
+                cache.put_off.improve(builds[i].served->entry, *builds[i].target,
+                                      loaded.folders[i]);
         }
     } catch (const std::exception&) {  // the entry serves as it is
     }

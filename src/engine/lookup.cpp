@@ -38,12 +38,12 @@ bool Lookup::attempt(const std::function<void()>& step) noexcept {
     } catch (const std::exception& problem) {
         uncached_.emplace(Reason::internal_error, problem.what());
     }
-    leases_.clear();
+    end_leases();
     return false;
 }
 
 void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
-    require_a_folder(cache_->store);
+    if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);
     for (cl_device_id device : devices) {
         slots_.push_back({.device = device, .target = &cache_->target(device)});
         if (slots_.back().target->traits != &traits())
@@ -61,14 +61,56 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
         }
     }
     load_entries();
-    if (found() == slots_.size() || cache_->store.writable() == nullptr) return;
+    if (found() == slots_.size()) return;
 
     std::set<Key> wanted;  // in order, so that two builders never wait for each other
     for (const Slot& slot : slots_) {
         if (!slot.served) wanted.insert(slot.key);
     }
-    for (const Key& key : wanted) wait_or_lease(key);
-    salt_ = make_salt(traits(), inputs_);
+    const bool writable = cache_->store.writable() != nullptr;
+    for (const Key& key : wanted) {
+        if (writable) wait_or_lease(key);  // first, so that a machine asks the remote once
+        if (!has_entry(key)) ask_remote(key);
+    }
+    if (writable) salt_ = make_salt(traits(), inputs_);
+}
+
+bool Lookup::has_entry(const Key& key) const {
+    return std::any_of(slots_.begin(), slots_.end(),
+                       [&](const Slot& slot) { return slot.key == key && slot.served; });
+}
+
+const Lookup::Slot& Lookup::serve_all(const std::shared_ptr<const Served>& served) {
+    const auto has_its_key = [&](const Slot& slot) { return slot.key == served->entry.key; };
+    for (Slot& slot : slots_) {
+        if (has_its_key(slot)) slot.served = served;
+    }
+    return *std::find_if(slots_.begin(), slots_.end(), has_its_key);
+}
+
+void Lookup::ask_remote(const Key& key) {
+    remote::Remote* remote = cache_->remote.get();
+    if (remote == nullptr) return;
+    auto& answer = asked_[key] = remote->ask(key, cache_->put_off.uploads_soon());
+    if (!answer.fetched) return;
+    const auto served = std::make_shared<const Served>(std::move(answer.fetched->entry));
+    const Slot& slot = serve_all(served);
+    try {
+        cache_->store.save(served->entry);
+        record_recipe(slot, served->entry.build_micros);
+    } catch (const std::exception&) {  // it serves this build all the same
+    }
+    leases_.erase(key);
+}
+
+bool Lookup::is_provisional(const Key& key) const {
+    const auto asked = asked_.find(key);
+    return asked != asked_.end() && asked->second.fetched && asked->second.fetched->provisional;
+}
+
+void Lookup::end_leases() {
+    for (auto& item : asked_) item.second.lease.reset();
+    leases_.clear();
 }
 
 void Lookup::load_entries() {
@@ -88,8 +130,7 @@ void Lookup::wait_or_lease(const Key& key) {
     const auto arrived = [&] {
         if (folder.is_remote()) os::refresh(folder.path(key, Item::entry).parent_path());
         load_entries();
-        return std::any_of(slots_.begin(), slots_.end(),
-                           [&](const Slot& slot) { return slot.key == key && slot.served; });
+        return has_entry(key);
     };
     try {
         // A builder may end without an entry because it did not yet know of us. If the next one
@@ -113,19 +154,6 @@ void Lookup::wait_or_lease(const Key& key) {
 
 size_t Lookup::found() const {
     return slots_.size() - missing().size();
-}
-
-cl::Devices Lookup::devices() const {
-    cl::Devices devices;
-    for (const Slot& slot : slots_) devices.push_back(slot.device);
-    return devices;
-}
-
-bool Lookup::succeeded(cl_program built, cl_int status) const {
-    return status == CL_SUCCESS && std::all_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
-               return cl::info(built, slot.device, CL_PROGRAM_BUILD_STATUS) ==
-                      cl::Answer::of(cl_build_status{CL_BUILD_SUCCESS});
-           });
 }
 
 cl::Devices Lookup::missing() const {
@@ -159,7 +187,7 @@ void Lookup::discard_entries(const std::string& why) {
 }
 
 void Lookup::conclude(bool served, bool succeeded) noexcept {
-    leases_.clear();
+    end_leases();
     const uint64_t took = stopwatch_.micros();
     if (uncached_) {
         cache_->report({.outcome = Outcome::uncached,
@@ -179,6 +207,11 @@ void Lookup::conclude(bool served, bool succeeded) noexcept {
             event = {.outcome = Outcome::hit,
                      .saved_micros = built_in - std::min(built_in, took),
                      .kernels = slot.served->answers().kernel_names.text()};
+        }
+        if (const auto asked = asked_.find(slot.key); asked != asked_.end()) {
+            event.fetched = event.outcome == Outcome::hit && asked->second.fetched;
+            event.remote_problem = asked->second.problem;
+            event.remote_resting = asked->second.resting;
         }
         event.key = slot.key;
         event.took_micros = took;

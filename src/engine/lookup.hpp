@@ -24,15 +24,12 @@ public:
     bool attempt(const std::function<void()>& step) noexcept;
 
     using LinkedKeys = std::function<std::vector<Key>(cl_device_id)>;
-    /// Computes the keys and finds their entries. For a key that has none it takes the lease, or
-    /// waits for whoever is building it.
+    /// Computes the keys and finds their entries, here or on the remote. For a key that has none it
+    /// takes the leases, or waits for whoever is building it.
     void find(Request request, const cl::Devices& devices, const LinkedKeys& linked = nullptr);
 
     size_t found() const;
-    cl::Devices devices() const;
     cl::Devices missing() const;
-    /// With a callback, some drivers tell of a failure only through the build's status.
-    bool succeeded(cl_program built, cl_int status) const;
     /// For each device: with its entry if `served`, else as the driver built it.
     std::vector<Build> builds(bool served) const;
     /// To add to the options of a build from source, so that the driver's own cache cannot answer.
@@ -41,10 +38,15 @@ public:
     const driver::Traits& traits() const { return *slots_.front().target->traits; }
     Cache& cache() const { return *cache_; }
 
+    /// Whether the entry's builder, on another machine, is about to improve it.
+    bool is_provisional(const Key& key) const;
+
     /// The driver refused the entries, so they count as missing.
     void discard_entries(const std::string& why);
     /// Stores what `built` has for the missing keys. With `now`, the slots get their entries.
     void keep(cl_program built, const cl::Devices& devices, uint64_t build_micros, bool now);
+    /// After the driver has built from source: keeps what it can, and returns the program's state.
+    State keep_result(cl_program built, cl_int status, uint64_t build_micros);
     Outcome outcome(bool served) const {
         return uncached_                   ? Outcome::uncached
                : served && misses_.empty() ? Outcome::hit
@@ -55,7 +57,14 @@ public:
 
 private:
     void load_entries();
+    void end_leases();
     void wait_or_lease(const Key& key);
+    bool has_entry(const Key& key) const;
+    /// Gives an entry to all slots with its key, and returns the first.
+    const Slot& serve_all(const std::shared_ptr<const Served>& served);
+    void ask_remote(const Key& key);
+    bool is_wanted(const Key& key) const;
+    void upload(const Key& key);
     void keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
                   bool now);
     bool record_recipe(const Slot& slot, uint64_t build_micros) const;
@@ -67,6 +76,7 @@ private:
     std::vector<Slot> slots_;
     std::string salt_;
     std::map<Key, std::unique_ptr<Lease>> leases_;
+    std::map<Key, remote::Remote::Answer> asked_;
     std::optional<Uncacheable> uncached_;
     std::map<Key, Event> misses_;  ///< the keys that were built, with what became of each
     std::string refusal_;

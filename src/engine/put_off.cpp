@@ -1,5 +1,6 @@
 #include "engine/put_off.hpp"
 
+#include "os/installation.hpp"
 #include "os/module.hpp"
 #include "store/lease.hpp"
 #include "util/text.hpp"
@@ -10,24 +11,10 @@ namespace {
 constexpr size_t max_watches = 512;
 constexpr size_t max_new_shapes = 512;
 
-/// Installed beside this code: both `lib/libclcache.so` and `bin/clcache` lead to `bin/clcache`.
-fs::path worker_program() {
-    const fs::path folder =
-        os::module_path(reinterpret_cast<const void*>(&worker_program)).parent_path();
-    std::error_code unreachable;
-    const fs::path program = fs::canonical(folder / CLCACHE_LIB_TO_BIN / "clcache", unreachable);
-    return unreachable ? fs::path() : program;
-}
-
 /// The whole environment could hold secrets, and a job is a file.
 os::Environment job_environment(const driver::Traits& traits) {
-    os::Environment variables = os::environment();
-    std::erase_if(variables, [&](const std::string& variable) {
-        const std::string_view name = driver::name_of(variable);
-        return !listed(traits.variables, name) &&
-               !listed("PATH HOME TMPDIR XDG_CACHE_HOME LD_LIBRARY_PATH LD_PRELOAD CUDA_*", name);
-    });
-    return variables;
+    return os::environment(std::string(traits.variables) +
+                           " PATH HOME TMPDIR XDG_CACHE_HOME LD_LIBRARY_PATH LD_PRELOAD CUDA_*");
 }
 
 Job job_for(const Key& key, const driver::Target& target) {
@@ -45,8 +32,11 @@ PutOff::Plan PutOff::plan() {
     const Folder* folder = store_.writable();
     if (folder == nullptr) return plan_ = Plan::nobody;
     if (settings_.worker == WorkerMode::off) return plan_ = Plan::queue_only;
-    if (worker_program().empty()) return plan_ = Plan::nobody;
+    if (os::installed_program().empty()) return plan_ = Plan::nobody;
     if (settings_.worker == WorkerMode::in_place) return plan_ = Plan::at_exit;
+    // A cache that is thrown away with its container never learns that its worker was killed.
+    if (settings_.uploads() && os::is_in_passing_job() && remote_.get() != nullptr)
+        return plan_ = Plan::at_exit;
 
     // Jobs without a worker: the last one was killed, as at the end of a container or batch step.
     const std::vector<jobs::Listed> waiting = jobs::list(*folder);
@@ -56,26 +46,41 @@ PutOff::Plan PutOff::plan() {
     return plan_ = died ? Plan::at_exit : Plan::background;
 }
 
-void PutOff::start_worker() const {
-    os::spawn_detached({worker_program(), "warm", "--pending", "--background"},
-                       settings_.to_environment());
+void PutOff::start_unless_alive(const std::string& lease, const std::string& flag,
+                                std::atomic<int64_t>& last_start, bool with_remote) const {
+    // One that was spawned a moment ago may not have its lease yet.
+    const int64_t now = WallClock::now().time_since_epoch() / 50ms;
+    if (Lease::holder(*store_.writable(), lease) != Lease::Holder::alive &&
+        last_start.exchange(now) != now) {
+        os::spawn_detached({os::installed_program(), "warm", flag, "--background"},
+                           settings_.to_environment(with_remote));
+    }
 }
 
 bool PutOff::submit(Job job) {
-    if (plan() == Plan::at_exit) job.requester = 0;  // or the worker would wait for our end
     job.environment = job_environment(driver::traits_for(job.device.platform, false));
     if (!jobs::put(store_, job)) return false;
     submitter_ = os::process_id();
-    if (plan() != Plan::background) return true;
-
-    // A worker that was spawned a moment ago may not have its lease yet.
-    const Folder& folder = *store_.writable();
-    const int64_t now = WallClock::now().time_since_epoch() / 50ms;
-    if (Lease::holder(folder, jobs::worker_lease(folder)) != Lease::Holder::alive &&
-        last_spawn_.exchange(now) != now) {
-        start_worker();
-    }
+    if (plan() == Plan::background)
+        start_unless_alive(jobs::worker_lease(*store_.writable()), "--pending", worker_started_,
+                           false);
     return true;
+}
+
+bool PutOff::uploads_soon() {
+    return settings_.uploads() && plan() != Plan::nobody && plan() != Plan::queue_only &&
+           store_.writable() != nullptr;
+}
+
+void PutOff::upload(const Key& key, Upload upload) {
+    if (!settings_.uploads() || store_.writable() == nullptr || remote_.get() == nullptr) return;
+    const std::string& remote = remote_.get()->id();
+    if (plan() == Plan::foreground) upload.builder = 0;  // it launches nothing
+    uploads::put(store_, remote, key, upload);
+    submitter_ = os::process_id();
+    if (uploads_soon())
+        start_unless_alive(uploads::uploader_lease(*store_.writable(), remote), "--uploads",
+                           uploader_started_, true);
 }
 
 bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
@@ -105,7 +110,7 @@ void PutOff::improve(const Entry& entry, const driver::Target& target, const std
     } else if (traits.family == driver::Family::nvidia && settings_.native &&
                plan() != Plan::nobody &&
                (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::in_place))) {
-        submit(job_for(entry.key, target));
+        if (submit(job_for(entry.key, target))) upload(entry.key);
     }
 }
 
@@ -159,17 +164,17 @@ void PutOff::submit_shapes(Watch& watch) {
             if (!has(job.shapes, shape)) job.shapes.push_back(shape);
         }
     }
-    submit(job);
+    if (submit(job)) upload(job.key);
 }
 
-void PutOff::wait_for_worker() const {
-    const Folder& folder = *store_.writable();
-    start_worker();
-    for (const Stopwatch waited; !jobs::list(folder).empty(); std::this_thread::sleep_for(20ms)) {
-        if (waited.elapsed() > 2s &&
-            Lease::holder(folder, jobs::worker_lease(folder)) != Lease::Holder::alive)
-            return;
-    }
+void PutOff::do_jobs_and_wait() {
+    const bool with_remote =
+        settings_.uploads() && remote_.get() != nullptr && !remote_.get()->line().is_resting();
+    auto [ours, theirs] = os::Channel::pair();
+    os::spawn_detached({os::installed_program(), "warm", "--pending"},
+                       settings_.to_environment(with_remote), &theirs);
+    theirs.close();
+    ours.wait_for_hangup();
 }
 
 void PutOff::finish() noexcept {
@@ -181,7 +186,7 @@ void PutOff::finish() noexcept {
             watches.swap(watches_);
         }
         for (Watch& watch : watches) submit_shapes(watch);
-        if (submitter_ == os::process_id() && plan() == Plan::at_exit) wait_for_worker();
+        if (submitter_ == os::process_id() && plan() == Plan::at_exit) do_jobs_and_wait();
     } catch (const std::exception&) {  // the next run asks again
     }
 }

@@ -1,17 +1,21 @@
-// Hands whatever would slow the application down to the worker, `clcache warm --pending`.
+// Hands whatever would slow the application down to the worker, `clcache warm --pending`,
+// and to the uploader.
 #pragma once
 
 #include <atomic>
 #include <deque>
 #include <set>
 
+#include "remote/remote.hpp"
 #include "store/jobs.hpp"
+#include "store/uploads.hpp"
 
 namespace clcache {
 
 class PutOff {
 public:
-    PutOff(const Settings& settings, const Store& store) : settings_(settings), store_(store) {}
+    PutOff(const Settings& settings, const Store& store, remote::OnDemand& remote)
+        : settings_(settings), store_(store), remote_(remote) {}
 
     /// For a process that is there to fill the cache: it exports at once, and runs its own jobs.
     void work_in_foreground() { plan_ = Plan::foreground; }
@@ -21,6 +25,11 @@ public:
     /// Arranges for an entry to gain native code, or the shapes that this process launches.
     /// `folder` is its PoCL program folder, where known.
     void improve(const Entry& entry, const driver::Target& target, const std::string& folder);
+
+    /// Whether an entry that is stored now will soon be on the remote.
+    bool uploads_soon();
+    /// Arranges for that, if there is a remote to write to.
+    void upload(const Key& key, Upload upload = {});
 
     /// Notes the shapes that PoCL has loaded. It keeps only the latest 128, so ask now and then.
     void look_for_shapes();
@@ -46,16 +55,19 @@ private:
 
     Plan plan();
     void watch(Watch watch);
-    void start_worker() const;
+    void start_unless_alive(const std::string& lease, const std::string& flag,
+                            std::atomic<int64_t>& last_start, bool with_remote) const;
     bool submit(Job job);
     void submit_shapes(Watch& watch);
-    void wait_for_worker() const;
+    void do_jobs_and_wait();
 
     const Settings& settings_;
     const Store& store_;
+    remote::OnDemand& remote_;
     std::atomic<Plan> plan_ = Plan::undecided;
     std::atomic<int> submitter_ = 0;
-    std::atomic<int64_t> last_spawn_ = 0;
+    std::atomic<int64_t> worker_started_ = 0;
+    std::atomic<int64_t> uploader_started_ = 0;
 
     // Under os::lock_tables.
     std::deque<Watch> watches_;

@@ -13,7 +13,7 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
                           const driver::Traits& traits, std::vector<NamedText>& parts) {
     std::string options;
     for (const std::string& variable : variables) {
-        const std::string name(driver::name_of(variable));
+        const std::string name(os::name_of(variable));
         if (listed(traits.unkeyable_variables, name))
             throw Uncacheable(Reason::driver_variable, name);
         const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));

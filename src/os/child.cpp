@@ -6,15 +6,16 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <list>
 
+#include "os/channel.hpp"
 #include "os/error.hpp"
 #include "util/archive.hpp"
+#include "util/text.hpp"
 
 namespace clcache::os {
 namespace {
@@ -33,55 +34,6 @@ pid_t fork_dependent() {
     return child;
 }
 
-/// One end of a socket pair that carries whole messages.
-class Channel {
-public:
-    static std::pair<Channel, Channel> pair() {
-        std::array<int, 2> ends{};
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-            fail("socketpair");
-        return {Channel(ends[0]), Channel(ends[1])};
-    }
-    Channel(Channel&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-    Channel& operator=(Channel&&) = delete;
-    ~Channel() { close(); }
-
-    void close() {
-        if (fd_ >= 0) ::close(std::exchange(fd_, -1));
-    }
-    int descriptor() const { return fd_; }
-
-    void send(std::string_view message) const {
-        const std::string bytes = encode(message);
-        for (std::string_view rest = bytes; !rest.empty();) {
-            const ssize_t sent =
-                uninterrupted([&] { return ::send(fd_, rest.data(), rest.size(), MSG_NOSIGNAL); });
-            if (sent < 0) return;  // the other side's end shows when we read
-            rest.remove_prefix(static_cast<size_t>(sent));
-        }
-    }
-    std::optional<std::string> receive() const {
-        const std::optional<std::string> size = read(8);
-        return size ? read(decode<uint64_t>(*size)) : std::nullopt;
-    }
-
-private:
-    explicit Channel(int fd) : fd_(fd) {}
-
-    std::optional<std::string> read(size_t size) const {
-        std::string bytes(size, '\0');
-        for (size_t done = 0; done < size;) {
-            const ssize_t got =
-                uninterrupted([&] { return ::read(fd_, &bytes[done], size - done); });
-            if (got <= 0) return std::nullopt;
-            done += static_cast<size_t>(got);
-        }
-        return bytes;
-    }
-
-    int fd_;
-};
-
 class Helper {
 public:
     static Helper start(const std::function<std::string(size_t)>& work) {
@@ -93,7 +45,7 @@ public:
         try {
             while (const auto number = theirs.receive()) theirs.send(work(decode<size_t>(*number)));
         } catch (const std::exception& error) {
-            std::fprintf(stderr, "clcache: %s\n", error.what());
+            tell(error.what());
         }
         _exit(1);
     }
@@ -187,10 +139,6 @@ void exit_like(const Exit& exit) {
         raise(exit.signal);
     }
     _exit(exit.signal != 0 ? 128 + exit.signal : exit.code);
-}
-
-fs::path own_program() {
-    return fs::read_symlink("/proc/self/exe");
 }
 
 void lower_priority() {

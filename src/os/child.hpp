@@ -24,7 +24,6 @@ Exit run_child(const std::vector<std::string>& command, const Environment& envir
 /// Ends this process in the same way.
 [[noreturn]] void exit_like(const Exit& exit);
 
-fs::path own_program();
 void lower_priority();
 /// Has this process ended by a signal after that long.
 void limit_lifetime(std::chrono::seconds lifetime);

@@ -12,6 +12,7 @@
 #include <cpuid.h>
 #endif
 
+#include <condition_variable>
 #include <csignal>
 
 #include "os/error.hpp"
@@ -52,9 +53,22 @@ Environment environment() {
     return all;
 }
 
+Environment environment(std::string_view names) {
+    Environment some = environment();
+    std::erase_if(some, [&](const std::string& item) { return !listed(names, name_of(item)); });
+    return some;
+}
+
 std::string variable(const char* name) {
     const char* value = secure_getenv(name);
     return value != nullptr ? value : "";
+}
+
+std::string first_variable(std::string_view names) {
+    for (const std::string& name : split(names, " ")) {
+        if (std::string value = variable(name.c_str()); !value.empty()) return value;
+    }
+    return "";
 }
 
 void set_variable(const char* name, const std::string& value) {
@@ -89,6 +103,11 @@ std::string kernel_instance() {
 
 bool is_main_thread() {
     return gettid() == getpid();
+}
+
+bool is_in_passing_job() {
+    // Only a container's command shares the session of process 1, or one from outside (0).
+    return getsid(0) <= 1 || !first_variable("SLURM_JOB_ID PBS_JOBID LSB_JOBID").empty();
 }
 
 std::string application_name() {
@@ -137,6 +156,20 @@ std::jthread quiet_thread(std::function<void(const std::stop_token&)> body) {
     return std::jthread(std::move(body));
 }
 
+std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step) {
+    return quiet_thread([interval, step = std::move(step)](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any sleep;
+        while (!sleep.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+            try {
+                step(stop);
+            } catch (const std::exception&) {  // the next one may go better
+            }
+        }
+    });
+}
+
 std::unique_lock<std::mutex> lock_tables() {
     static std::mutex mutex;
     [[maybe_unused]] static const int registered =
@@ -152,7 +185,8 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     return pointers;
 }
 
-void spawn_detached(const std::vector<std::string>& command, const Environment& environment) {
+void spawn_detached(const std::vector<std::string>& command, const Environment& environment,
+                    const Channel* channel) {
     struct Launch {
         std::vector<char*> arguments, variables;
         posix_spawn_file_actions_t files{};
@@ -164,6 +198,8 @@ void spawn_detached(const std::vector<std::string>& command, const Environment& 
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         posix_spawn_file_actions_addopen(&launch.files, stream, "/dev/null", O_RDWR, 0);
     }
+    if (channel != nullptr)
+        posix_spawn_file_actions_adddup2(&launch.files, channel->descriptor(), STDIN_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&launch.files, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&launch.files, "/");
     sigset_t signals;

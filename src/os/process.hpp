@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "os/channel.hpp"
 #include "os/file.hpp"
 
 namespace clcache::os {
@@ -14,8 +15,15 @@ namespace clcache::os {
 /// NAME=value strings.
 using Environment = std::vector<std::string>;
 Environment environment();
+/// Those whose names are `listed`.
+Environment environment(std::string_view names);
+inline std::string_view name_of(std::string_view variable) {
+    return variable.substr(0, variable.find('='));
+}
 /// Empty when unset.
 std::string variable(const char* name);
+/// The value of the first in a space-separated list that has one.
+std::string first_variable(std::string_view names);
 void set_variable(const char* name, const std::string& value);
 
 int process_id();
@@ -30,19 +38,25 @@ std::string kernel_instance();
 std::string application_name();
 std::string application_name(const std::vector<std::string>& words);
 bool is_main_thread();
+/// Whether this is part of a container's command or a batch job, whose end kills all that is left.
+bool is_in_passing_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 
 /// A thread to which none of the application's signals is delivered.
 std::jthread quiet_thread(std::function<void(const std::stop_token&)> body);
 
+/// A quiet thread that calls `step` after each `interval`, whatever that throws.
+std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);
+
 /// The lock for short updates of process-wide tables. It stays usable in a forked child.
 /// Never call the driver or the application while holding it.
 std::unique_lock<std::mutex> lock_tables();
 
 /// Starts a program that shares no descriptor, session or signal with this process, and that
-/// leaves it neither a child to reap nor a SIGCHLD.
-void spawn_detached(const std::vector<std::string>& command, const Environment& environment);
+/// leaves it neither a child to reap nor a SIGCHLD. A `channel` becomes its standard input.
+void spawn_detached(const std::vector<std::string>& command, const Environment& environment,
+                    const Channel* channel = nullptr);
 
 /// The null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);

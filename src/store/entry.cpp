@@ -27,6 +27,13 @@ template struct Packed<std::string>;
 template struct Packed<std::vector<KernelAnswers>>;
 template struct Packed<std::vector<NamedText>>;
 
+bool Entry::improves_on(const Entry& other) const {
+    if (native.empty() != other.native.empty()) return other.native.empty();
+    const std::vector<std::string>& ours = description.shapes;
+    const std::vector<std::string>& theirs = other.description.shapes;
+    return ours.size() >= theirs.size() && ours != theirs;
+}
+
 void Entry::forget_source() {
     cl::Answer& log = description.answers.log;
     if (!log.bytes.empty()) log = cl::Answer::of_text(without_excerpts(log.text()));

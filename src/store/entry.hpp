@@ -82,6 +82,9 @@ struct Entry {
                CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
     }
 
+    /// Whether it has native code or shapes that another for its key lacks, and is no worse.
+    bool improves_on(const Entry& other) const;
+
     /// Takes the lines of source out of the log.
     void forget_source();
     /// Unpacks every section. Throws Damaged.

@@ -119,7 +119,7 @@ void Folder::put(const fs::path& path, std::string_view bytes, bool secret) cons
 void Folder::for_each_item(
     const std::function<void(const Key&, Item, const os::Status&)>& visit) const {
     constexpr size_t digits = 2 * sizeof(Key);
-    for (const char shard : std::string_view("0123456789abcdef")) {
+    for (const char shard : hex_digits) {
         os::list(entries() / std::string(1, shard), [&](std::string_view name,
                                                         const os::Status& status) {
             const std::optional<Key> key = parse_digest(name.substr(0, digits));

@@ -44,6 +44,7 @@ public:
     /// This user's files on this host, which no other host opens for writing.
     const fs::path& host() const { return host_; }
     fs::path jobs() const { return host_ / "jobs"; }
+    fs::path uploads() const { return host_ / "uploads"; }
     fs::path loading() const { return host_ / "loading"; }
     fs::path index() const { return host_ / "index.sqlite"; }
 

@@ -40,6 +40,8 @@ struct Record {
 };
 /// The first record of a folded journal: its count is the size just after folding.
 constexpr auto folded_mark = static_cast<Outcome>(255);
+/// A record whose reason is a RemoteEvent.
+constexpr auto remote_mark = static_cast<Outcome>(254);
 
 std::string check_of(std::string_view content) {
     return encode(checksum(content)).substr(0, 4);
@@ -144,6 +146,10 @@ uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key&
     return step;
 }
 
+uint64_t append(const Folder& folder, RemoteEvent event) {
+    return append(folder, remote_mark, static_cast<Reason>(event), {}, 0);
+}
+
 void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone) {
     const fs::path path = folder.host() / "journal";
     if (gone.empty() || !os::status(path)) return;
@@ -156,6 +162,8 @@ Tally read(const Folder& folder) {
         for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
             tally.add(record.outcome, record.reason, record.count, record.saved_micros);
             if (record.outcome == Outcome::hit) tally.hits_by_key[record.key] += record.count;
+            if (record.outcome == remote_mark)
+                tally.remote[static_cast<RemoteEvent>(record.reason)] += record.count;
         });
     }
     return tally;

@@ -15,6 +15,9 @@ constexpr std::string_view name_of(Outcome outcome) {
     return outcome == Outcome::hit ? "hit" : outcome == Outcome::miss ? "miss" : "uncached";
 }
 
+/// What came of a dealing with the remote. The numbers are stored: add at the end only.
+enum class RemoteEvent : uint8_t { hit, miss, rejected, refused, failed, upload };
+
 /// Enough of a key to count by.
 using KeyPrefix = std::array<uint8_t, 12>;
 KeyPrefix prefix_of(const Key& key);
@@ -25,6 +28,7 @@ struct Tally {
     uint64_t saved_micros = 0;
     std::map<Reason, uint64_t> uncached;
     std::map<KeyPrefix, uint64_t> hits_by_key;
+    std::map<RemoteEvent, uint64_t> remote;
 
     void add(Outcome outcome, Reason reason, uint64_t count, uint64_t saved);
     uint64_t uncached_total() const;
@@ -35,6 +39,7 @@ namespace journal {
 /// Returns by how much the folder has grown, in steps.
 uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key& key,
                 uint64_t saved_micros);
+uint64_t append(const Folder& folder, RemoteEvent event);
 /// Keeps evicted entries' hits in the total only, so that the journal stays as small as the cache.
 void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone);
 /// The sum over all hosts. Damaged records are passed over.

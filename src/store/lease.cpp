@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <condition_variable>
-
 #include "os/process.hpp"
 #include "util/text.hpp"
 
@@ -85,18 +83,7 @@ Lease::Lease(fs::path path, os::File file) : path_(std::move(path)), file_(std::
         const bool locked = file_.lock(true) == os::Lock::taken;
         identity_ = (locked ? os::kernel_instance() : "-") + ' ' + os::unique_name();
         beat();
-        heart_ = os::quiet_thread([this](const std::stop_token& stop) {
-            std::mutex mutex;
-            std::unique_lock lock(mutex);
-            std::condition_variable_any sleep;
-            try {
-                while (!sleep.wait_for(lock, stop, beat_interval,
-                                       [&] { return stop.stop_requested(); })) {
-                    beat();
-                }
-            } catch (const std::exception&) {  // the waiters will take over
-            }
-        });
+        heart_ = os::repeat(beat_interval, [this](const std::stop_token&) { beat(); });
     } catch (...) {
         os::remove(path_);
         throw;

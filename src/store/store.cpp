@@ -73,9 +73,11 @@ void Store::save(const fs::path& path, std::string_view bytes, bool secret) cons
 void Store::save(const Entry& entry) const {
     if (!writable_) return;
     const fs::path path = own_->path(entry.key, Item::entry);
-    if (const auto file = own_->open(path);
-        file && file->status().size <= max_frame_size && is_newer(file->read_all(max_frame_size))) {
-        throw NewerFormat();
+    if (const auto file = own_->open(path)) {
+        std::string start(frame_header_size, '\0');
+        if (!peek(file->read(0, start)) && file->status().size <= max_frame_size &&
+            is_newer(file->read_all(max_frame_size)))
+            throw NewerFormat();
     }
     save(path, entry.to_bytes(), false);
 }
@@ -99,6 +101,10 @@ void Store::mark(const Key& key, Item mark) const {
 
 void Store::count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const {
     if (writable_) grew(journal::append(*own_, outcome, reason, key, saved_micros));
+}
+
+void Store::count(RemoteEvent event) const {
+    if (writable_) grew(journal::append(*own_, event));
 }
 
 void Store::grew(uint64_t bytes) const {

@@ -36,6 +36,7 @@ public:
     void mark(const Key& key, Item mark) const;
 
     void count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const;
+    void count(RemoteEvent event) const;
     /// Tells of growth that did not come through `save`.
     void grew(uint64_t bytes) const;
 

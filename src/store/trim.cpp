@@ -88,6 +88,7 @@ struct Survey {
                 host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after,
                 true, false);
             add(host / "jobs", keyed, forgotten_after);
+            add(host / "uploads", keyed, forgotten_after, true);
             add(host / "loading", keyed, forgotten_after);
         });
     }

@@ -14,6 +14,10 @@ inline uint64_t steady_micros() {
     return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch() / 1us);
 }
 
+inline int64_t unix_micros() {
+    return WallClock::now().time_since_epoch() / 1us;
+}
+
 class Stopwatch {
 public:
     uint64_t micros() const { return steady_micros() - start_; }

@@ -44,10 +44,9 @@ Checksum checksum(const std::function<std::string_view()>& next) {
 }
 
 std::string hex(std::span<const uint8_t> bytes) {
-    constexpr std::string_view digits = "0123456789abcdef";
     std::string text;
     text.reserve(2 * bytes.size());
-    for (const uint8_t byte : bytes) (text += digits[byte >> 4]) += digits[byte & 15];
+    for (const uint8_t byte : bytes) (text += hex_digits[byte >> 4]) += hex_digits[byte & 15];
     return text;
 }
 

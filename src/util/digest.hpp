@@ -19,6 +19,7 @@ Checksum checksum(std::string_view bytes);
 /// The same over the pieces that `next` yields, up to the first empty one.
 Checksum checksum(const std::function<std::string_view()>& next);
 
+constexpr std::string_view hex_digits = "0123456789abcdef";
 std::string hex(std::span<const uint8_t> bytes);
 std::optional<Digest> parse_digest(std::string_view text);
 

@@ -4,6 +4,18 @@
 
 namespace clcache {
 
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view space = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+    return text.substr(0, text.find_last_not_of(space) + 1);
+}
+
+std::string lower(std::string_view text) {
+    std::string word(text);
+    for (char& c : word) c = c >= 'A' && c <= 'Z' ? char(c | 0x20) : c;
+    return word;
+}
+
 std::string printable(std::string_view text, std::string_view keep) {
     std::string out;
     while (!text.empty()) {
@@ -19,6 +31,10 @@ std::string printable(std::string_view text, std::string_view keep) {
         text.remove_prefix(fine ? length : 1);
     }
     return out;
+}
+
+void tell(std::string_view message) {
+    std::fputs(fmt::format("clcache: {}\n", printable(message, "\n\t")).c_str(), stderr);
 }
 
 }  // namespace clcache

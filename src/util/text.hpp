@@ -42,8 +42,16 @@ inline bool listed(std::string_view list, std::string_view name) {
     return found;
 }
 
+/// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+/// ASCII only: the host application's locale must not change what a word means.
+std::string lower(std::string_view text);
+
 /// Text that cannot act on a terminal: control characters and invalid UTF-8 become `\xNN`.
 /// `keep` lists control characters to leave as they are.
 std::string printable(std::string_view text, std::string_view keep = "");
+
+/// "clcache: …" on standard error.
+void tell(std::string_view message);
 
 }  // namespace clcache

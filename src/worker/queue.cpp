@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "os/child.hpp"
+#include "os/installation.hpp"
 #include "store/lease.hpp"
 
 namespace clcache::worker {
@@ -16,7 +17,7 @@ enum class Result : char { done, busy, failed };
 os::Exit run_in_child(const Cache& cache, const Job& job, bool background) {
     os::Environment environment = cache.settings.to_environment();
     environment.insert(environment.end(), job.environment.begin(), job.environment.end());
-    std::vector<std::string> command = {os::own_program(), "warm", "--job", hex(job.key)};
+    std::vector<std::string> command = {os::installed_program(), "warm", "--job", hex(job.key)};
     if (background) command.emplace_back("--background");
     return os::run_child(command, environment);
 }
@@ -69,6 +70,12 @@ size_t drain(const Cache& cache, unsigned parallel) {
         if (busy) std::this_thread::sleep_for(50ms);
     }
     return failed;
+}
+
+void hurry(const Cache& cache, const Key& key) {
+    const Folder* folder = cache.store.writable();
+    const auto status = folder != nullptr ? os::status(folder->jobs() / hex(key)) : std::nullopt;
+    if (status) attempt(cache, {key, *status}, true);
 }
 
 void serve(const Cache& cache) {

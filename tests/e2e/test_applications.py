@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from conftest import on, require
+from box import on, require
 from drivers import APPLICATIONS
 
 

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from conftest import CLCACHE, PROGRAMS, four, kernel, on, wait_until
+from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
 from drivers import BUILD, DRIVERS, ROOT
 
 MANIFEST = """options = "-I inc"

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from conftest import PROGRAMS, on
+from box import PROGRAMS, on
 
 LAYERED = pytest.mark.parametrize("layered", [False, True])
 

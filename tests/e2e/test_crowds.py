@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from conftest import PROGRAMS, four, kernel, on, wait_until
+from box import PROGRAMS, four, kernel, on, wait_until
 
 
 def host(box, name, faults=""):

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from conftest import CLCACHE, PROGRAMS, four, kernel, on, require_root
+from box import CLCACHE, PROGRAMS, four, kernel, on, require_root
 from drivers import BUILD, ROOT
 
 

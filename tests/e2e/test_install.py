@@ -1,7 +1,7 @@
 """An installed copy, moved elsewhere, does the main job."""
 import pytest
 
-from conftest import PROGRAMS, four, kernel, on
+from box import PROGRAMS, four, kernel, on
 from drivers import BUILD, ROOT
 
 CONSUMER = f"""cmake_minimum_required(VERSION 3.22)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from conftest import four, kernel, on
+from box import four, kernel, on
 
 WAYS = pytest.mark.parametrize("way", ["layer", "dropin"])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import four, kernel, on
+from box import four, kernel, on
 
 MAIN = ("intel", "pocl")
 STRINGS = "#define S_(x) #x\n#define S(x) S_(x)\n"

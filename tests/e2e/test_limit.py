@@ -3,7 +3,7 @@ import os
 import random
 import time
 
-from conftest import kernel, on
+from box import kernel, on
 
 LIMIT = 1_000_000
 

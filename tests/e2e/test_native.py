@@ -1,7 +1,7 @@
 """On NVIDIA, native code must behave as the build from source does."""
 import pytest
 
-from conftest import on
+from box import on
 
 K = "kernel void k(global int* out"
 ID = "int i = get_global_id(0);"

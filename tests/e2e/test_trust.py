@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import PROGRAMS, Box, four, kernel, require_root
+from box import PROGRAMS, Box, four, kernel, require_root
 from drivers import BUILD
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import CLCACHE, PROGRAMS, four, kernel, on, require, wait_until
+from box import CLCACHE, PROGRAMS, four, kernel, on, require, wait_until
 from drivers import BUILD, NVIDIA_LOADER
 
 ALL = ("intel", "pocl", "rusticl", "oclgrind", "nvidia")

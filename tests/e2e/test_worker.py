@@ -3,18 +3,10 @@ import shutil
 
 import pytest
 
-from conftest import CLCACHE, PROGRAMS, four, kernel, on, require_root, wait_until
+from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
 from drivers import BUILD
 
 POCL = on("pocl", "pocl7")
-
-
-def compiles_at_launch(box, *steps, way="layer"):
-    """PoCL logs each time that it generates a work-group function."""
-    box.empty_driver_cache()
-    result = box.run(*steps, way=way, env={"POCL_DEBUG": "llvm,general"})
-    assert result.compiles == 0
-    return result.err.count("Generating an object file")
 
 
 @POCL
@@ -25,16 +17,16 @@ def test_entries_hold_the_launched_shapes_and_gain_new_ones(box, own_cache, way)
     box.write("k.cl", kernel(1))
     first = ("group=8", "build=k.cl", "group=0", "build=k.cl")  # 0 lets the driver choose
     box.run(*first, way=way)
-    assert compiles_at_launch(box, *first, way=way) == 0
-    assert compiles_at_launch(box, "group=5", "build=k.cl", way=way) == 1
-    assert compiles_at_launch(box, *first, "group=5", "build=k.cl", way=way) == 0
+    assert box.compiles_at_launch(*first, way=way) == 0
+    assert box.compiles_at_launch("group=5", "build=k.cl", way=way) == 1
+    assert box.compiles_at_launch(*first, "group=5", "build=k.cl", way=way) == 0
 
 
 @on("pocl")
 def test_the_one_call_library_gets_shapes_too(box):
     box.write("k.cl", kernel(1))
     box.expect(1, 1, way="one_call")
-    assert compiles_at_launch(box, "build=k.cl", way="one_call") == 0
+    assert box.compiles_at_launch("build=k.cl", way="one_call") == 0
 
 
 @on("pocl")
@@ -78,7 +70,7 @@ def test_headers_that_are_gone_or_edited_by_then_come_from_the_recipe(box):
     box.settle()
     box.expect(2, 1, options)
     box.write("inc/v.h", "#define V 1\n")
-    assert compiles_at_launch(box, options, "build=k.cl") == 0
+    assert box.compiles_at_launch(options, "build=k.cl") == 0
     box.expect(1, 0, options)
 
 
@@ -125,23 +117,19 @@ def test_the_cache_is_full_when_the_command_returns(box, how):
     box.kill_workers()
     assert len(box.entries()) == 1
     if how in ("inline", "wait"):
-        assert compiles_at_launch(box, "build=k.cl") == 0
+        assert box.compiles_at_launch("build=k.cl") == 0
     box.expect(1, 0)
 
 
 @on("pocl")
-def test_the_cache_fills_in_containers_that_kill_the_worker(box):
-    require_root()
-    container = ["unshare", "--pid", "--fork", "--mount-proc"]
-    if box.call(*container, "true", status=None).status:
-        pytest.skip("PID namespaces are not allowed here")
+def test_the_cache_fills_in_containers_that_kill_the_worker(box, container):
     box.write("k.cl", kernel(1))
     runs = []
     for _ in range(3):
         box.empty_driver_cache()
         runs.append(box.call(*container, *box.command("layer"), "build=k.cl"))
     assert [run.out for run in runs] == [four(1)] * 3 and runs[2].compiles == 0
-    assert compiles_at_launch(box, "build=k.cl") == 0
+    assert box.compiles_at_launch("build=k.cl") == 0
 
 
 @on("pocl")

@@ -1,6 +1,8 @@
 // A scriptable application. Each argument is a step, NAME or NAME=VALUE; `build=FILE` builds that
 // file's kernel `k`, launches it and prints its results, or prints the error and the log.
 #include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +23,15 @@ size_t open_descriptors() {
     while (folder != nullptr && readdir(folder) != nullptr) ++count;
     if (folder != nullptr) closedir(folder);
     return count;
+}
+
+/// As a program does that closes all descriptors and then opens files of its own.
+void reuse_descriptors() {
+    const int file = open("reused", O_WRONLY | O_CREAT, 0600);
+    for (int fd = 3; fd < 64; ++fd) {
+        struct stat info {};
+        if (fstat(fd, &info) == 0 && S_ISSOCK(info.st_mode)) dup2(file, fd);
+    }
 }
 
 volatile sig_atomic_t child_signals = 0;
@@ -44,6 +55,7 @@ public:
             {"putenv", [&] { putenv(strdup(value.c_str())); }},
             {"chdir", [&] { check(chdir(value.c_str()), "chdir"); }},
             {"descriptors", [&] { std::printf("descriptors %zu\n", open_descriptors()); }},
+            {"reuse-descriptors", reuse_descriptors},
             {"watch-children", [] { std::signal(SIGCHLD, [](int) { child_signals = 1; }); }},
             {"children",
              [] {

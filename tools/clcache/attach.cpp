@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "attach/attach.h"
-#include "driver/device.hpp"
 #include "engine/event.hpp"
-#include "os/child.hpp"
+#include "os/installation.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -14,9 +13,7 @@ namespace {
 constexpr std::string_view layer_file = "libclcache_layer.so";
 
 std::string installed(const fs::path& relative) {
-    const fs::path path =
-        (os::own_program().parent_path() / CLCACHE_BIN_TO_LIB / relative).lexically_normal();
-    if (!os::status(path)) throw std::runtime_error(path.native() + " is missing");
+    const fs::path path = os::installed_file(relative);
     if (has(path.native(), ':'))
         throw std::runtime_error(path.native() + " has a colon in its path");
     return path;
@@ -34,9 +31,8 @@ std::vector<std::string> others_in(const char* variable, std::string_view ours) 
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel) {
     os::Environment environment = os::environment();
     const auto set = [&](std::string_view name, const std::vector<std::string>& items) {
-        std::erase_if(environment, [&](const std::string& variable) {
-            return driver::name_of(variable) == name;
-        });
+        std::erase_if(environment,
+                      [&](const std::string& variable) { return os::name_of(variable) == name; });
         environment.push_back(fmt::format("{}={}", name, fmt::join(items, ":")));
     };
 
@@ -56,11 +52,10 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
     tunables.insert(tunables.begin(), spare);
     set("GLIBC_TUNABLES", tunables);
 
-    // A relative folder means the same one after the program has changed its own.
-    if (fs::path(os::variable("CLCACHE_DIR")).is_relative() &&
-        !os::variable("CLCACHE_DIR").empty()) {
-        set("CLCACHE_DIR", {settings.dir});
-    }
+    // A relative path means the same after the program has changed its folder.
+    if (!os::variable("CLCACHE_DIR").empty()) set("CLCACHE_DIR", {settings.dir});
+    if (!os::variable("CLCACHE_REMOTE_SECRET_FILE").empty())
+        set("CLCACHE_REMOTE_SECRET_FILE", {settings.remote.secret_file});
     set(run_channel::variable, {channel});
     return environment;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "os/child.hpp"
 
 namespace clcache::cli {
 
@@ -32,7 +33,7 @@ struct WarmArguments {
     std::vector<std::string> devices;
     std::string application;
     std::string into;
-    unsigned parallel = 0;
+    unsigned parallel = os::processor_count();
     unsigned timeout = 3600;
     bool recorded = false;
     bool pending = false;
@@ -41,9 +42,13 @@ struct WarmArguments {
     // Between clcache's own processes:
     bool background = false;
     bool beside = false;
+    bool uploads = false;
     std::string job;
+    std::string hurry;
 };
 int warm(Settings settings, const WarmArguments& arguments);
+/// `warm` with nothing to build: the put-off work.
+int work_off(const Settings& settings, const WarmArguments& arguments);
 
 struct Filter {
     std::vector<std::string> keys;
@@ -91,6 +96,9 @@ struct CarryArguments {
 };
 int export_bundle(const Settings& settings, const CarryArguments& arguments);
 int import_bundle(Settings settings, const CarryArguments& arguments);
+
+int push(const Settings& settings, const Filter& filter, bool json);
+int pull(const Settings& settings, const Filter& filter, bool json);
 
 int doctor(const Settings& settings, bool json);
 int stats(const Settings& settings, bool zero, bool json);

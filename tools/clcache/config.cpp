@@ -9,8 +9,8 @@ int config(const Settings& settings, bool json) {
     Json all = Json::object();
     std::vector<std::vector<std::string>> rows;
     for (const Setting& setting : all_settings()) {
-        const auto& [text, origin] = settings.given.find(setting.name)->second;
-        const std::string value = setting.name == "dir" ? settings.dir.native() : text;
+        const std::string& origin = settings.given.find(setting.name)->second.origin;
+        const std::string value = settings.shown(setting);
         all[std::string(setting.name)] = {{"value", value},
                                           {"origin", origin},
                                           {"variable", setting.variable()},

@@ -6,6 +6,7 @@
 #include "driver/nvidia.hpp"
 #include "os/child.hpp"
 #include "util/archive.hpp"
+#include "util/text.hpp"
 
 namespace clcache::cli {
 
@@ -54,11 +55,7 @@ std::vector<Described> describe_devices(const Settings& settings) {
 }
 
 bool mentions(std::string_view text, std::string_view part) {
-    const auto same = [](unsigned char a, unsigned char b) {
-        return std::tolower(a) == std::tolower(b);
-    };
-    return part.empty() ||
-           std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+    return part.empty() || contains(lower(text), lower(part));
 }
 
 std::vector<size_t> choose_devices(const std::vector<Described>& devices,

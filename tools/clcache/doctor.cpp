@@ -42,6 +42,7 @@ public:
                   "of CLCACHE_PREBUILT.",
                   [&] { return describe_prebuilt(folder); });
         }
+        if (settings_.remote.is_set()) examine_remote();
         examine_devices();
         return std::move(findings_);
     }
@@ -108,10 +109,31 @@ private:
         return folder.root().native() + " holds " + counted(entries, "entry", "entries");
     }
 
+    void examine_remote() {
+        Finding& finding =
+            findings_.emplace_back(Finding{"remote", settings_.remote.address.shown(), ""});
+        try {
+            const Stopwatch stopwatch;
+            remote::Remote(settings_, store_, remote::Patience::full).probe();
+            finding.detail += fmt::format(" can be read{}; that took {}",
+                                          settings_.remote.readonly ? "" : " and written",
+                                          show_duration(stopwatch.micros()));
+        } catch (const BadSetting& problem) {
+            finding = {"remote", problem.what(), "Give it a secret, or unset CLCACHE_REMOTE."};
+        } catch (const remote::Failure& failure) {
+            finding.detail += std::string(": ") + failure.what();
+            finding.remedy = failure.status == remote::Status::refused
+                                 ? "Check the credentials. If they are meant to be read-only, set "
+                                   "CLCACHE_REMOTE_READONLY=1."
+                                 : "Check the address and the server. Meanwhile programs are built "
+                                   "and cached here.";
+        }
+    }
+
     static std::string describe_own_cache(const driver::Device& device) {
         const std::string_view setting = driver::traits_for(device.platform, true).own_cache_off;
         if (setting.empty()) return "it has no cache of its own that clcache knows of";
-        const std::string value = os::variable(std::string(driver::name_of(setting)).c_str());
+        const std::string value = os::variable(std::string(os::name_of(setting)).c_str());
         const bool off = !value.empty() && listed(setting.substr(setting.find('=') + 1), value);
         return off ? "its own cache is off" : "its own cache is on, which does no harm";
     }
@@ -121,6 +143,7 @@ private:
         const os::TemporaryFolder scratch;
         Settings settings = settings_.for_publishing(scratch.path() / "cache");
         settings.set("native", "0", "doctor");
+        settings.set("remote", "", "doctor");
         const Target target{scratch.path() / "probe.cl", "", scratch.path(), {}};
         os::File::create(target.file, 0600)
             .value()

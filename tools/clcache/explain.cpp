@@ -92,7 +92,7 @@ int explain(const Settings& settings, const std::vector<std::string>& prefixes, 
     const Store store(settings);
     const std::vector<Row> rows = select(settings, store, {});
     const auto named = [&](const std::string& prefix) {
-        return read_entry(store, resolve_key(prefix, rows));
+        return read_entry(store, resolve_key(prefix, keys_of(rows)));
     };
     const Entry entry = prefixes.empty() ? last_miss(store, rows) : named(prefixes.back());
     const std::optional<Entry> other =

@@ -5,6 +5,7 @@
 #include "select.hpp"
 #include "store/jobs.hpp"
 #include "store/trim.hpp"
+#include "store/uploads.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -102,14 +103,21 @@ int purge(const Settings& settings, const ListArguments& arguments) {
     if (!arguments.dry_run && os::status(folder.entries())) {
         std::set<Key> keys;
         for (const Row& row : rows) keys.insert(row.key);
-        if (arguments
-                .all) {  // also what no listing shows: damaged entries, recipes, marks and jobs
+        if (arguments.all) {
+            // Also what no listing shows: damaged entries, recipes, marks and jobs.
             folder.for_each_item(
                 [&](const Key& key, Item, const os::Status&) { keys.insert(key); });
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
             os::remove(folder.index());
         }
         for (const Key& key : keys) remove_key(folder, key);
+        for (const auto& [key, paths] : uploads::list(folder)) {
+            if (arguments.all || keys.contains(key))
+                std::for_each(paths.begin(), paths.end(), os::remove);
+        }
+        std::set<KeyPrefix> gone;
+        for (const Key& key : keys) gone.insert(prefix_of(key));
+        journal::forget_keys(folder, gone);
         trim(folder, settings.max_size);
     }
     if (!arguments.json)

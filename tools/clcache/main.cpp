@@ -22,6 +22,7 @@ public:
         add_listing();
         add_show();
         add_carrying();
+        add_sharing();
         add_upkeep();
     }
 
@@ -126,6 +127,8 @@ private:
         app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
         app->add_flag("--background", warm_.background)->group("");
         app->add_flag("--beside", warm_.beside)->group("");
+        app->add_flag("--uploads", warm_.uploads)->group("");
+        app->add_option("--hurry", warm_.hurry)->group("");
         app->add_option("--job", warm_.job)->group("");
     }
 
@@ -227,6 +230,19 @@ private:
             ->type_name("DIR");
     }
 
+    void add_sharing() {
+        add_filter(
+            command("push", "Send entries to the remote",
+                    "  clcache push\n  clcache push --application solver",
+                    [this](const Settings& settings) { return push(settings, shared_, json_); }),
+            shared_);
+        add_filter(
+            command("pull", "Fetch entries from the remote",
+                    "  clcache pull\n  clcache pull --device H100 --newer-than 7d",
+                    [this](const Settings& settings) { return pull(settings, shared_, json_); }),
+            shared_);
+    }
+
     void add_upkeep() {
         command("explain", "Say why the last miss missed, or how two entries differ",
                 "  clcache explain\n  clcache explain 3fa9\n  clcache explain 3fa9 c01d",
@@ -257,6 +273,7 @@ private:
     ListArguments list_;
     ShowArguments show_;
     CarryArguments carry_;
+    Filter shared_;
     std::vector<std::string> explained_;
     bool zero_ = false;
     bool repair_ = false;

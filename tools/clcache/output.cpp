@@ -41,11 +41,7 @@ void print_json(const Json& value) {
 
 void say(std::string_view line) {
     fmt::print("{}\n", printable(line, "\n\t"));
-}
-
-void tell(std::string_view message) {
-    std::fflush(stdout);
-    std::fputs(fmt::format("clcache: {}\n", printable(message, "\n\t")).c_str(), stderr);
+    std::fflush(stdout);  // so that it keeps its place among what `tell` prints
 }
 
 std::string paint(std::string_view text, Colour colour) {
@@ -72,9 +68,8 @@ std::string show_duration(uint64_t micros) {
                           : fmt::format("{:.1f} h", seconds / 3600);
 }
 
-std::string show_age(int64_t unix_micros) {
-    const int64_t seconds =
-        std::max<int64_t>(WallClock::now().time_since_epoch() / 1us - unix_micros, 0) / 1'000'000;
+std::string show_age(int64_t since_micros) {
+    const int64_t seconds = std::max<int64_t>(unix_micros() - since_micros, 0) / 1'000'000;
     if (seconds < 120) return fmt::format("{}s ago", seconds);
     if (seconds < 7200) return fmt::format("{}m ago", seconds / 60);
     return seconds < 172'800 ? fmt::format("{}h ago", seconds / 3600)

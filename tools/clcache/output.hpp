@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "util/text.hpp"
+
 namespace clcache::cli {
 
 using Json = nlohmann::ordered_json;
@@ -17,8 +19,6 @@ std::string to_text(const Json& value, int indent = -1);
 void print_json(const Json& value);
 /// A line on standard output.
 void say(std::string_view line);
-/// "clcache: …" on standard error.
-void tell(std::string_view message);
 
 enum class Colour { bold = 1, red = 31, green = 32, yellow = 33 };
 /// Plain unless standard output is a terminal and NO_COLOR is unset.
@@ -26,7 +26,7 @@ std::string paint(std::string_view text, Colour colour);
 
 std::string show_size(uint64_t bytes);
 std::string show_duration(uint64_t micros);
-std::string show_age(int64_t unix_micros);
+std::string show_age(int64_t since_micros);
 /// "1 hit", "2 hits"
 std::string counted(uint64_t count, std::string_view one, std::string_view many = "");
 

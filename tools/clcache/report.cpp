@@ -19,11 +19,16 @@ std::string summary(const Settings& settings, const Run& run) {
                "environment";
     }
     const Tally tally = run.tally();
-    std::string line = counted(tally.hits, "hit") + ", " + counted(tally.misses, "miss", "misses");
+    std::string line = counted(tally.hits, "hit");
+    if (const auto fetched = tally.remote.find(RemoteEvent::hit); fetched != tally.remote.end())
+        line += fmt::format(" ({} from the remote)", fetched->second);
+    line += ", " + counted(tally.misses, "miss", "misses");
     if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
     line += ", " + show_duration(tally.saved_micros) + " saved";
     for (const auto& [message, at, event] : run.messages) {
         if (event.trouble) return line + " (" + printable(event.detail) + ')';
+        if (!event.remote_problem.empty())
+            return line + " (the remote: " + printable(event.remote_problem) + ')';
         if (event.outcome == Outcome::uncached)
             return fmt::format("{} ({}: {})", line, name_of(event.reason), printable(event.detail));
     }
@@ -71,16 +76,23 @@ Tally Run::tally() const {
     for (const auto& [message, at, event] : messages) {
         if (message == Message::build)
             tally.add(event.outcome, event.reason, 1, event.saved_micros);
+        if (event.fetched) ++tally.remote[RemoteEvent::hit];
     }
     return tally;
+}
+
+bool Run::gave_up_on_remote() const {
+    return std::any_of(messages.begin(), messages.end(),
+                       [](const auto& received) { return received.event.remote_resting; });
 }
 
 void print_summary(const Settings& settings, const Run& run, bool report, bool json) {
     const std::vector<Span> spans = report ? spans_of(run) : std::vector<Span>();
     if (json) {
-        const Tally tally = run.tally();
+        Tally tally = run.tally();
         Json all = {{"attached", run.attached()},
                     {"hits", tally.hits},
+                    {"remote_hits", tally.remote[RemoteEvent::hit]},
                     {"misses", tally.misses},
                     {"uncached", tally.uncached_total()},
                     {"saved_seconds", seconds(tally.saved_micros)},

@@ -13,6 +13,7 @@ struct Run {
 
     bool attached() const { return !messages.empty(); }
     Tally tally() const;
+    bool gave_up_on_remote() const;
 };
 
 /// One line or, with `report`, where the start-up went as well.

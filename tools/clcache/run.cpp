@@ -3,9 +3,11 @@
 #include "attach.hpp"
 #include "commands.hpp"
 #include "os/child.hpp"
+#include "os/installation.hpp"
 #include "output.hpp"
 #include "report.hpp"
 #include "worker/queue.hpp"
+#include "worker/uploader.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -23,7 +25,7 @@ void prewarm(const Settings& settings, const std::vector<std::string>& command) 
     if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
     os::Environment environment = settings.to_environment();  // first, so that these are found
     for (std::string& variable : os::environment()) environment.push_back(std::move(variable));
-    os::spawn_detached({os::own_program(), "warm", "--recorded", "--beside",
+    os::spawn_detached({os::installed_program(), "warm", "--recorded", "--beside",
                         "--application=" + os::application_name(command)},
                        environment);
 }
@@ -58,8 +60,12 @@ int run(const Settings& settings, const RunArguments& arguments) {
 
     std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
     try {
-        if (arguments.wait && exit.signal == 0)
-            worker::drain(Cache(settings), os::processor_count());
+        if (arguments.wait && exit.signal == 0) {
+            const Cache cache(settings);
+            worker::drain(cache, os::processor_count());
+            if (!run.gave_up_on_remote()) worker::send_uploads(cache);
+        }
+    } catch (const BadSetting&) {  // the remote lacks its secret, as the program has said
     } catch (const std::exception& problem) {  // nor must trouble with the cache
         tell(problem.what());
     }

@@ -1,6 +1,5 @@
 #include "select.hpp"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -10,27 +9,11 @@
 namespace clcache::cli {
 namespace {
 
-/// The moment that lies an age such as "30d" back.
-int64_t parse_age(std::string_view flag, const std::string& text) {
-    static const std::map<std::string, double, std::less<>> units = {
-        {"s", 1},        {"m", 60},       {"min", 60},      {"h", 3600},
-        {"hour", 3600},  {"hours", 3600}, {"d", 86400},     {"day", 86400},
-        {"days", 86400}, {"w", 604800},   {"week", 604800}, {"weeks", 604800}};
-    double number = 0;
-    const auto [end, error] =
-        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-    const auto unit = units.find(std::string_view(*end == ' ' ? end + 1 : end));
-    if (error != std::errc() || unit == units.end() || !(number >= 0 && number < 1e7)) {
-        throw Misuse(
-            fmt::format("{} {}: expected an age such as 90s, 15m, 12h, 30d or 2w", flag, text));
-    }
-    return WallClock::now().time_since_epoch() / 1us -
-           static_cast<int64_t>(number * unit->second * 1e6);
-}
-
-uint64_t parse_size_of(std::string_view flag, const std::string& text) {
+template <class Value>
+Value flag_value(std::string_view flag, const std::string& text, Value (*parse)(std::string_view),
+                 Value unset) {
     try {
-        return parse_size(text);
+        return text.empty() ? unset : parse(text);
     } catch (const BadSetting& problem) {
         throw Misuse(fmt::format("{} {}: {}", flag, text, problem.what()));
     }
@@ -56,12 +39,11 @@ const Folder& own_folder(const Store& store, bool for_writing) {
     return *store.own();
 }
 
-Key resolve_key(const std::string& prefix, const std::vector<Row>& rows) {
-    std::string digits = prefix;
-    for (char& c : digits) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
+    const std::string digits = lower(prefix);
     std::set<Key> found;
-    for (const Row& row : rows) {
-        if (!digits.empty() && hex(row.key).starts_with(digits)) found.insert(row.key);
+    for (const Key& key : keys) {
+        if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
     }
     if (found.empty())
         throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
@@ -72,30 +54,38 @@ Key resolve_key(const std::string& prefix, const std::vector<Row>& rows) {
     return *found.begin();
 }
 
-std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter) {
-    const int64_t before =
-        filter.older_than.empty() ? INT64_MAX : parse_age("--older-than", filter.older_than);
-    const int64_t after =
-        filter.newer_than.empty() ? INT64_MIN : parse_age("--newer-than", filter.newer_than);
-    const uint64_t over =
-        filter.larger_than.empty() ? 0 : parse_size_of("--larger-than", filter.larger_than);
-    const uint64_t under = filter.smaller_than.empty()
-                               ? UINT64_MAX
-                               : parse_size_of("--smaller-than", filter.smaller_than);
-    own_folder(store);
-    const std::vector<Described> devices =
-        filter.outdated ? describe_devices(settings) : std::vector<Described>();
+std::vector<Key> keys_of(const std::vector<Row>& rows) {
+    std::vector<Key> keys;
+    keys.reserve(rows.size());
+    for (const Row& row : rows) keys.push_back(row.key);
+    return keys;
+}
 
+Selector::Selector(const Settings& settings, const Filter& filter)
+    : filter_(filter),
+      least_age_(flag_value("--older-than", filter.older_than, parse_age, Micros::min())),
+      most_age_(flag_value("--newer-than", filter.newer_than, parse_age, Micros::max())),
+      over_(flag_value("--larger-than", filter.larger_than, parse_size, uint64_t{0})),
+      under_(flag_value("--smaller-than", filter.smaller_than, parse_size, UINT64_MAX)),
+      devices_(filter.outdated ? describe_devices(settings) : std::vector<Described>()) {}
+
+bool Selector::operator()(const Row& row) const {
+    const Micros age(now_ - row.last_used);
+    return (mentions(row.device, filter_.device) || mentions(row.platform, filter_.device)) &&
+           mentions(row.application, filter_.application) &&
+           mentions(row.kernels, filter_.kernel) && age >= least_age_ && age <= most_age_ &&
+           row.size > over_ && row.size < under_ &&
+           (!filter_.outdated || is_outdated(row, devices_));
+}
+
+std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter) {
+    own_folder(store);
+    const Selector is_chosen(settings, filter);
     std::vector<Row> rows = list_entries(store);
     std::set<Key> named;
-    for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, rows));
+    for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));
     std::erase_if(rows, [&](const Row& row) {
-        return !((named.empty() || named.contains(row.key)) &&
-                 (mentions(row.device, filter.device) || mentions(row.platform, filter.device)) &&
-                 mentions(row.application, filter.application) &&
-                 mentions(row.kernels, filter.kernel) && row.last_used <= before &&
-                 row.last_used >= after && row.size > over && row.size < under &&
-                 (!filter.outdated || is_outdated(row, devices)));
+        return !((named.empty() || named.contains(row.key)) && is_chosen(row));
     });
     return rows;
 }

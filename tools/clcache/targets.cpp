@@ -41,18 +41,15 @@ Axis make_axis(std::string_view name, std::vector<std::string> values, const std
 
 Axis parse_axis(const std::string& text) {
     const size_t equals = std::min(text.find('='), text.size());
-    const auto trim = [](std::string_view part) { return trim_end(skip_blanks(part)); };
     std::vector<std::string> values;
     for_each_piece(std::string_view(text).substr(std::min(equals + 1, text.size())), ",",
-                   [&](std::string_view value) { values.emplace_back(trim(value)); });
-    return make_axis(trim(std::string_view(text).substr(0, equals)), std::move(values),
+                   [&](std::string_view value) { values.emplace_back(trimmed(value)); });
+    return make_axis(trimmed(std::string_view(text).substr(0, equals)), std::move(values),
                      "--vary " + text);
 }
 
 bool has_extension(const fs::path& path, std::string_view choices) {
-    std::string extension = path.extension();
-    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return listed(choices, extension);
+    return listed(choices, lower(path.extension().native()));
 }
 
 std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {

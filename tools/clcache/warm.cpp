@@ -5,8 +5,8 @@
 #include "os/child.hpp"
 #include "select.hpp"
 #include "util/archive.hpp"
-#include "worker/job.hpp"
 #include "worker/queue.hpp"
+#include "worker/uploader.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -114,40 +114,10 @@ private:
     Json items_ = Json::array();
 };
 
-int run_pending(const Settings& settings, const WarmArguments& arguments, unsigned parallel) {
-    Cache cache(settings);
-    if (!arguments.job.empty()) {
-        try {
-            os::limit_lifetime(2h);
-            const os::Silence compiler_chatter;
-            worker::run_job(cache, parse_digest(arguments.job).value(), arguments.background);
-            os::exit_like({});  // the driver need not tidy up
-        } catch (const std::exception& problem) {
-            cache.log("job " + arguments.job + ": " + problem.what());
-            throw std::runtime_error(fmt::format("job {:.12}: {}", arguments.job, problem.what()));
-        }
-    }
-    if (arguments.background) {
-        worker::serve(cache);
-        return 0;
-    }
-    // The application does for itself what a job could not, so that is no failure here.
-    const size_t dropped = worker::drain(cache, parallel);
-    if (arguments.json) print_json({{"dropped", dropped}});
-    if (dropped > 0)
-        tell(counted(dropped, "job") +
-             " could not be done; the next run of the application stores those itself");
-    return 0;
-}
-
 }  // namespace
 
 int warm(Settings settings, const WarmArguments& arguments) {
-    const unsigned parallel = arguments.parallel > 0 ? arguments.parallel : os::processor_count();
-    const bool builds = arguments.recorded || !arguments.paths.empty();
-    if (!builds && (arguments.pending || !arguments.job.empty()))
-        return run_pending(settings, arguments, parallel);
-    if (!builds) throw Misuse("name files, folders or a manifest, or give --recorded or --pending");
+    if (!arguments.recorded && arguments.paths.empty()) return work_off(settings, arguments);
     if (settings.disable) throw std::runtime_error("CLCACHE_DISABLE is set");
 
     const std::vector<Target> targets =
@@ -193,15 +163,17 @@ int warm(Settings settings, const WarmArguments& arguments) {
     Report report(arguments, tasks.size());
     std::optional<Builder> builder;  // each helper process makes its own
     os::supervise(
-        tasks.size(), {parallel, std::chrono::seconds(arguments.timeout)},
+        tasks.size(), {arguments.parallel, std::chrono::seconds(arguments.timeout)},
         [&](size_t i) {
             return encode(tasks[i].run(builder ? *builder : builder.emplace(settings, published)));
         },
         [&](size_t i, const os::ItemResult& result) {
             report.add(tasks[i], devices[tasks[i].device].device.name, Built::from(result));
         });
-    worker::drain(cache, parallel);
-    return report.finish();
+    worker::drain(cache, arguments.parallel);
+    const int status = report.finish();
+    worker::send_uploads(cache);
+    return status;
 }
 
 }  // namespace clcache::cli

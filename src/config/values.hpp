@@ -1,0 +1,21 @@
+// Values as people type them, in settings and in flags. All of these throw BadSetting.
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+
+#include "util/clock.hpp"
+
+namespace clcache {
+
+struct BadSetting : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+bool parse_switch(std::string_view text);
+/// "500MB", "2 GiB", "1.5g", "4096"
+uint64_t parse_size(std::string_view text);
+/// "90s", "12h", "30 days", "0"
+Micros parse_age(std::string_view text);
+
+}  // namespace clcache

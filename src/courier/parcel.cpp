@@ -1,0 +1,59 @@
+#include "courier/parcel.hpp"
+
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+
+#include "courier/server.hpp"
+#include "util/archive.hpp"
+
+namespace clcache::courier {
+namespace {
+
+constexpr std::string_view magic("clcache parcel\0\0", 16);
+constexpr size_t header_size = magic.size() + 8 + sizeof(Digest);
+constexpr size_t content_offset = header_size + sizeof(Digest);
+
+std::string header_for(std::string_view content) {
+    return std::string(magic) + encode(content.size(), sha256(content));
+}
+
+Digest tag_for(const Parcel& parcel, std::string_view header) {
+    const std::string message = std::string(header).append(parcel.name);
+    Digest tag{};
+    if (HMAC(EVP_sha256(), parcel.secret.data(), static_cast<int>(parcel.secret.size()),
+             reinterpret_cast<const uint8_t*>(message.data()), message.size(), tag.data(),
+             nullptr) == nullptr) {
+        throw std::runtime_error("OpenSSL gives no HMAC-SHA-256");
+    }
+    return tag;
+}
+
+[[noreturn]] void reject(const std::string& why) {
+    throw Failure(Status::rejected, "what it holds " + why);
+}
+
+}  // namespace
+
+std::string Parcel::wrap(std::string_view content) const {
+    const std::string header = header_for(content);
+    return (header + encode(tag_for(*this, header))).append(content);
+}
+
+bool Parcel::check_start(std::string_view start) const {
+    if (!magic.starts_with(start.substr(0, magic.size()))) reject("is not clcache's");
+    if (start.size() < content_offset) return false;
+    const Digest tag = tag_for(*this, start.substr(0, header_size));
+    if (CRYPTO_memcmp(tag.data(), &start[header_size], tag.size()) != 0)
+        reject("was signed with another secret, or for another key");
+    if (start.size() - content_offset > decode<uint64_t>(start.substr(magic.size())))
+        reject("has been altered");
+    return true;
+}
+
+std::string_view Parcel::unwrap(std::string_view bytes) const {
+    if (!check_start(bytes) || !bytes.starts_with(header_for(bytes.substr(content_offset))))
+        reject("has been altered");
+    return bytes.substr(content_offset);
+}
+
+}  // namespace clcache::courier

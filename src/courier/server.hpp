@@ -1,0 +1,55 @@
+// Named values on one kind of server. Nothing here has a time limit: the caller keeps that, and
+// the courier ends when the caller hangs up.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "key/request.hpp"
+#include "remote/protocol.hpp"
+
+namespace clcache::courier {
+
+using remote::Failure;
+using remote::Status;
+
+/// Told of a transfer as it goes. Either may throw, which ends it.
+struct Watcher {
+    std::function<void(std::string_view so_far)> received;  ///< of a value
+    std::function<void(uint64_t bytes)> moved;              ///< of anything else
+};
+
+/// All calls throw Failure, or any other exception for Status::failed.
+class Server {
+public:
+    Server() = default;
+    Server(const Server&) = delete;
+    Server& operator=(const Server&) = delete;
+    virtual ~Server() = default;
+
+    virtual std::optional<std::string> get(const std::string& name) = 0;
+    /// A `lifetime` of zero is for ever.
+    virtual void put(const std::string& name, std::string_view value, Micros lifetime) = 0;
+
+    // Only where the Address says so.
+    virtual bool create(const std::string& /*name*/, std::string_view /*value*/,
+                        Micros /*lifetime*/) {
+        unsupported();
+    }
+    virtual void remove(const std::string& /*name*/) { unsupported(); }
+    /// The names that are keys.
+    virtual std::vector<Key> list() { unsupported(); }
+
+private:
+    [[noreturn]] static void unsupported() {
+        throw std::logic_error("this kind of server cannot do that");
+    }
+};
+
+std::unique_ptr<Server> open_folder(const Address& address, const Watcher& watcher);
+std::unique_ptr<Server> open_redis(const Address& address, const Watcher& watcher);
+std::unique_ptr<Server> open_http(const Address& address, const std::string& token,
+                                  const Watcher& watcher);
+std::unique_ptr<Server> open_s3(const Address& address, const Watcher& watcher);
+
+}  // namespace clcache::courier

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "os/file.hpp"
+
+namespace clcache::os {
+
+/// One end of a socket pair that carries whole messages.
+class Channel {
+public:
+    /// How long the other side may stay silent.
+    using Timeout = std::optional<Micros>;
+
+    static std::pair<Channel, Channel> pair();
+    /// The end that `spawn_detached` gave this process. Throws if there is none.
+    static Channel inherited();
+
+    Channel(Channel&& other) noexcept : fd_(std::exchange(other.fd_, -1)), id_(other.id_) {}
+    Channel& operator=(Channel&&) = delete;
+    ~Channel() { close(); }
+
+    /// These fail if the other side has gone or the time is up.
+    bool send(std::string_view message, Timeout timeout = {}) const;
+    std::optional<std::string> receive(Timeout timeout = {}) const;
+
+    /// False once the other side has gone, or the host application has closed our descriptor.
+    bool is_open() const;
+    void wait_for_hangup() const;
+    /// Ends it for both sides, even if a forked child holds a copy. Any thread may call this.
+    void hang_up() const;
+    void close();
+    int descriptor() const { return fd_; }
+
+private:
+    explicit Channel(int fd);
+    bool is_ours() const;
+    bool write(std::string_view bytes, Timeout timeout) const;
+    std::optional<std::string> read(size_t size, Timeout timeout) const;
+
+    int fd_;
+    FileId id_;
+};
+
+/// For a socket that a library owns.
+void wait_to_read(int socket);
+void wait_to_write(int socket);
+
+}  // namespace clcache::os

@@ -1,0 +1,111 @@
+#include "remote/lease.hpp"
+
+#include "util/archive.hpp"
+
+namespace clcache::remote {
+namespace {
+
+constexpr auto beat_interval = 1s;
+constexpr auto lifetime = 5s;
+constexpr auto dead_after = 6s;
+constexpr auto abandoned_after = 10min;  // by the holder's clock against ours
+constexpr auto note_lifetime = 1h;
+
+struct Beat {
+    std::string token;
+    int64_t at = unix_micros();
+
+    bool is_abandoned() const { return Micros(unix_micros() - at) > abandoned_after; }
+    static void fields(auto& self, auto& visit) { visit(self.token, self.at); }
+};
+
+std::string lease_name(const Key& key) {
+    return hex(key) + ".lease";
+}
+
+Call signing(Verb verb, const std::string& name, const std::string& token) {
+    return {verb, name, encode(Beat{token}), lifetime / 1ms};
+}
+
+Call note(const std::string& name) {
+    return {Verb::create, name, "", note_lifetime / 1ms};
+}
+
+/// One that someone without the secret wrote shows as abandoned.
+std::optional<Beat> look(Line& line, const std::string& name) {
+    try {
+        const std::optional<std::string> value = line.call_aside({Verb::get, name});
+        return value ? std::optional(decode<Beat>(*value)) : std::nullopt;
+    } catch (const Failure& failure) {
+        if (failure.status != Status::rejected) throw;
+        return Beat{"", 0};
+    }
+}
+
+}  // namespace
+
+std::unique_ptr<Lease> Lease::take_or_wait(Line& line, const Key& key) {
+    const std::string name = lease_name(key);
+    const std::string token = os::unique_name();
+    if (line.call(signing(Verb::create, name, token)))
+        return std::make_unique<Lease>(line, key, token);
+
+    std::optional<Beat> last;
+    Stopwatch unchanged;
+    for (Micros pause = 5ms;; pause = std::min<Micros>(pause * 3 / 2, 250ms)) {
+        const std::optional<Beat> seen = look(line, name);
+        if (!seen || (last && seen->token != last->token)) return nullptr;
+        if (!last) line.call(note(name + ".wanted"));
+        if (!last || seen->at != last->at) unchanged = {};
+        last = seen;
+
+        if (seen->is_abandoned() || unchanged.elapsed() > dead_after) {
+            // Of all who found the same holder dead, the one who creates the claim succeeds it.
+            if (line.call(note(name + ".claim-" + seen->token))) {
+                line.call(signing(Verb::put, name, token));
+                return std::make_unique<Lease>(line, key, token);
+            }
+            if (unchanged.elapsed() > (seen->is_abandoned() ? 0s : dead_after) + beat_interval)
+                throw Failure(Status::failed, "the lease of a dead builder cannot be replaced");
+        }
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+Lease::Lease(Line& line, const Key& key, std::string token)
+    : line_(line), name_(lease_name(key)), token_(std::move(token)) {
+    heart_ = os::repeat(beat_interval, [this](const std::stop_token& stop) {
+        // After a freeze it may be a successor's.
+        if (is_ours(line_.call_aside({Verb::get, name_}, stop)))
+            line_.call_aside(signing(Verb::put, name_, token_), stop);
+    });
+}
+
+Lease::~Lease() {
+    heart_ = {};
+    try {
+        if (token_.empty() || !is_ours(line_.call({Verb::get, name_}))) return;
+        line_.call({Verb::remove, name_ + ".wanted"});
+        line_.call({Verb::remove, name_});
+    } catch (const std::exception&) {  // it runs out by itself
+    }
+}
+
+bool Lease::is_ours(const std::optional<std::string>& value) const {
+    return value && decode<Beat>(*value).token == token_;
+}
+
+bool Lease::is_wanted() const {
+    try {
+        return line_.call({Verb::get, name_ + ".wanted"}).has_value();
+    } catch (const Failure&) {
+        return false;
+    }
+}
+
+std::string Lease::hand_over() {
+    heart_ = {};
+    return std::exchange(token_, "");
+}
+
+}  // namespace clcache::remote

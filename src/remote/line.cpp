@@ -1,0 +1,129 @@
+#include "remote/line.hpp"
+
+#include "os/installation.hpp"
+#include "util/archive.hpp"
+
+namespace clcache::remote {
+namespace {
+
+constexpr size_t max_idle_couriers = 4;
+constexpr Micros longest_gap = 2s;  // in a transfer that has begun
+constexpr uint64_t slowest_bytes_per_second = 2048;
+
+Micros now() {
+    return Micros(steady_micros());
+}
+
+/// One call's messages. `wasted` is the time in which nothing useful came.
+struct Conversation {
+    const os::Channel& channel;
+    Micros allowed;
+    Micros wasted{};
+    bool finished = false;  ///< so the courier can be used again
+
+    Reply hold(const Call& call) {
+        // What has been sent may still lie in the system's buffers, or be on its way to a disk.
+        const Micros to_deliver = std::min<Micros>(call.value.size() / 65536 * 1s, 10s);
+        Stopwatch silent;
+        const bool sent = channel.send(encode(call), allowed);
+        for (bool flowing = false; sent; silent = {}) {
+            const std::optional<std::string> message =
+                channel.receive((flowing ? longest_gap : allowed - silent.elapsed()) + to_deliver);
+            if (!message) break;
+            auto reply = decode<Reply>(*message);
+            finished = reply.status != Status::progress;
+            const bool brisk = finished ? reply.status == Status::done
+                                        : decode<uint64_t>(reply.value) * 1'000'000 >=
+                                              slowest_bytes_per_second * silent.micros();
+            if (!flowing || !brisk) wasted += silent.elapsed();
+            if (finished) return reply;
+            if (flowing && !brisk && wasted > allowed + to_deliver)
+                return {Status::failed, "it is too slow"};
+            flowing = true;
+        }
+        wasted += silent.elapsed();
+        return {Status::failed,
+                channel.is_open() ? "it does not answer in time" : "clcache's courier has ended"};
+    }
+};
+
+}  // namespace
+
+Line::Line(Greeting greeting, std::optional<Micros> timeout)
+    : greeting_(std::move(greeting)), timeout_(timeout) {}
+
+Micros Line::time_left() const {
+    const auto lock = os::lock_tables();
+    return timeout_.value_or(patience_.left(now()));
+}
+
+void Line::earn(Micros saved) {
+    const auto lock = os::lock_tables();
+    patience_.earn(saved);
+}
+
+Line::Courier Line::take_courier() {
+    if (const auto lock = os::lock_tables()) {
+        // One that has been idle for long is about to leave. A forked child needs its own.
+        idle_.remove_if([](const Courier& courier) {
+            return courier.owner != os::process_id() ||
+                   courier.idle.elapsed() > courier_lifetime / 2 || !courier.channel.is_open();
+        });
+        if (!idle_.empty()) {
+            Courier courier = std::move(idle_.back());
+            idle_.pop_back();
+            return courier;
+        }
+    }
+    auto [ours, theirs] = os::Channel::pair();
+    os::spawn_detached({os::installed_file("clcache/clcache-courier"), std::string(protocol_name)},
+                       network_environment(), &theirs);
+    ours.send(encode(greeting_), longest_gap);
+    return {std::move(ours)};
+}
+
+std::optional<std::string> Line::exchange(const Call& call, bool aside,
+                                          const std::stop_token& stop) {
+    // Upkeep goes on during a rest: it is on a thread of its own, and others rely on it.
+    if (!stop.stop_possible() && is_resting())
+        throw Failure(Status::failed, "it was too slow, and will be tried again later");
+    Reply reply;
+    Micros wasted{};
+    try {
+        Courier courier = take_courier();
+        Conversation conversation{courier.channel,
+                                  aside ? timeout_.value_or(Patience::full) : time_left()};
+        {
+            const std::stop_callback interrupt(stop, [&] { courier.channel.hang_up(); });
+            reply = conversation.hold(call);
+        }
+        wasted = conversation.wasted;
+        courier.idle = {};
+        const auto lock = os::lock_tables();
+        if (conversation.finished && idle_.size() < max_idle_couriers) {
+            idle_.push_back(std::move(courier));
+        } else {
+            courier.channel.hang_up();
+        }
+    } catch (const std::exception& problem) {
+        reply = {Status::failed, problem.what()};
+    }
+
+    const bool good = reply.status == Status::done || reply.status == Status::nothing;
+    if (!stop.stop_possible() && (!good || (!aside && wasted > Patience::prompt))) {
+        const auto lock = os::lock_tables();
+        patience_.spend(wasted, now());
+    }
+    if (!good) throw Failure(reply.status, reply.value);
+    return reply.status == Status::done ? std::optional(std::move(reply.value)) : std::nullopt;
+}
+
+std::optional<std::string> Line::call(const Call& call) {
+    return exchange(call, false, {});
+}
+
+std::optional<std::string> Line::call_aside(const Call& call, const std::stop_token& stop) {
+    return exchange(call, true, stop);
+}
+
+}  // namespace clcache::remote

@@ -1,0 +1,147 @@
+#include "remote/remote.hpp"
+
+#include "remote/catalogue.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache::remote {
+namespace {
+
+constexpr auto provisional_for = 10min;  // after that, its builder is not going to
+
+Greeting greeting_for(const RemoteSettings& settings) {
+    if (!settings.is_set()) throw BadSetting("CLCACHE_REMOTE is not set");
+    try {
+        return {settings.address, settings.token, settings.read_secret()};
+    } catch (const std::exception& problem) {
+        throw BadSetting(settings.address.shown() + " is not used: " + problem.what());
+    }
+}
+
+}  // namespace
+
+Remote::Remote(const Settings& settings, const Store& store, std::optional<Micros> timeout)
+    : settings_(settings.remote), store_(store), line_(greeting_for(settings_), timeout) {
+    const auto& [address, token, secret] = line_.greeting();
+    const std::string endpoint =
+        address.scheme == "s3" ? os::first_variable(s3_endpoint_variables) : "";
+    id_ = hex(sha256(encode(address.scheme, address.place, endpoint, secret))).substr(0, 16);
+}
+
+void Remote::count(RemoteEvent event) const {
+    try {
+        store_.count(event);
+    } catch (const std::exception&) {  // a lost count harms no build
+    }
+}
+
+void Remote::count(const Failure& failure) const {
+    count(failure.status == Status::rejected  ? RemoteEvent::rejected
+          : failure.status == Status::refused ? RemoteEvent::refused
+                                              : RemoteEvent::failed);
+}
+
+std::optional<Fetched> Remote::fetch(const Key& key) {
+    const std::optional<std::string> value = line_.call({Verb::get, hex(key)});
+    if (!value) return std::nullopt;
+    try {
+        bool provisional = false;
+        std::string_view frame;
+        Reader{*value}(provisional, frame);
+        Entry entry = Entry::from_bytes(frame, key);
+        const Micros age(unix_micros() - entry.description.created);
+        return Fetched{std::move(entry), provisional && age < provisional_for};
+    } catch (const std::runtime_error& damage) {
+        throw Failure(Status::rejected, std::string("its entry is unusable: ") + damage.what());
+    }
+}
+
+Remote::Answer Remote::ask(const Key& key, bool will_upload) {
+    Answer answer;
+    const auto arrived = [&] {
+        try {
+            answer.fetched = fetch(key);
+        } catch (const Failure& failure) {  // a bad entry is a miss, and the upload replaces it
+            if (failure.status != Status::rejected) throw;
+            if (std::exchange(answer.problem, failure.what()).empty()) count(failure);
+        }
+        return answer.fetched.has_value();
+    };
+    bool answered = false;
+    try {
+        bool found = arrived();
+        answered = true;
+        // If two builders in a row leave no entry, the build is failing, and all may as well get
+        // their errors at once.
+        const int rounds = will_upload && settings_.address.has_leases() ? 2 : 0;
+        for (int round = 0; round < rounds && !found && !answer.lease; ++round) {
+            answer.lease = Lease::take_or_wait(line_, key);
+            found = arrived();
+        }
+    } catch (const Failure& failure) {
+        answer.problem = failure.what();
+        count(failure);
+    }
+    if (answer.fetched) {
+        line_.earn(Micros(answer.fetched->entry.build_micros));
+        answer.lease.reset();
+        answer.problem.clear();
+    }
+    answer.resting = line_.is_resting();
+    if (answered) count(answer.fetched ? RemoteEvent::hit : RemoteEvent::miss);
+    return answer;
+}
+
+bool Remote::upload(Entry entry, Sending how) {
+    try {
+        try {
+            const std::optional<Fetched> there = how.replace ? std::nullopt : fetch(entry.key);
+            if (there && !entry.improves_on(there->entry)) return false;
+        } catch (const Failure& failure) {
+            // S3 refuses to tell of a missing object unless the bucket may be listed.
+            if (failure.status != Status::rejected && failure.status != Status::refused) throw;
+        }
+        entry.forget_source();
+        line_.call({Verb::put, hex(entry.key), encode(how.provisional, entry.to_bytes()),
+                    static_cast<uint64_t>(settings_.expiry / 1ms)});
+        count(RemoteEvent::upload);
+        return true;
+    } catch (const Failure& failure) {
+        count(failure);
+        throw;
+    }
+}
+
+void Remote::announce(const std::vector<Key>& keys) {
+    if (!settings_.address.has_listing()) catalogue::add(line_, keys);
+}
+
+std::vector<Key> Remote::list() {
+    if (!settings_.address.has_listing()) return catalogue::read(line_);
+    return decode<std::vector<Key>>(line_.call({Verb::list}).value());
+}
+
+void Remote::probe() {
+    if (settings_.readonly) {
+        fetch(Key());
+        return;
+    }
+    const std::string name = "probe-" + id_;
+    line_.call({Verb::put, name, "", 60'000});
+    if (!line_.call({Verb::get, name}))
+        throw Failure(Status::failed, "it does not keep what it is given");
+}
+
+Remote* OnDemand::get() {
+    if (!settings_.remote.is_set()) return nullptr;
+    std::call_once(opened_, [&] {
+        try {
+            remote_.emplace(settings_, store_, std::nullopt);
+        } catch (const BadSetting& problem) {
+            tell(problem.what());
+        }
+    });
+    return remote_ ? &*remote_ : nullptr;
+}
+
+}  // namespace clcache::remote

@@ -1,0 +1,16 @@
+// Sends the entries that the remote is owed. That is not the worker's job, as the worker serves
+// unlike processes and is told none of their secrets.
+#pragma once
+
+#include "engine/cache.hpp"
+
+namespace clcache::worker {
+
+/// Sends all that is ready, if there is a remote to write to. Throws if it cannot.
+void send_uploads(const Cache& cache);
+
+/// The background uploader: one for each user, host and remote. It stays while a job that it waits
+/// for is queued, and ends at the first failure, leaving the rest for the next.
+void serve_uploads(const Cache& cache);
+
+}  // namespace clcache::worker

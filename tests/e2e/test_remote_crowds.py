@@ -1,0 +1,94 @@
+"""Machines that miss together compile once, where the remote has leases."""
+import os
+import signal
+import time
+
+import pytest
+
+from box import four, kernel, on, wait_until
+from fleet import LEASING, over
+
+
+def start(node, *steps, **env):
+    return node.start(*node.command("one_call"), "build=k.cl", *steps, env=env)
+
+
+def compiles(fleet):
+    return sum(node.seen()["build"] for node in fleet.nodes)
+
+
+def hold(fleet, seconds):
+    """A node that is in the middle of its build."""
+    builder = fleet.node()
+    process = start(builder, SPY_SECONDS=seconds)
+    wait_until(lambda: builder.seen()["build"])
+    return process
+
+
+@over(*LEASING)
+@on("oclgrind", "intel", "pocl")
+def test_they_compile_once(fleet):
+    processes = [start(fleet.node(), SPY_SECONDS=0.3) for _ in range(8)]
+    assert [process.communicate()[0] for process in processes] == [four(1)] * 8
+    assert compiles(fleet) == 1
+    wait_until(lambda: not fleet.names(".lease") and not fleet.names(".wanted"))
+
+
+@over(*LEASING)
+def test_a_live_lease_is_waited_for_however_long(fleet):
+    builder = hold(fleet, 8)
+    fleet.node().expect(1, 0)
+    assert builder.communicate()[0] == four(1)
+
+
+@over(*LEASING)
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
+    builder = hold(fleet, 600)
+    waiters = [start(fleet.node()) for _ in range(4)]
+    wait_until(lambda: fleet.names(".wanted"))
+    os.kill(builder.pid, fate)
+    assert [waiter.communicate(timeout=60)[0] for waiter in waiters] == [four(1)] * 4
+    assert compiles(fleet) == 2
+    builder.kill()
+    builder.communicate()
+
+
+@over(*LEASING)
+@on("pocl")
+def test_the_lease_lasts_while_the_export_is_put_off(fleet):
+    builder = fleet.node()
+    process = start(builder, "shell=touch built; until [ -e done ]; do sleep 0.05; done")
+    wait_until((builder.work / "built").exists)
+    time.sleep(7)  # longer than a lease that nobody renews
+    assert not builder.entries()
+    fleet.node().expect(1, 0)
+    builder.write("done", "")
+    assert process.communicate()[0] == four(1)
+
+
+@over(*LEASING)
+def test_each_gets_its_own_error_from_a_failing_build(fleet):
+    processes = [start(fleet.node(kernel("nonsense")), SPY_SECONDS=0.2) for _ in range(5)]
+    for process in processes:
+        assert "undeclared identifier 'nonsense'" in process.communicate()[0]
+    assert not fleet.names(".lease") and not fleet.entries()
+
+
+@over(*LEASING)
+def test_a_forged_lease_holds_nobody_up(fleet):
+    fleet.fill()
+    (name,) = fleet.entries()
+    fleet.replace(f"{name}.lease", b"mine for ever")
+    fleet.replace(name, b"")
+    fleet.fill()
+    fleet.node().expect(1, 0)
+
+
+@over("redis")
+def test_a_waiter_builds_when_the_server_goes(fleet):
+    builder = hold(fleet, 3)
+    waiter = start(fleet.node())
+    wait_until(lambda: fleet.names(".wanted"))
+    fleet.server.stop()
+    assert [process.communicate()[0] for process in (builder, waiter)] == [four(1)] * 2
