@@ -2,6 +2,8 @@
 import contextlib
 import glob
 import os
+import signal
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Dict, List, Optional
@@ -78,3 +80,11 @@ def workers_of(folder: Path) -> List[int]:
                 if f"CLCACHE_DIR={folder}/".encode() in (process / "environ").read_bytes():
                     found.append(int(process.name))
     return found
+
+
+def kill_workers_of(folder: Path) -> None:
+    while workers := workers_of(folder):
+        for worker in workers:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
+        time.sleep(0.01)

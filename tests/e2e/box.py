@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from drivers import BUILD, DRIVERS, workers_of
+from drivers import BUILD, DRIVERS, kill_workers_of, workers_of
 
 CLCACHE = BUILD / "bin/clcache"
 PROGRAMS = BUILD / "tests"
@@ -154,13 +154,7 @@ class Box:
         return workers_of(self.root)
 
     def kill_workers(self):
-        while workers := self.workers():
-            for worker in workers:
-                try:
-                    os.kill(worker, 9)
-                except ProcessLookupError:
-                    pass
-            time.sleep(0.01)
+        kill_workers_of(self.root)
 
 
 @pytest.fixture

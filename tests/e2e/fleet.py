@@ -1,12 +1,8 @@
 """A `Fleet` is machines with a cache each and one remote, perhaps behind a faulty network."""
-import contextlib
-import socket
-import threading
-import time
-
 import pytest
 
 from box import Box, kernel, require
+from network import Network, promptly
 from servers import SERVERS, Redis
 
 KINDS = list(SERVERS)
@@ -16,56 +12,6 @@ LEASING = ["file", "redis"]
 
 def over(*kinds):
     return pytest.mark.parametrize("fleet", kinds, indirect=True)
-
-
-class Network:
-    """A proxy in front of the real server. `deliver(data, send)` carries each piece of an answer."""
-
-    def __init__(self, port, deliver=None):
-        self.target, self.deliver = port, deliver or (lambda data, send: send(data))
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self.listener.getsockname()[1]
-        self.connections, self.sent = 0, b""
-        threading.Thread(target=self.accept, daemon=True).start()
-
-    def accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                client = self.listener.accept()[0]
-                self.connections += 1
-                server = socket.create_connection(("127.0.0.1", self.target))
-                for ends in [(client, server, self.note), (server, client, self.answer)]:
-                    threading.Thread(target=self.carry, args=ends, daemon=True).start()
-
-    def note(self, data, send):
-        self.sent += data
-        send(data)
-
-    def answer(self, data, send):
-        self.deliver(data, send)
-
-    @staticmethod
-    def carry(source, sink, how):
-        with contextlib.suppress(OSError):
-            while data := source.recv(1 << 16):
-                how(data, sink.sendall)
-        with contextlib.suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
-
-    def close(self):
-        self.listener.shutdown(socket.SHUT_RDWR)
-        self.listener.close()
-
-
-def drip(size, pause):
-    """Lets short answers through, so that only entries are slow."""
-
-    def deliver(data, send):
-        for at in range(0, len(data), size if len(data) > 1000 else len(data)):
-            send(data[at:][:size] if len(data) > 1000 else data)
-            time.sleep(pause if len(data) > 1000 else 0)
-
-    return deliver
 
 
 class Node(Box):
@@ -99,7 +45,7 @@ class Fleet:
         node.settle()
         return node
 
-    def network(self, deliver=None):
+    def network(self, deliver=promptly):
         self.networks.append(Network(self.server.port, deliver))
         return self.networks[-1]
 

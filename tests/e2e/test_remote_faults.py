@@ -1,5 +1,4 @@
 """A remote never stops a build. What each fault costs in time is in the benchmark."""
-import itertools
 import random
 import shutil
 import time
@@ -8,7 +7,8 @@ import pytest
 
 from box import CLCACHE, PROGRAMS, four, kernel, wait_until
 from drivers import BUILD
-from fleet import NETWORKED, drip, over
+from fleet import NETWORKED, over
+from network import after, drip, endless, promptly
 
 MANY = [word for i in range(6) for word in (f"options=-DN={i}", "build=k.cl")]
 
@@ -45,7 +45,7 @@ def test_a_server_that_is_down_is_tried_again(fleet):
 @over(*NETWORKED)
 @pytest.mark.parametrize("delay", [3600, 0.7])
 def test_a_silent_or_slow_server_is_left_alone(fleet, delay):
-    network = fleet.network(lambda data, send: (time.sleep(delay), send(data)))
+    network = fleet.network(after(delay))
     log = survives(fleet.node(through=network)).splitlines()
     assert all("tried again later" in line for line in log[3:]) and len(log) == 6
 
@@ -59,7 +59,7 @@ def test_a_long_process_tries_again(fleet):
     steps = ("options=-w", "build=k.cl", pause, "options=", "build=k.cl")
     process = node.start(*node.command("layer"), *steps)
     wait_until((node.work / "rests").exists)
-    network.deliver = lambda data, send: send(data)
+    network.deliver = promptly
     assert process.communicate()[0] == 2 * four(1)
     assert node.counters() == {"errors": 1, "hits": 1}
 
@@ -72,16 +72,6 @@ def test_a_hung_mount_is_left_alone(fleet, box):
     command = (box.root / "copy/bin/clcache", "run", "--wait", PROGRAMS / "runner", *MANY)
     run = fleet.node().call(*command)
     assert run.out == 6 * four(1) and "does not answer in time" in run.err
-
-
-def endless(start):
-    def deliver(data, send):
-        send(start)
-        for _ in itertools.count():
-            send(b"\xa5" * 4096)
-            time.sleep(0.01)
-
-    return deliver
 
 
 @over(*NETWORKED)
@@ -131,7 +121,7 @@ def test_a_download_that_progresses_is_not_cut_off(fleet):
 
 
 @over("redis", "http")
-@pytest.mark.parametrize("size, pause", [(100, 0.3), (3000, 3600)], ids=["trickles", "stalls"])
+@pytest.mark.parametrize("size, pause", [(150, 0.3), (3000, 3600)], ids=["trickles", "stalls"])
 def test_a_download_that_does_not_is(fleet, size, pause):
     source = noisy_kernel(15000)
     fleet.fill(source)

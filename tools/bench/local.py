@@ -1,0 +1,159 @@
+"""One machine and its own cache. Each function prints rows of one table."""
+import json
+import os
+import shutil
+from functools import partial
+from typing import Callable, Dict
+
+from drivers import APPLICATIONS, BUILD, PYTHON, ROOT
+from harness import CLCACHE, LAYER, START, Place, Trial, has_modules, medians, row, show
+
+
+def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
+    path, options = place.program(name, seed)
+    source = (START, "source", path, options)
+    place.fill(*source)
+    entry = json.loads(place.output(CLCACHE, "ls", "--json"))[0]
+    for kind in ("--binary", "--native" if entry["native"] else "--binary"):
+        (place.folder / kind[2:]).write_bytes(place.output(CLCACHE, "show", entry["key"], kind))
+    best = place.folder / ("native" if entry["native"] else "binary")
+
+    ours: Dict[str, Trial] = {
+        "floor": partial(place.number, START, "binary", best, options),
+        "layer": partial(place.number, *LAYER, *source),
+        "library": partial(place.number, START, "library", path, options),
+    }
+    others: Dict[str, Trial] = {"boost": partial(place.number, START, "boost", path, options)}
+    if has_modules("pyopencl"):
+        script = (PYTHON, ROOT / "tools/bench/start_pyopencl.py", path, options)
+        others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
+    if place.driver.name == "pocl7":  # where the one call alone builds from source
+        del ours["library"]
+    if entry["native"]:
+        others["ptx"] = partial(place.number, START, "binary", place.folder / "binary", options)
+    others["none"] = partial(place.number, *source)
+
+    for state in ["empty", "warm"] if place.driver.has_cache else ["none"]:
+        trials = {**ours, **others}
+        if state == "empty":
+            trials = {way: place.cold(trial) for way, trial in trials.items()}
+        for trial in trials.values():  # fills the other caches
+            trial()
+        found = medians(trials, rounds)
+        ways = ("none", "ptx", "boost", "pyopencl", "floor", "layer", "library")
+        hit = max(found["layer"], found.get("library", 0))
+        row(
+            place.driver.name,
+            name,
+            state,
+            *(show(found.get(way)) for way in ways),
+            f"{hit / found['floor']:.2f}",
+        )
+
+
+def application(place: Place, name: str, rounds: int) -> None:
+    command = APPLICATIONS[name]
+    env = {"LD_PRELOAD": place.driver.preload, "PYOPENCL_NO_CACHE": "1"}
+    plain = partial(place.seconds, *command, **env)
+    cached = partial(place.seconds, *LAYER, *command, **env)
+
+    def first() -> float:
+        seconds = cached()
+        place.output(CLCACHE, "purge", "--all")
+        place.kill_workers()
+        shutil.rmtree(place.folder / "cache", ignore_errors=True)
+        return seconds
+
+    found = medians({"none": place.cold(plain), "first": place.cold(first)}, max(rounds // 2, 5))
+    place.cold(partial(place.seconds, *LAYER, *command, **env))()
+    worker = place.seconds(CLCACHE, "warm", "--pending", "-j1")
+    found.update(medians({"second": place.cold(cached)}, rounds))
+    plain()
+    if place.driver.has_cache:
+        found.update(medians({"own": plain, "both": cached}, rounds))
+    row(
+        place.driver.name,
+        name,
+        show(found["none"]),
+        show(found["first"]),
+        f"{found['first'] / found['none']:.2f}",
+        show(worker),
+        *(show(found.get(way)) for way in ("second", "own", "both")),
+    )
+
+
+def overheads(place: Place, seed: int, rounds: int) -> None:
+    def compare(
+        label: str, measure: Callable[..., float], *command: object, scale: float = 1
+    ) -> None:
+        found = medians(
+            {"none": partial(measure, *command), "hit": partial(measure, *LAYER, *command)}, rounds
+        )
+        row(
+            place.driver.name,
+            label,
+            show(found["none"] * scale),
+            show(found["hit"] * scale),
+            f"{found['hit'] / found['none']:.3f}",
+        )
+
+    wide = 1 << 16 if place.driver.name == "nvidia" else 1024
+    for label, name, items in [
+        ("launch, µs", "one line", 64),
+        ("kernel run, µs", "200 headers, 0.4 MB", wide),
+    ]:
+        command = (START, "launches", *place.program(name, seed), items)
+        place.fill(*command)
+        compare(label, place.number, *command)
+    compare("context only, ms", place.seconds, START, "context", scale=1000)
+    compare("context only, MB", place.number, START, "context")
+
+
+def large_caches(place: Place, seed: int, rounds: int) -> None:
+    source = (START, "source", *place.program("8 kernels, 27 kB", seed))
+    trials: Dict[str, Trial] = {}
+    for count in (10, 10_000, 100_000):
+        env = {"CLCACHE_DIR": str(place.folder / str(count))}
+        place.output(*LAYER, START, "source", *place.program("one line", seed), **env)
+        place.output(BUILD / "tools/bench/bench_fill", count - 2, **env)
+        place.output(*LAYER, START, "source", *place.program("8 kernels, 27 kB", seed), **env)
+        trials[str(count)] = partial(place.number, *LAYER, *source, **env)
+    os.sync()
+    for count_text, hit in medians(trials, 3 * rounds).items():
+        env = {"CLCACHE_DIR": str(place.folder / count_text)}
+        commands = [("ls",), ("ls",), ("ls", "--json"), ("stats",)]
+        times = [place.seconds(CLCACHE, *words, **env) for words in commands]
+        size = json.loads(place.output(CLCACHE, "stats", "--json", **env))["size"]
+        times.append(
+            place.seconds(
+                BUILD / "tools/bench/bench_fill", 0, CLCACHE_MAX_SIZE=str(size - 1), **env
+            )
+        )
+        row(f"{int(count_text):,}", show(hit), *(show(seconds * 1000) for seconds in times))
+
+
+def prebuild(place: Place, name: str) -> None:
+    def rebuilt() -> float:
+        for path in (place.folder / "cache/entries").glob("*/" + "?" * 64):
+            path.unlink()
+        return place.seconds(CLCACHE, "warm", "--recorded")
+
+    def serial() -> float:
+        place.output(CLCACHE, "purge", "--all")
+        place.fill(*APPLICATIONS[name], LD_PRELOAD=place.driver.preload, PYOPENCL_NO_CACHE="1")
+        entries = json.loads(place.output(CLCACHE, "ls", "--json"))
+        return float(sum(entry["build_seconds"] for entry in entries))
+
+    serial()
+    found = medians({"serial": serial, "rebuilt": rebuilt}, 3)
+    row(
+        name,
+        show(found["serial"]),
+        show(found["rebuilt"]),
+        f"{found['serial'] / found['rebuilt']:.2f}",
+    )
+
+
+def memory(place: Place) -> None:
+    command = (START, "generate", 10_000)
+    row(place.driver.name, *(f"{place.number(*way, *command):.1f}" for way in ((), LAYER, LAYER)))
