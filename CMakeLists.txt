@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(clcache VERSION 0.1.0 DESCRIPTION "A program binary cache for OpenCL" LANGUAGES C CXX)
 
-option(BUILD_TESTING "Build the tests, the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, the examples and the benchmark" ON)
+endif()
 option(CLCACHE_WERROR "Treat warnings as errors" OFF)
 set(CLCACHE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -16,6 +18,9 @@ include(cmake/Flags.cmake)
 add_subdirectory(src)
 add_subdirectory(tools/clcache)
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   enable_testing()

@@ -5,7 +5,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # the static library is made from plain objects
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 
 # The program and the libraries find each other by relative paths, here as after installing.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
@@ -17,13 +18,14 @@ endif()
 file(RELATIVE_PATH clcache_lib_to_bin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(RELATIVE_PATH clcache_bin_to_lib ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
-                    -ffunction-sections -fdata-sections)
-# Each page of code that a hit touches is a page fault, so smaller code is faster here.
-add_compile_options($<$<CONFIG:Release>:-O2>)
+add_compile_options(-Wall -Wextra -Wpedantic -ffunction-sections -fdata-sections
+                    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wshadow;-Wconversion;-Wno-missing-field-initializers>")
+# Each page of code that a hit touches is a page fault, so smaller code is faster here. A project
+# that fetches clcache and names no build type still gets fast hits.
+add_compile_options($<$<OR:$<CONFIG:Release>,$<STREQUAL:$<CONFIG>,>>:-O2>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # GCC bug 105329: false alarms inside std::string
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # GCC bug 105329: false alarms inside std::string
 endif()
 if(CLCACHE_WERROR)
   add_compile_options(-Werror)

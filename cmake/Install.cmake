@@ -1,10 +1,17 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS clcache EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS clcache_cli)
-install(TARGETS clcache_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS clcache clcache_static clcache_cli EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS clcache_layer DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS clcache_audit clcache_shim clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
 install(DIRECTORY include/clcache TYPE INCLUDE)
+
+set(clcache_doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/clcache)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${clcache_doc_folder})
+install(DIRECTORY docs examples DESTINATION ${clcache_doc_folder})
+
+install(FILES tools/clcache/completions/_clcache DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+install(FILES tools/clcache/completions/clcache.bash RENAME clcache
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 set(clcache_package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/clcache)
 install(EXPORT clcache NAMESPACE clcache:: FILE clcacheTargets.cmake DESTINATION ${clcache_package_folder})

@@ -11,3 +11,16 @@ target_link_libraries(dropin PRIVATE clcache::clcache)
 
 add_executable(load_balancer load_balancer.cpp)
 target_link_libraries(load_balancer PRIVATE clcache::clcache)
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_executable(one_call_fortran one_call.f90)
+  target_link_libraries(one_call_fortran PRIVATE clcache::clcache)
+endif()
+
+# A project of its own, which the tests build against an installed clcache. Here it is only checked.
+add_library(greeter OBJECT warm_at_install/greeter.c)
+target_compile_definitions(greeter PRIVATE DATA="")
+target_link_libraries(greeter PRIVATE clcache::clcache)

@@ -1,5 +1,4 @@
-# The folders, lowest first. Each knows only those before it:
-#   util  os  config  cl  driver  key  store  {remote, courier}  engine  {layer, library, worker, index}
+# docs/architecture.md has the folders, in their order.
 
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
@@ -14,8 +13,8 @@ add_library(clcache_core STATIC
   remote/catalogue.cpp remote/lease.cpp remote/line.cpp remote/remote.cpp
   engine/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
-  engine/lookup.cpp engine/notify.cpp engine/program.cpp engine/put_off.cpp engine/queries.cpp
-  engine/repeat.cpp engine/replay.cpp)
+  engine/lookup.cpp engine/notify.cpp engine/other_layers.cpp engine/program.cpp engine/put_off.cpp
+  engine/queries.cpp engine/repeat.cpp engine/replay.cpp)
 target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
   PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${OPENSSL_INCLUDE_DIR} ${CLCACHE_ZSTD_INCLUDE})
@@ -48,7 +47,11 @@ function(clcache_exports target map)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 
-add_library(clcache SHARED library/background.cpp library/library.cpp cl/loader.cpp)
+add_library(clcache_api OBJECT library/background.cpp library/library.cpp cl/loader.cpp)
+target_link_libraries(clcache_api PRIVATE clcache_core)
+include(${PROJECT_SOURCE_DIR}/cmake/StaticLibrary.cmake)
+
+add_library(clcache SHARED $<TARGET_OBJECTS:clcache_api>)
 add_library(clcache::clcache ALIAS clcache)
 target_include_directories(clcache PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(clcache PRIVATE clcache_core PUBLIC OpenCL::OpenCL)

@@ -14,7 +14,7 @@ for group in "$@"; do
     build)
         packages+=(g++ cmake make ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
             libzstd-dev libxxhash-dev libsqlite3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-            libtomlplusplus-dev libcurl4-openssl-dev libhiredis-dev)
+            libtomlplusplus-dev libcurl4-openssl-dev libhiredis-dev dpkg-dev file)
         ;;
     demo)
         packages+=(python3-pyopencl python3-mako)
@@ -25,7 +25,7 @@ for group in "$@"; do
         packages+=(doctest-dev clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest
             python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
-            zstd git file redis-server nginx-light openssl)
+            zstd git procps redis-server nginx-light openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;

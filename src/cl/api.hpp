@@ -26,8 +26,7 @@ inline const cl_icd_dispatch& table_of(const void* object) {
 
 struct Error : std::runtime_error {
     Error(cl_int status, const std::string& call)
-        : std::runtime_error(call + " failed with error " + std::to_string(status)), code(status) {}
-    cl_int code;
+        : std::runtime_error(call + " failed with error " + std::to_string(status)) {}
 };
 
 inline void check(cl_int status, const char* call) {
@@ -39,17 +38,19 @@ template <class T>
 class Handle {
 public:
     Handle() = default;
-    explicit Handle(T object) : object_(object) {}
-    Handle(Handle&& other) noexcept : object_(other.release()) {}
+    /// `api` is the table that made it.
+    explicit Handle(T object, const cl_icd_dispatch& api = below) : object_(object), api_(&api) {}
+    Handle(Handle&& other) noexcept : object_(other.release()), api_(other.api_) {}
     Handle& operator=(Handle&& other) noexcept {
         std::swap(object_, other.object_);
+        std::swap(api_, other.api_);
         return *this;
     }
     ~Handle() {
         if (object_ == nullptr) return;
-        if constexpr (std::is_same_v<T, cl_program>) below.clReleaseProgram(object_);
-        if constexpr (std::is_same_v<T, cl_kernel>) below.clReleaseKernel(object_);
-        if constexpr (std::is_same_v<T, cl_context>) below.clReleaseContext(object_);
+        if constexpr (std::is_same_v<T, cl_program>) api_->clReleaseProgram(object_);
+        if constexpr (std::is_same_v<T, cl_kernel>) api_->clReleaseKernel(object_);
+        if constexpr (std::is_same_v<T, cl_context>) api_->clReleaseContext(object_);
     }
 
     T get() const { return object_; }
@@ -58,6 +59,7 @@ public:
 
 private:
     T object_ = nullptr;
+    const cl_icd_dispatch* api_ = &below;
 };
 
 /// What a clGet*Info call said.

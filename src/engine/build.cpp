@@ -1,6 +1,7 @@
 // clBuildProgram and clCompileProgram.
 #include "engine/engine.hpp"
 #include "engine/load.hpp"
+#include "engine/other_layers.hpp"
 #include "engine/repeat.hpp"
 #include "engine/replay.hpp"
 #include "util/text.hpp"
@@ -168,6 +169,7 @@ Request request_of(const Program& program, const Call& call) {
         throw Uncacheable(Reason::unusual_call, "its arguments");
     Request request = call.request(program);
     request.options = call.options != nullptr ? call.options : "";
+    require_unchanged_source(program.origin(), request);
     return request;
 }
 

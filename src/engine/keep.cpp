@@ -2,6 +2,7 @@
 #include "driver/pocl.hpp"
 #include "engine/answers.hpp"
 #include "engine/lookup.hpp"
+#include "engine/other_layers.hpp"
 
 namespace clcache::engine {
 namespace {
@@ -19,6 +20,8 @@ void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_m
             ? inputs_.same_as(read_inputs(*request_, traits(), Cache::first_environment()))
             : inputs_.variables == driver::code_variables(traits(), os::environment());
     if (!unchanged) throw Uncacheable(Reason::changed_during_build, "a header or a variable");
+    require_unchanged_options(built, devices.front(),
+                              request_->options + salt_ + inputs_.driver_options);
 
     for (Slot& slot : slots_) {
         if (slot.served || misses_.contains(slot.key)) continue;
@@ -93,7 +96,7 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
                          .answers = record_answers(built, slot.device)};
     Answers& answers = entry.description.answers;
     answers.options = without_salt(answers.options, salt_);
-    if (!cache_->settings.record) entry.forget_source();
+    if (!cache_->settings.record || cache_->settings.shared) entry.forget_source();
     // Asking an object for all its kernels crashes Intel's runtime and Oclgrind.
     entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device)
                                              : std::vector<KernelAnswers>());

@@ -2,6 +2,7 @@
 
 #include "driver/pocl.hpp"
 #include "engine/answers.hpp"
+#include "engine/other_layers.hpp"
 #include "engine/replay.hpp"
 #include "store/load_guard.hpp"
 #include "util/text.hpp"
@@ -76,6 +77,9 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
         return {};
     }
     for (const LoadGuard& guard : guards) guard.clear();
+    if (const Build& last = builds.back(); last.served->entry.is_executable())
+        require_unchanged_options(loaded.program.get(), last.device,
+                                  last.request->options + lookup.inputs().driver_options);
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
             if (!lookup.is_provisional(builds[i].served->entry.key))

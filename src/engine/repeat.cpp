@@ -25,12 +25,12 @@ cl::Handle<cl_program> repeat(cl_context context, const Request& request,
         repeat_on(program.get(), request, devices, traits);
         return program;
     }
-    std::vector<cl::Handle<cl_program>> inputs;
+    Programs inputs;
     for (const auto& input : request.inputs) {
         if (!input) throw std::runtime_error("an input came from a binary");
         inputs.push_back(repeat(context, *input, devices, traits));
     }
-    return link_programs(context, devices, request.options, inputs);
+    return make_program(context, request, devices, inputs).or_throw();
 }
 
 }  // namespace clcache::engine

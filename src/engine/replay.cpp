@@ -3,16 +3,17 @@
 namespace clcache::engine {
 namespace {
 
-cl::Handle<cl_program> create_from_source(cl_context context, const std::string& source) {
+cl::Handle<cl_program> create_from_source(cl_context context, const std::string& source,
+                                          const cl_icd_dispatch& api) {
     const char* text = source.c_str();
     const size_t size = source.size();
     cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below.clCreateProgramWithSource(context, 1, &text, &size, &status));
+    cl::Handle program(api.clCreateProgramWithSource(context, 1, &text, &size, &status), api);
     cl::check(status, "clCreateProgramWithSource");
     return program;
 }
 
-std::vector<cl_program> plain(const std::vector<cl::Handle<cl_program>>& handles) {
+std::vector<cl_program> plain(const Programs& handles) {
     std::vector<cl_program> programs;
     programs.reserve(handles.size());
     for (const auto& handle : handles) programs.push_back(handle.get());
@@ -21,48 +22,59 @@ std::vector<cl_program> plain(const std::vector<cl::Handle<cl_program>>& handles
 
 }  // namespace
 
-cl::Handle<cl_program> create_program(cl_context context, const Request& request) {
+cl::Handle<cl_program> create_program(cl_context context, const Request& request,
+                                      const cl_icd_dispatch& api) {
     const std::string& code = *request.code;
-    if (!request.il) return create_from_source(context, code);
+    if (!request.il) return create_from_source(context, code, api);
     cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below.clCreateProgramWithIL(context, code.data(), code.size(), &status));
+    cl::Handle program(api.clCreateProgramWithIL(context, code.data(), code.size(), &status), api);
     cl::check(status, "clCreateProgramWithIL");
     for (const auto& [id, value] : request.constants) {
-        cl::check(cl::below.clSetProgramSpecializationConstant(program.get(), id, value.size(),
-                                                               value.data()),
-                  "clSetProgramSpecializationConstant");
+        cl::check(
+            api.clSetProgramSpecializationConstant(program.get(), id, value.size(), value.data()),
+            "clSetProgramSpecializationConstant");
     }
     return program;
 }
 
 cl_int run_request(cl_program program, const Request& request, const cl::Devices& devices,
-                   const std::string& salt) {
+                   const std::string& salt, const cl_icd_dispatch& api) {
     const std::string options = request.options + salt;
     if (request.step == Step::build) {
-        return cl::below.clBuildProgram(program, cl::count(devices), devices.data(),
-                                        options.c_str(), nullptr, nullptr);
+        return api.clBuildProgram(program, cl::count(devices), devices.data(), options.c_str(),
+                                  nullptr, nullptr);
     }
     auto* context = cl::info(program, CL_PROGRAM_CONTEXT).as<cl_context>();
-    std::vector<cl::Handle<cl_program>> headers;
+    Programs headers;
     std::vector<const char*> names;
     for (const auto& [name, text] : request.embedded_headers) {
-        headers.push_back(create_from_source(context, text));
+        headers.push_back(create_from_source(context, text, api));
         names.push_back(name.c_str());
     }
-    return cl::below.clCompileProgram(program, cl::count(devices), devices.data(), options.c_str(),
-                                      cl::count(headers), plain(headers).data(), names.data(),
-                                      nullptr, nullptr);
+    return api.clCompileProgram(program, cl::count(devices), devices.data(), options.c_str(),
+                                cl::count(headers), plain(headers).data(), names.data(), nullptr,
+                                nullptr);
 }
 
-cl::Handle<cl_program> link_programs(cl_context context, const cl::Devices& devices,
-                                     const std::string& options,
-                                     const std::vector<cl::Handle<cl_program>>& inputs) {
-    cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below.clLinkProgram(context, cl::count(devices), devices.data(),
-                                               options.c_str(), cl::count(inputs),
-                                               plain(inputs).data(), nullptr, nullptr, &status));
-    cl::check(status, "clLinkProgram");
-    return program;
+cl::Handle<cl_program> Made::or_throw() && {
+    cl::check(status, "the build");
+    return std::move(program);
+}
+
+Made make_program(cl_context context, const Request& request, const cl::Devices& devices,
+                  const Programs& inputs, const std::string& salt, const cl_icd_dispatch& api) {
+    Made made;
+    if (request.step == Step::link) {
+        made.program =
+            cl::Handle(api.clLinkProgram(context, cl::count(devices), devices.data(),
+                                         request.options.c_str(), cl::count(inputs),
+                                         plain(inputs).data(), nullptr, nullptr, &made.status),
+                       api);
+    } else {
+        made.program = create_program(context, request, api);
+        made.status = run_request(made.program.get(), request, devices, salt, api);
+    }
+    return made;
 }
 
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,

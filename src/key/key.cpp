@@ -59,11 +59,11 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
 
     inputs.variables = driver::code_variables(traits, os::environment());
     const os::Environment earlier = driver::code_variables(traits, at_start);
-    std::string more_options = add_variables(inputs.variables, "variable ", traits, inputs.parts);
+    inputs.driver_options = add_variables(inputs.variables, "variable ", traits, inputs.parts);
     inputs.variables_changed = inputs.variables != earlier;
     if (inputs.variables_changed) {
         inputs.parts.push_back({"variables changed", ""});
-        more_options += add_variables(earlier, "earlier variable ", traits, inputs.parts);
+        inputs.driver_options += add_variables(earlier, "earlier variable ", traits, inputs.parts);
     }
 
     if (!traits.local_configuration.empty()) {
@@ -73,7 +73,7 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         }
     }
 
-    inputs.options = parse_options(request.options + more_options);
+    inputs.options = parse_options(request.options + inputs.driver_options);
     inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
 
     if (request.il) {
@@ -84,7 +84,7 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         add_source(request,
                    {.source_folder = pocl ? driver::pocl::cache_folder() : fs::path(),
                     .system_folders = traits.searches_system_headers,
-                    .positional = !more_options.empty()},
+                    .positional = !inputs.driver_options.empty()},
                    inputs);
     }
     return inputs;

@@ -18,7 +18,8 @@ struct Inputs {
     std::vector<NamedText> parts;
     Options options;
     Scan scan;
-    os::Environment variables;  ///< the driver's
+    os::Environment variables;   ///< the driver's
+    std::string driver_options;  ///< those that its variables add
     /// The driver's variables changed while this process ran, so no other can repeat the build.
     bool variables_changed = false;
 

@@ -27,9 +27,10 @@ enum class Reason : uint8_t {
     untrusted_folder,
     internal_error,
     opted_out,
+    other_layer,
 };
 
-constexpr std::array<std::string_view, 17> reason_names = {
+constexpr std::array<std::string_view, 18> reason_names = {
     "none",
     "time_macro",
     "computed_include",
@@ -47,8 +48,9 @@ constexpr std::array<std::string_view, 17> reason_names = {
     "untrusted_folder",
     "internal_error",
     "opted_out",
+    "other_layer",
 };
-static_assert(reason_names.size() == static_cast<size_t>(Reason::opted_out) + 1);
+static_assert(reason_names.size() == static_cast<size_t>(Reason::other_layer) + 1);
 
 constexpr std::string_view name_of(Reason reason) {
     const auto index = static_cast<size_t>(reason);

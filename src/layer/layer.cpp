@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "engine/controls.hpp"
-#include "engine/engine.hpp"
+#include "engine/table.hpp"
 #include "layer/timing.hpp"
 
 namespace {
@@ -16,23 +16,6 @@ using engine::shielded;
 constexpr cl_uint table_size = sizeof(cl_icd_dispatch) / sizeof(void*);
 cl_icd_dispatch layer_table;
 std::atomic<bool> in_use;
-
-cl_program create_with_source(cl_context context, cl_uint count, const char** strings,
-                              const size_t* lengths, cl_int* status) {
-    return engine::create_with_source(Cache::of_process(), context, count, strings, lengths,
-                                      status);
-}
-
-cl_program create_with_il(cl_context context, const void* il, size_t size, cl_int* status) {
-    return engine::create_with_il(Cache::of_process(), context, il, size, status);
-}
-
-cl_program link_program(cl_context context, cl_uint device_count, const cl_device_id* devices,
-                        const char* options, cl_uint input_count, const cl_program* inputs,
-                        engine::Notify notify, void* data, cl_int* status) {
-    return engine::link_program(Cache::of_process(), context, device_count, devices, options,
-                                input_count, inputs, notify, data, status);
-}
 
 void* extension_function(const char* name) {
     return engine::extension_function(name, cl::below.clGetExtensionFunctionAddress(name));
@@ -46,24 +29,7 @@ void* extension_function_for(cl_platform_id platform, const char* name) {
 }
 
 void hook(cl_icd_dispatch& table) {
-    table.clCreateProgramWithSource = shielded<create_with_source>;
-    table.clCreateProgramWithIL = shielded<create_with_il>;
-    table.clRetainProgram = shielded<engine::retain_program>;
-    table.clReleaseProgram = shielded<engine::release_program>;
-    table.clSetProgramSpecializationConstant = shielded<engine::set_specialization_constant>;
-    table.clBuildProgram = shielded<engine::build_program>;
-    table.clCompileProgram = shielded<engine::compile_program>;
-    table.clLinkProgram = shielded<link_program>;
-    table.clGetProgramInfo = shielded<engine::get_program_info>;
-    table.clGetProgramBuildInfo = shielded<engine::get_build_info>;
-    table.clCreateKernel = shielded<engine::create_kernel>;
-    table.clCreateKernelsInProgram = shielded<engine::create_kernels>;
-    table.clCloneKernel = shielded<engine::clone_kernel>;
-    table.clRetainKernel = shielded<engine::retain_kernel>;
-    table.clReleaseKernel = shielded<engine::release_kernel>;
-    table.clGetKernelInfo = shielded<engine::get_kernel_info>;
-    table.clGetKernelArgInfo = shielded<engine::get_argument_info>;
-    table.clGetKernelWorkGroupInfo = shielded<engine::get_work_group_info>;
+    engine::hook<Cache::of_process>(table);
     table.clGetExtensionFunctionAddress = shielded<extension_function>;
     table.clGetExtensionFunctionAddressForPlatform = shielded<extension_function_for>;
 }

@@ -2,11 +2,10 @@
 // requires, so any loader sends plain OpenCL calls on them to the engine.
 #include "library/exports.hpp"
 
-#include <cstdio>
-
 #include "engine/controls.hpp"
-#include "engine/engine.hpp"
 #include "engine/program.hpp"
+#include "engine/table.hpp"
+#include "util/text.hpp"
 
 namespace {
 
@@ -16,11 +15,9 @@ using engine::shielded;
 /// The result would be handed to a plain clLinkProgram, and the driver would crash on our handle.
 cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char*, cl_uint,
                             const cl_program*, const char**, engine::Notify, void*) {
-    std::fputs(
-        "clcache: clCompileProgram cannot take a program from clcacheCreateProgramWithSource. "
-        "Compile with `-include clcache/dropin.h`, or call clcacheCompileProgram and "
-        "clcacheLinkProgram.\n",
-        stderr);
+    tell(
+        "clCompileProgram cannot take a program from clcacheCreateProgramWithSource. Compile with "
+        "`-include clcache/dropin.h`, or call clcacheCompileProgram and clcacheLinkProgram.");
     return CL_INVALID_OPERATION;
 }
 
@@ -58,13 +55,8 @@ std::shared_ptr<Cache> process_cache() {
 }
 
 template <auto function, class... Rest>
-cl_program with_cache(cl_context context, Rest... rest) {
-    return function(process_cache(), context, rest...);
-}
-
-template <auto function, class... Rest>
 cl_program create(cl_context context, Rest... rest) {
-    return shielded<with_cache<function, Rest...>>(context, rest...);
+    return shielded<engine::with_cache<process_cache, function, Rest...>>(context, rest...);
 }
 
 }  // namespace

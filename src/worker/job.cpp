@@ -92,19 +92,14 @@ private:
     }
 
     cl::Handle<cl_program> build(const std::string& salt) const {
-        if (request_.step != Step::link) {
-            cl::Handle<cl_program> program = engine::create_program(context_.get(), request_);
-            cl::check(engine::run_request(program.get(), request_, {device_}, salt), "the build");
-            return program;
-        }
-        std::vector<cl::Handle<cl_program>> objects;
+        engine::Programs objects;
         for (const Key& key : recipe_.linked) {
             const std::optional<Entry> input = cache_.store.load(key);
             if (!input) throw std::runtime_error("an input of the link is gone");
             objects.push_back(
                 engine::create_from_binaries(context_.get(), {device_}, {input->binary.unpack()}));
         }
-        return engine::link_programs(context_.get(), {device_}, request_.options, objects);
+        return engine::make_program(context_.get(), request_, {device_}, objects, salt).or_throw();
     }
 
     std::string build_and_export() const {

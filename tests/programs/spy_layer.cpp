@@ -3,6 +3,7 @@
 //   SPY_BEFORE, SPY_AFTER   shell commands to run around each compile
 //   SPY_SECONDS             makes each compile take that much longer
 //   SPY_BINARY              refuse, crash or kill: what loading a binary does
+//   SPY_SOURCE, SPY_OPTIONS text to put before each source, and after all options
 //   SPY_ASYNC               runs builds that have a callback on another thread
 #include <CL/cl_layer.h>
 #include <fcntl.h>

@@ -1,161 +1,17 @@
-// Prints all that an application can learn about programs and kernels, for one scenario. The text
-// must be the same with no cache, on a miss and on a hit.
+// Scenarios that print what the driver answers. The text must be the same with no cache, on a miss
+// and on a hit.
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <cstring>
 #include <functional>
 #include <map>
 #include <thread>
 
-#include "common.hpp"
+#include "show.hpp"
 
 namespace {
 
 std::atomic<int> context_errors;
-const Machine* machine = nullptr;
-
-void note(const std::string& label, const std::string& value) {
-    std::printf("%s: %s\n", label.c_str(), value.c_str());
-    std::fflush(stdout);
-}
-void note(const std::string& label, long value) {
-    note(label, std::to_string(value));
-}
-
-using Query = std::function<cl_int(size_t, void*, size_t*)>;
-
-std::string answer(const Query& query, bool text) {
-    size_t size = 0;
-    if (const cl_int status = query(0, nullptr, &size); status != CL_SUCCESS)
-        return "error " + std::to_string(status);
-    std::string bytes(size, '\0');
-    if (const cl_int status = size > 0 ? query(size, bytes.data(), nullptr) : CL_SUCCESS;
-        status != CL_SUCCESS) {
-        return "late error " + std::to_string(status);
-    }
-    std::string shown;
-    for (const char c : bytes)
-        shown +=
-            text ? std::string(c == 0 ? "\\0" : std::string(1, c)) : std::to_string(c & 255) + ' ';
-    if (size > 1)
-        shown += " | short buffer: " + std::to_string(query(size - 1, bytes.data(), nullptr));
-    return shown;
-}
-
-template <class T>
-T value_of(const Query& query) {
-    T value{};
-    query(sizeof(T), &value, nullptr);  // NOLINT(bugprone-sizeof-expression): handles are pointers
-    return value;
-}
-
-Query program_query(cl_program program, cl_uint name) {
-    return [=](size_t size, void* value, size_t* out) {
-        return clGetProgramInfo(program, name, size, value, out);
-    };
-}
-Query build_query(cl_program program, cl_device_id device, cl_uint name) {
-    return [=](size_t size, void* value, size_t* out) {
-        return clGetProgramBuildInfo(program, device, name, size, value, out);
-    };
-}
-Query kernel_query(cl_kernel kernel, cl_uint name) {
-    return [=](size_t size, void* value, size_t* out) {
-        return clGetKernelInfo(kernel, name, size, value, out);
-    };
-}
-
-bool is_platform(const char* name) {
-    const Query query = [](size_t size, void* value, size_t* out) {
-        return clGetPlatformInfo(machine->platform, CL_PLATFORM_NAME, size, value, out);
-    };
-    return answer(query, true).starts_with(name);
-}
-
-void show_program(const std::string& label, cl_program program) {
-    std::printf("== %s\n", label.c_str());
-    for (const cl_uint name :
-         {0x1160U, 0x1162U, 0x1164U, 0x1167U, 0x1168U, 0x1169U, 0x116aU, 0x116bU, 0x7777U}) {
-        const bool fatal = name == CL_PROGRAM_KERNEL_NAMES && is_platform("NVIDIA") &&
-                           value_of<size_t>(program_query(program, CL_PROGRAM_NUM_KERNELS)) == 0;
-        if (fatal) continue;  // to NVIDIA's driver, with or without a cache
-        note("program " + std::to_string(name),
-             answer(program_query(program, name),
-                    name == CL_PROGRAM_SOURCE || name == CL_PROGRAM_KERNEL_NAMES));
-    }
-    note("its context",
-         value_of<cl_context>(program_query(program, CL_PROGRAM_CONTEXT)) == machine->context
-             ? "ours"
-             : "another");
-    for (cl_device_id device : machine->devices) {
-        for (const cl_uint name : {0x1181U, 0x1182U, 0x1183U, 0x1184U, 0x1185U, 0x7777U}) {
-            const bool text = name == CL_PROGRAM_BUILD_OPTIONS || name == CL_PROGRAM_BUILD_LOG;
-            note("build " + std::to_string(name), answer(build_query(program, device, name), text));
-        }
-    }
-}
-
-void show_kernel(cl_kernel kernel, cl_program program, cl_device_id device) {
-    for (const cl_uint name : {0x1190U, 0x1191U, 0x1192U, 0x1195U, 0x7777U}) {
-        if (name == CL_KERNEL_ATTRIBUTES && is_platform("Oclgrind"))
-            continue;  // it reads freed memory
-        note("kernel " + std::to_string(name),
-             answer(kernel_query(kernel, name), name == 0x1190 || name == 0x1195));
-    }
-    note("its program", value_of<cl_program>(kernel_query(kernel, CL_KERNEL_PROGRAM)) == program
-                            ? "ours"
-                            : "another");
-    const auto arguments = value_of<cl_uint>(kernel_query(kernel, CL_KERNEL_NUM_ARGS));
-    for (cl_uint index = 0; index <= arguments; ++index) {
-        for (const cl_uint name : {0x1196U, 0x1197U, 0x1198U, 0x1199U, 0x119aU, 0x7777U}) {
-            if (index == arguments && name == 0x7777)
-                continue;  // two mistakes: either error is right
-            const Query query = [=](size_t size, void* value, size_t* out) {
-                return clGetKernelArgInfo(kernel, index, name, size, value, out);
-            };
-            note("argument " + std::to_string(name),
-                 answer(query, name == 0x1198 || name == 0x119a));
-        }
-    }
-    for (cl_uint name = CL_KERNEL_WORK_GROUP_SIZE; name <= CL_KERNEL_GLOBAL_WORK_SIZE; ++name) {
-        const Query query = [=](size_t size, void* value, size_t* out) {
-            return clGetKernelWorkGroupInfo(kernel, device, name, size, value, out);
-        };
-        note("group " + std::to_string(name), answer(query, false));
-    }
-}
-
-void show_all(const std::string& label, cl_program program) {
-    show_program(label, program);
-    cl_int status = CL_SUCCESS;
-    note("an unknown kernel", clCreateKernel(program, "absent", &status) == nullptr ? status : 1);
-    const auto type = value_of<cl_program_binary_type>(
-        build_query(program, machine->devices[0], CL_PROGRAM_BINARY_TYPE));
-    if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY)
-        return;  // drivers crash
-    cl_uint count = 0;
-    status = clCreateKernelsInProgram(program, 0, nullptr, &count);
-    note("counting kernels", std::to_string(status) + ' ' + std::to_string(count));
-    if (status != CL_SUCCESS || count == 0) return;
-    std::vector<cl_kernel> kernels(count);
-    if (count > 1)
-        note("too little room", clCreateKernelsInProgram(program, 1, kernels.data(), nullptr));
-    check(clCreateKernelsInProgram(program, count, kernels.data(), nullptr),
-          "clCreateKernelsInProgram");
-    note("references with kernels",
-         answer(program_query(program, CL_PROGRAM_REFERENCE_COUNT), false));
-    std::map<std::string, cl_kernel> by_name;
-    for (cl_kernel kernel : kernels) {
-        const std::string name = answer(kernel_query(kernel, CL_KERNEL_FUNCTION_NAME), true);
-        note("in order", name);
-        by_name[name] = kernel;
-    }
-    for (const auto& [name, kernel] : by_name) {
-        show_kernel(kernel, program, machine->devices[0]);
-        clReleaseKernel(kernel);
-    }
-}
 
 cl_int build(cl_program program, const char* options) {
     return clBuildProgram(program, 0, nullptr, options, nullptr, nullptr);

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
-#include "commands.hpp"
-#include "output.hpp"
+#include "commands/commands.hpp"
+#include "support/output.hpp"
 
 namespace {
 
@@ -27,6 +27,10 @@ public:
     }
 
     int execute(int count, char** words) {
+        // For the build and for shells, not for people.
+        const std::string_view first = count > 1 ? words[1] : "";
+        if (first == "manual") return manual(usages());
+        if (first == "complete") return complete(usages(), {words + 2, words + count});
         try {
             app_.parse(take_command(count, words), words);
         } catch (const CLI::Success& request) {
@@ -42,6 +46,32 @@ public:
     }
 
 private:
+    std::vector<Usage> usages() const {
+        std::vector<Usage> all;
+        for (const CLI::App* app : app_.get_subcommands(nullptr)) {
+            Usage& usage = all.emplace_back(Usage{app->get_name(), app->get_description()});
+            for (const std::string& line : split(app->get_footer(), "\n")) {
+                if (line.starts_with(' ')) usage.examples.emplace_back(trimmed(line));
+            }
+            for (const CLI::Option* option : app->get_options()) {
+                if (!option->get_group().empty() && option != app->get_help_ptr())
+                    usage.parameters.push_back(parameter_of(*option));
+            }
+        }
+        return all;
+    }
+
+    static Parameter parameter_of(const CLI::Option& option) {
+        Parameter parameter{.about = option.get_description()};
+        for (const std::string& name : option.get_snames()) parameter.flags.push_back('-' + name);
+        for (const std::string& name : option.get_lnames()) parameter.flags.push_back("--" + name);
+        if (option.get_expected_max() == 0) return parameter;
+        const std::string type = option.get_type_name();  // then a colon and what is checked
+        parameter.value =
+            has(type, '{') ? type.substr(type.find('{')) : type.substr(0, type.find(':'));
+        return parameter;
+    }
+
     /// What `run` is to start is not ours to parse. Returns the number of words that are.
     int take_command(int count, char** words) {
         if (count < 2 || std::string_view(words[1]) != "run") return count;

@@ -1,0 +1,14 @@
+# `cpack` in the build folder makes a .deb.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The clcache developers")
+set(CPACK_PACKAGE_DESCRIPTION "With clcache, each build of an OpenCL program happens once: in unmodified
+programs, through one changed call, or ahead of time.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/DebianLayout.cmake)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-opencl-dev, ca-certificates")
+file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/triggers)
+include(CPack)

@@ -1,0 +1,1 @@
+kernel void greet(void) { printf("Hello\n"); }

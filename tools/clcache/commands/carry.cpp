@@ -1,0 +1,142 @@
+// clcache export and clcache import.
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "commands/commands.hpp"
+#include "os/child.hpp"
+#include "store/bundle.hpp"
+#include "support/devices.hpp"
+#include "support/select.hpp"
+#include "worker/queue.hpp"
+
+namespace clcache::cli {
+namespace {
+
+/// Adds a key's recipe, and those of a link's inputs.
+void add_recipes(const Store& store, const Key& key, uint64_t build_micros, std::set<Key>& added,
+                 BundleWriter& bundle) {
+    const std::optional<Recipe> recipe =
+        added.contains(key) ? std::nullopt : store.load_recipe(key);
+    if (!recipe) return;
+    added.insert(key);
+    bundle.add(recipe->to_bytes(key, build_micros));
+    for (const Key& input : recipe->linked) add_recipes(store, input, build_micros, added, bundle);
+}
+
+/// Empty if one of the devices can use what was made for `made_for`.
+std::string misfit(const driver::Device& made_for, const std::vector<Described>& devices) {
+    std::string why =
+        fmt::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
+    for (const Described& described : devices) {
+        const driver::Device& here = described.device;
+        if (here.driver == made_for.driver && here.hardware == made_for.hardware) return "";
+        if (here.platform != made_for.platform || here.name != made_for.name) continue;
+        why =
+            here.driver == made_for.driver
+                ? fmt::format("made for a {} with other features", here.name)
+            : here.driver_version == made_for.driver_version
+                ? fmt::format("made by another build of {} {}", here.platform, here.driver_version)
+                : fmt::format("made by {} {}, and {} is here", here.platform,
+                              made_for.driver_version, here.driver_version);
+    }
+    return why;
+}
+
+/// Checks all of a bundle, and returns the device of each entry.
+std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
+    const os::Status status = file.status();
+    if (!status.regular) throw Damaged("it is not a regular file");
+    if (status.size > room / 10 * 9) {
+        throw Damaged(fmt::format("at {} it is too large for CLCACHE_MAX_SIZE, which is {}",
+                                  show_size(status.size), show_size(room)));
+    }
+    std::vector<driver::Device> devices;
+    read_bundle(file, [&](const FrameHeader& header, std::string_view frame) {
+        if (header.kind == Kind::recipe) {
+            Recipe::from_bytes(frame, header.key);
+            return;
+        }
+        const Entry entry = Entry::from_bytes(frame, header.key);
+        entry.check();
+        devices.push_back(entry.description.device);
+    });
+    return devices;
+}
+
+}  // namespace
+
+int export_bundle(const Settings& settings, const CarryArguments& arguments) {
+    const Cache cache(settings);
+    worker::drain(cache, os::processor_count());
+    const std::vector<Row> rows = select(settings, cache.store, arguments.filter);
+    if (const auto target = os::status(arguments.file); target && !target->regular) {
+        throw Misuse(arguments.file + " is not a regular file");
+    }
+
+    BundleWriter bundle(arguments.file, arguments.with_sources);
+    std::set<Key> recipes;
+    for (const Row& row : rows) {
+        Entry entry = read_entry(cache.store, row.key);
+        if (!arguments.with_sources) entry.forget_source();
+        bundle.add(entry.to_bytes());
+        if (arguments.with_sources)
+            add_recipes(cache.store, row.key, entry.build_micros, recipes, bundle);
+    }
+    const uint64_t size = bundle.finish();
+    if (arguments.json) {
+        print_json({{"entries", rows.size()}, {"recipes", recipes.size()}, {"size", size}});
+    } else {
+        say(fmt::format("Exported {} and {} to {} ({}).", counted(rows.size(), "entry", "entries"),
+                        counted(recipes.size(), "recipe"), arguments.file, show_size(size)));
+    }
+    return 0;
+}
+
+int import_bundle(Settings settings, const CarryArguments& arguments) {
+    const bool published = !arguments.into.empty();
+    if (published) settings = settings.for_publishing(arguments.into);
+    const Store store(settings, published);
+    own_folder(store, true);
+    const std::optional<os::File> file = os::File::open(arguments.file);
+    if (!file) throw Misuse(arguments.file + ": no such file");
+    std::vector<driver::Device> made_for;
+    try {
+        made_for = inspect(*file, settings.max_size);
+    } catch (const std::exception& problem) {
+        throw std::runtime_error(fmt::format("{} was refused, and nothing has changed: {}",
+                                             arguments.file, problem.what()));
+    }
+
+    size_t recipes = 0;
+    read_bundle(*file, [&](const FrameHeader& header, std::string_view frame) {
+        if (header.kind == Kind::entry) {
+            Entry entry = Entry::from_bytes(frame, header.key);
+            if (!settings.record || settings.shared) entry.forget_source();
+            store.save(entry);
+        } else if (settings.record) {
+            store.save(header.key, Recipe::from_bytes(frame, header.key), header.build_micros);
+            ++recipes;
+        }
+    });
+
+    const std::vector<Described> devices = describe_devices(settings);
+    std::map<std::string, size_t> misfits;
+    for (const driver::Device& device : made_for) ++misfits[misfit(device, devices)];
+    const size_t fit = misfits[""];
+    misfits.erase("");
+    if (arguments.json) {
+        print_json({{"entries", made_for.size()},
+                    {"recipes", recipes},
+                    {"fit", fit},
+                    {"misfits", misfits}});
+        return 0;
+    }
+    say(fmt::format("Imported {} and {}; {} fit this machine.",
+                    counted(made_for.size(), "entry", "entries"), counted(recipes, "recipe"), fit));
+    for (const auto& [why, count] : misfits) say(fmt::format("  {}: {}", count, why));
+    if (!misfits.empty() && recipes > 0)
+        say("`clcache warm --recorded` builds the recipes for this machine.");
+    return 0;
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,220 @@
+#include <nlohmann/json.hpp>
+
+#include "commands/commands.hpp"
+#include "os/child.hpp"
+#include "os/module.hpp"
+#include "store/trim.hpp"
+#include "support/attach.hpp"
+#include "support/builder.hpp"
+#include "support/devices.hpp"
+#include "support/output.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
+
+namespace clcache::cli {
+namespace {
+
+struct Finding {
+    std::string subject;
+    std::string detail;
+    std::string remedy;  ///< empty if all is well
+};
+
+class Doctor {
+public:
+    explicit Doctor(const Settings& settings) : settings_(settings), store_(settings) {}
+
+    std::vector<Finding> examine() && {
+        check("settings", "Unset it.", [&] { return describe_settings(); });
+        check("loader",
+              "Install clcache whole, with `cmake --install`, under a path without a colon.",
+              [&] { return describe_loader(); });
+        check("folder",
+              "Name a folder of your own in CLCACHE_DIR, or mend this one's owner and permissions "
+              "(chmod 700).",
+              [&] { return describe_folder(); });
+        if (findings_.back().remedy.empty()) {
+            check("size", "Make room on that disk, or name another in CLCACHE_DIR.",
+                  [&] { return describe_size(); });
+        }
+        for (const Folder& folder : store_.prebuilt()) {
+            check("prebuilt",
+                  "Make it with `clcache warm --into` or `clcache import --into`, or take it out "
+                  "of CLCACHE_PREBUILT.",
+                  [&] { return describe_prebuilt(folder); });
+        }
+        if (settings_.remote.is_set()) examine_remote();
+        examine_devices();
+        return std::move(findings_);
+    }
+
+private:
+    void check(const std::string& subject, const std::string& remedy,
+               const std::function<std::string()>& describe) {
+        try {
+            findings_.push_back({subject, describe(), ""});
+        } catch (const std::exception& problem) {
+            findings_.push_back({subject, problem.what(), remedy});
+        }
+    }
+
+    std::string describe_settings() const {
+        if (settings_.disable)
+            throw std::runtime_error("caching is turned off by " +
+                                     settings_.given.at("disable").origin);
+        return settings_.readonly ? "read-only: nothing new is stored" : "caching is on";
+    }
+
+    std::string describe_loader() const {
+        attaching_environment(settings_, "");
+        const fs::path loader =
+            os::module_path(os::load_symbol("libOpenCL.so.1", "clGetPlatformIDs"));
+        const bool layers = contains(os::read_file(loader, 1 << 28).value_or(""), "OPENCL_LAYERS");
+        return loader.native() +
+               (layers ? " supports layers"
+                       : " ignores layers, so `clcache run` puts a shim in front of it");
+    }
+
+    std::string describe_folder() const {
+        if (settings_.dir.empty())
+            throw std::runtime_error(
+                "there is none: neither CLCACHE_DIR, XDG_CACHE_HOME nor HOME is set");
+        const Folder folder =
+            store_.own() ? *store_.own() : Folder(settings_.dir, Folder::Access::owner);
+        if (!folder.distrust().empty()) throw std::runtime_error(folder.distrust());
+        if (!settings_.readonly) {
+            const fs::path probe = folder.temporaries() / (os::unique_name() + ".clcache");
+            folder.put(probe, "probe");
+            os::remove(probe);
+        }
+        return folder.root().native() + (folder.is_remote()
+                                             ? ", on a file system that other hosts may share"
+                                             : ", on a local file system");
+    }
+
+    std::string describe_size() const {
+        const auto [entries, size] = measure(*store_.own());
+        std::error_code absent;
+        const uint64_t room = fs::space(settings_.dir, absent).available;
+        if (room < uint64_t{16} << 20)
+            throw std::runtime_error("the disk has only " + show_size(room) + " free");
+        return fmt::format("{} in {} of at most {}{}", counted(entries, "entry", "entries"),
+                           show_size(size), show_size(settings_.max_size),
+                           absent ? "" : "; the disk has " + show_size(room) + " free");
+    }
+
+    static std::string describe_prebuilt(const Folder& folder) {
+        if (!folder.distrust().empty()) throw std::runtime_error(folder.distrust());
+        const uint64_t entries = measure(folder).entries;
+        if (entries == 0) throw std::runtime_error(folder.root().native() + " holds no entries");
+        return folder.root().native() + " holds " + counted(entries, "entry", "entries");
+    }
+
+    void examine_remote() {
+        Finding& finding =
+            findings_.emplace_back(Finding{"remote", settings_.remote.address.shown(), ""});
+        try {
+            const Stopwatch stopwatch;
+            remote::Remote(settings_, store_, remote::Patience::full).probe();
+            finding.detail += fmt::format(" can be read{}; that took {}",
+                                          settings_.remote.readonly ? "" : " and written",
+                                          show_duration(stopwatch.micros()));
+        } catch (const BadSetting& problem) {
+            finding = {"remote", problem.what(), "Give it a secret, or unset CLCACHE_REMOTE."};
+        } catch (const remote::Failure& failure) {
+            finding.detail += std::string(": ") + failure.what();
+            finding.remedy = failure.status == remote::Status::refused
+                                 ? "Check the credentials. If they are meant to be read-only, set "
+                                   "CLCACHE_REMOTE_READONLY=1."
+                                 : "Check the address and the server. Meanwhile programs are built "
+                                   "and cached here.";
+        }
+    }
+
+    static std::string describe_own_cache(const driver::Device& device) {
+        const std::string_view setting = driver::traits_for(device.platform, true).own_cache_off;
+        if (setting.empty()) return "it has no cache of its own that clcache knows of";
+        const std::string value = os::variable(std::string(os::name_of(setting)).c_str());
+        const bool off = !value.empty() && listed(setting.substr(setting.find('=') + 1), value);
+        return off ? "its own cache is off" : "its own cache is on, which does no harm";
+    }
+
+    /// Two builds of a new program, each in a fresh process, through a cache made for the purpose.
+    std::string miss_then_hit(size_t device) const {
+        const os::TemporaryFolder scratch;
+        Settings settings = settings_.for_publishing(scratch.path() / "cache");
+        settings.set("native", "0", "doctor");
+        settings.set("remote", "", "doctor");
+        const Target target{scratch.path() / "probe.cl", "", scratch.path(), {}};
+        os::File::create(target.file, 0600)
+            .value()
+            .write("kernel void probe(global long* x) { x[0] = 0x" + os::unique_name() + "; }");
+        std::vector<Built> builds;
+        for (int round = 0; round < 2; ++round) {
+            os::supervise(
+                1, {1, 120s},
+                [&](size_t) { return encode(Builder(settings, false).build(target, device)); },
+                [&](size_t, const os::ItemResult& result) {
+                    builds.push_back(Built::from(result));
+                });
+            if (builds.back().status == Built::Status::failed)
+                throw std::runtime_error(builds.back().problem);
+        }
+        if (builds[1].status != Built::Status::cached)
+            throw std::runtime_error("the second build was no hit");
+        return fmt::format("a miss took {}, and a hit {}", show_duration(builds[0].micros),
+                           show_duration(builds[1].micros));
+    }
+
+    void examine_devices() {
+        std::vector<Described> devices;
+        check("drivers",
+              "Install your device's OpenCL driver, or PoCL, and look at OCL_ICD_VENDORS if it is "
+              "set.",
+              [&] {
+                  devices = describe_devices(settings_);
+                  if (devices.empty()) throw std::runtime_error("the loader finds no device");
+                  return counted(devices.size(), "device");
+              });
+        for (size_t i = 0; i < devices.size(); ++i) {
+            const driver::Device& device = devices[i].device;
+            const std::string subject = fmt::format("device {}", i);
+            findings_.push_back({subject,
+                                 fmt::format("{}, {} {}; {}", device.name, device.platform,
+                                             device.driver_version, describe_own_cache(device)),
+                                 ""});
+            check(subject,
+                  "Programs still run there, uncached. Try without the driver's variables, and "
+                  "with a newer driver.",
+                  [&] { return miss_then_hit(i); });
+        }
+    }
+
+    const Settings& settings_;
+    Store store_;
+    std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+int doctor(const Settings& settings, bool json) {
+    size_t problems = 0;
+    Json checks = Json::array();
+    for (const auto& [subject, detail, remedy] : Doctor(settings).examine()) {
+        const bool ok = remedy.empty();
+        problems += ok ? 0 : 1;
+        checks.push_back({{"subject", subject},
+                          {"ok", ok},
+                          {"detail", detail},
+                          {"remedy", ok ? Json() : Json(remedy)}});
+        if (json) continue;
+        fmt::print("{} {:<9} {}\n",
+                   ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red), subject,
+                   printable(detail, "\n"));
+        if (!ok) say(fmt::format("{:18}{}", "", remedy));
+    }
+    if (json) print_json({{"problems", problems}, {"checks", checks}});
+    return problems == 0 ? 0 : 1;
+}
+
+}  // namespace clcache::cli

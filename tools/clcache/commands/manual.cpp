@@ -1,0 +1,79 @@
+// Writes clcache(1) from the grammar and the table of settings. The build runs this.
+#include "commands/commands.hpp"
+#include "support/output.hpp"
+
+namespace clcache::cli {
+namespace {
+
+/// Text in backquotes becomes bold.
+std::string roff(std::string_view text) {
+    std::string out = "\\&";
+    bool bold = false;
+    for (const char c : text) {
+        if (c == '`') bold = !bold;
+        out += c == '`'    ? (bold ? "\\fB" : "\\fR")
+               : c == '-'  ? "\\-"
+               : c == '\'' ? "\\(aq"
+               : c == '\\' ? "\\e"
+                           : std::string(1, c);
+    }
+    return out;
+}
+
+void item(const std::string& term, std::string_view meaning) {
+    fmt::print(".TP\n{}\n{}\n", roff(term), roff(meaning));
+}
+
+void describe(const Usage& usage) {
+    fmt::print(".SS {}\n{}.\n", usage.command, roff(usage.about));
+    for (const auto& [flags, value, about] : usage.parameters) {
+        item(flags.empty() ? value
+                           : fmt::format("`{}`{}{}", fmt::join(flags, "`, `"),
+                                         value.empty() ? "" : " ", value),
+             about + '.');
+    }
+    fmt::print(".PP\n.EX\n");
+    for (const std::string& example : usage.examples) fmt::print("{}\n", roff(example));
+    fmt::print(".EE\n");
+}
+
+}  // namespace
+
+int manual(const std::vector<Usage>& usages) {
+    fmt::print(R"(.TH CLCACHE 1 "" "clcache {}"
+.SH NAME
+clcache \- a program binary cache for OpenCL
+.SH SYNOPSIS
+\fBclcache run\fR [\fIFLAGS\fR] \fB\-\-\fR \fIPROGRAM\fR [\fIARGUMENTS\fR]
+.br
+\fBclcache\fR \fICOMMAND\fR [\fIFLAGS\fR] [\fIARGUMENTS\fR]
+.SH DESCRIPTION
+Many OpenCL drivers compile every kernel again at each start.
+With clcache each build happens once: later ones load its result, for as long as the source,
+its headers, the options, the device and the driver stay the same.
+Wherever a command takes a key, a unique start of it will do.
+.SH COMMANDS
+)",
+               CLCACHE_VERSION);
+    for (const Usage& usage : usages) describe(usage);
+
+    fmt::print(".SH ENVIRONMENT\n");
+    for (const Setting& setting : all_settings()) {
+        item('`' + setting.variable() + '`',
+             std::string(setting.meaning) +
+                 (setting.fallback.empty() ? "" : fmt::format(" Default: {}.", setting.fallback)));
+    }
+    fmt::print(".SH FILES\n");
+    item("~/.config/clcache/clcache.toml",
+         "Settings, named as the variables are, in lower case and without `CLCACHE_`. A variable "
+         "overrides the file. `XDG_CONFIG_HOME` moves it.");
+    fmt::print(R"(.SH EXIT STATUS
+0 for success, 1 for a failure, and 2 for a wrong flag, value, manifest or setting.
+\fBrun\fR ends as its program did.
+.SH SEE ALSO
+The manual in \fIshare/doc/clcache\fR under the installation's prefix.
+)");
+    return 0;
+}
+
+}  // namespace clcache::cli

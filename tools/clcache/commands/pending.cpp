@@ -1,0 +1,55 @@
+// clcache warm --pending, and the forms of it that clcache's own processes start.
+#include <nlohmann/json.hpp>
+
+#include "commands/commands.hpp"
+#include "support/output.hpp"
+#include "worker/job.hpp"
+#include "worker/queue.hpp"
+#include "worker/uploader.hpp"
+
+namespace clcache::cli {
+namespace {
+
+[[noreturn]] void run_one_job(Cache& cache, const std::string& key, bool background) {
+    try {
+        os::limit_lifetime(2h);
+        const os::Silence compiler_chatter;
+        worker::run_job(cache, parse_digest(key).value(), background);
+        os::exit_like({});  // the driver need not tidy up
+    } catch (const std::exception& problem) {
+        cache.log("job " + key + ": " + problem.what());
+        throw std::runtime_error(fmt::format("job {:.12}: {}", key, problem.what()));
+    }
+}
+
+void finish_all(const Cache& cache, const WarmArguments& arguments) {
+    // The application does for itself what a job could not, so that is no failure here.
+    const size_t dropped = worker::drain(cache, arguments.parallel);
+    if (arguments.json) print_json({{"dropped", dropped}});
+    if (dropped > 0)
+        tell(counted(dropped, "job") +
+             " could not be done; the next run of the application stores those itself");
+    worker::send_uploads(cache);
+}
+
+}  // namespace
+
+int work_off(const Settings& settings, const WarmArguments& arguments) {
+    Cache cache(settings);
+    if (!arguments.job.empty()) {
+        run_one_job(cache, arguments.job, arguments.background);
+    } else if (!arguments.hurry.empty()) {
+        worker::hurry(cache, parse_digest(arguments.hurry).value());
+    } else if (arguments.uploads) {
+        worker::serve_uploads(cache);
+    } else if (!arguments.pending) {
+        throw Misuse("name files, folders or a manifest, or give --recorded or --pending");
+    } else if (arguments.background) {
+        worker::serve(cache);
+    } else {
+        finish_all(cache, arguments);
+    }
+    return 0;
+}
+
+}  // namespace clcache::cli

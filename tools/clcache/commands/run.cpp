@@ -1,0 +1,88 @@
+#include <csignal>
+
+#include "commands/commands.hpp"
+#include "os/child.hpp"
+#include "os/installation.hpp"
+#include "support/attach.hpp"
+#include "support/output.hpp"
+#include "support/report.hpp"
+#include "worker/queue.hpp"
+#include "worker/uploader.hpp"
+
+namespace clcache::cli {
+namespace {
+
+bool is_later_mpi_rank() {
+    for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+                             "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"}) {
+        if (const std::string rank = os::variable(name); !rank.empty()) return rank != "0";
+    }
+    return false;
+}
+
+/// The leases share the builds out between the program and these processes.
+void prewarm(const Settings& settings, const std::vector<std::string>& command) {
+    if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
+    os::Environment environment = settings.to_environment();  // first, so that these are found
+    for (std::string& variable : os::environment()) environment.push_back(std::move(variable));
+    os::spawn_detached({os::installed_program(), "warm", "--recorded", "--beside",
+                        "--application=" + os::application_name(command)},
+                       environment);
+}
+
+}  // namespace
+
+int run(const Settings& settings, const RunArguments& arguments) {
+    if (arguments.command.empty()) throw Misuse("name a program: clcache run -- PROGRAM ARGUMENTS");
+    const os::File channel = os::File::anonymous();
+    os::Environment environment = os::environment();
+    std::string obstacle;
+    try {
+        if (!settings.disable)
+            environment = attaching_environment(settings, channel.path_for_children());
+        if (arguments.report)
+            environment.push_back(std::string(run_channel::timing_variable) + "=1");
+    } catch (const std::exception& problem) {
+        obstacle = problem.what();
+    }
+    if (arguments.prewarm) prewarm(settings, arguments.command);
+
+    Run run{.began_micros = steady_micros()};
+    os::Exit exit;
+    try {
+        exit = os::run_child(arguments.command, environment);
+    } catch (const std::system_error& error) {
+        tell(error.what());
+        return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does
+    }
+    run.took_micros = steady_micros() - run.began_micros;
+    run.messages = run_channel::receive(channel);
+
+    std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
+    try {
+        if (arguments.wait && exit.signal == 0) {
+            const Cache cache(settings);
+            worker::drain(cache, os::processor_count());
+            if (!run.gave_up_on_remote()) worker::send_uploads(cache);
+        }
+    } catch (const BadSetting&) {  // the remote lacks its secret, as the program has said
+    } catch (const std::exception& problem) {  // nor must trouble with the cache
+        tell(problem.what());
+    }
+    if (!obstacle.empty()) {
+        tell("could not attach: " + obstacle);
+    } else if ((!arguments.quiet || arguments.report) && !is_later_mpi_rank()) {
+        print_summary(settings, run, arguments.report, arguments.json);
+    }
+    const Tally tally = run.tally();
+    const uint64_t compiled = tally.misses + tally.uncached_total();
+    if (arguments.require_hits && exit.ok() && (!run.attached() || compiled > 0)) {
+        tell("--require-hits: " + (run.attached()
+                                       ? counted(compiled, "program") + " had to be compiled"
+                                       : "the cache was not in use"));
+        return 1;
+    }
+    os::exit_like(exit);
+}
+
+}  // namespace clcache::cli

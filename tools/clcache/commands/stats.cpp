@@ -1,0 +1,87 @@
+#include <nlohmann/json.hpp>
+
+#include "commands/commands.hpp"
+#include "store/jobs.hpp"
+#include "store/trim.hpp"
+#include "store/uploads.hpp"
+#include "support/select.hpp"
+
+namespace clcache::cli {
+namespace {
+
+struct RemoteCounter {
+    RemoteEvent event;
+    const char* name;
+    const char* label;
+};
+constexpr std::array<RemoteCounter, 6> remote_counters = {{
+    {RemoteEvent::hit, "hits", "hits"},
+    {RemoteEvent::miss, "misses", "misses"},
+    {RemoteEvent::rejected, "rejected", "entries rejected"},
+    {RemoteEvent::refused, "refused", "credentials refused"},
+    {RemoteEvent::failed, "errors", "errors and time-outs"},
+    {RemoteEvent::upload, "uploads", "uploads"},
+}};
+
+}  // namespace
+
+int stats(const Settings& settings, bool zero, bool json) {
+    const Store store(settings);
+    const Folder& folder = own_folder(store, zero);
+    if (zero) journal::clear(folder);
+    Tally tally = journal::read(folder);
+    const auto [entries, size] = measure(folder);
+    const size_t waiting = jobs::list(folder).size();
+    const size_t owed = uploads::list(folder).size();
+    const bool shares = settings.remote.is_set() || !tally.remote.empty();
+
+    if (json) {
+        Json reasons = Json::object();
+        for (const auto& [reason, count] : tally.uncached)
+            reasons[std::string(name_of(reason))] = count;
+        Json remote = {{"address", settings.remote.address.shown()}, {"pending_uploads", owed}};
+        for (const RemoteCounter& counter : remote_counters)
+            remote[counter.name] = tally.remote[counter.event];
+        print_json({{"hits", tally.hits},
+                    {"misses", tally.misses},
+                    {"uncached", tally.uncached_total()},
+                    {"uncached_by_reason", reasons},
+                    {"saved_seconds", static_cast<double>(tally.saved_micros) / 1e6},
+                    {"entries", entries},
+                    {"size", size},
+                    {"max_size", settings.max_size},
+                    {"pending_jobs", waiting},
+                    {"remote", remote},
+                    {"dir", folder.root().native()}});
+        return 0;
+    }
+    const uint64_t builds = tally.hits + tally.misses + tally.uncached_total();
+    const auto line = [](std::string_view label, const std::string& value) {
+        say(fmt::format("{:<26}{}", label, value));
+    };
+    const auto share = [](uint64_t part, uint64_t whole) {
+        return whole == 0 ? ""
+                          : fmt::format(" ({:.1f}%)", 100.0 * static_cast<double>(part) /
+                                                          static_cast<double>(whole));
+    };
+    const auto count = [&](uint64_t part) { return std::to_string(part) + share(part, builds); };
+    line("Hits", count(tally.hits));
+    line("Misses", count(tally.misses));
+    line("Uncached", count(tally.uncached_total()));
+    for (const auto& [reason, number] : tally.uncached)
+        line(fmt::format("  {}", name_of(reason)), std::to_string(number));
+    line("Time saved", show_duration(tally.saved_micros));
+    line("Entries", std::to_string(entries));
+    line("Size",
+         show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
+    line("Jobs waiting", std::to_string(waiting));
+    line("Folder", folder.root());
+    if (!shares) return 0;
+    line("Remote", settings.remote.is_set() ? settings.remote.address.shown() : "none at present");
+    for (const RemoteCounter& counter : remote_counters)
+        line(fmt::format("  {}", counter.label), std::to_string(tally.remote[counter.event]));
+    line("  uploads waiting", std::to_string(owed));
+    return 0;
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,79 @@
+#include <nlohmann/json.hpp>
+
+#include "commands/commands.hpp"
+#include "store/frame.hpp"
+#include "store/trim.hpp"
+#include "support/select.hpp"
+
+namespace clcache::cli {
+namespace {
+
+/// Throws Damaged, NewerFormat or a system error.
+void check_file(const Folder& folder, const Key& key, Item item) {
+    const fs::path path = folder.path(key, item);
+    const std::optional<std::string> bytes = folder.read(path);
+    if (!bytes && os::status(path)) throw Damaged("another user could have written it");
+    if (!bytes) return;  // evicted just now
+    if (item == Item::recipe) {
+        Recipe::from_bytes(*bytes, key);
+    } else {
+        Entry::from_bytes(*bytes, key).check();
+    }
+}
+
+}  // namespace
+
+int verify(const Settings& settings, bool repair, bool json) {
+    const Store store(settings);
+    const Folder& folder = own_folder(store, repair);
+    size_t sound = 0;
+    size_t newer = 0;
+    size_t set_aside = 0;
+    Json damaged = Json::array();
+    folder.for_each_item([&](const Key& key, Item item, const os::Status& status) {
+        const fs::path path = folder.path(key, item);
+        if (item == Item::set_aside || item == Item::in_place) {
+            set_aside += item == Item::set_aside ? 1 : 0;
+            if (repair) fs::remove(path);
+            return;
+        }
+        if (item == Item::recipe && settings.shared && status.owner != os::user_id()) return;
+        try {
+            check_file(folder, key, item);
+            ++sound;
+        } catch (const NewerFormat&) {
+            ++newer;
+        } catch (const std::exception& problem) {
+            damaged.push_back(
+                {{"key", hex(key)}, {"file", path.native()}, {"problem", problem.what()}});
+            if (!json) say(path.native() + ": " + problem.what());
+            if (repair) fs::remove(path);
+        }
+    });
+    if (repair && os::status(folder.entries())) {
+        os::remove(folder.index());
+        list_entries(store);
+        trim(folder, settings.max_size);
+    }
+
+    if (json) {
+        print_json({{"sound", sound},
+                    {"damaged", damaged},
+                    {"newer", newer},
+                    {"set_aside", set_aside},
+                    {"repaired", repair}});
+    } else {
+        say(fmt::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
+                        damaged.empty() ? ""
+                        : repair        ? " and removed"
+                                        : "; `clcache verify --repair` removes them"));
+        if (newer > 0) say(counted(newer, "file") + " of a newer format left alone.");
+        if (set_aside > 0) {
+            say(counted(set_aside, "key") + " set aside after the driver failed on them" +
+                (repair ? ": they will be tried again." : "; --repair gives them another try."));
+        }
+    }
+    return damaged.empty() || repair ? 0 : 1;
+}
+
+}  // namespace clcache::cli

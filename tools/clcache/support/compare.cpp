@@ -1,0 +1,157 @@
+#include "support/compare.hpp"
+
+#include <unordered_map>
+
+#include "key/options.hpp"
+#include "support/output.hpp"
+#include "util/text.hpp"
+
+namespace clcache::cli {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+using Pieces = std::vector<std::string_view>;
+
+Pieces lines_of(std::string_view text) {
+    Pieces lines;
+    for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+        end = std::min(text.find('\n'), text.size());
+        lines.push_back(text.substr(0, end > 0 && text[end - 1] == '\r' ? end - 1 : end));
+    }
+    return lines;
+}
+
+/// The pieces that each side has more often than the other. Linear, unlike a true diff.
+std::vector<std::string> unmatched(const Pieces& first, const Pieces& second, bool numbered) {
+    constexpr size_t most = 12;
+    std::vector<std::string> shown;
+    const auto add_side = [&](const Pieces& own, const Pieces& other, char sign) {
+        std::unordered_map<std::string_view, size_t> available;
+        for (const std::string_view piece : other) ++available[piece];
+        size_t count = 0;
+        for (size_t i = 0; i < own.size(); ++i) {
+            if (size_t& left = available[own[i]]; left > 0) {
+                --left;
+            } else if (++count <= most) {
+                shown.push_back(fmt::format("{} {}{:.160}", sign,
+                                            numbered ? std::to_string(i + 1) + ": " : "", own[i]));
+            }
+        }
+        if (count > most) shown.push_back(fmt::format("{} and {} more", sign, count - most));
+    };
+    add_side(first, second, '-');
+    add_side(second, first, '+');
+    if (shown.empty() && first != second) shown.emplace_back("  the same, in another order");
+    return shown;
+}
+
+std::vector<std::string> compare_options(const std::string& first, const std::string& second) {
+    const std::vector<std::string> ours = list_options(first);
+    const std::vector<std::string> theirs = list_options(second);
+    return unmatched({ours.begin(), ours.end()}, {theirs.begin(), theirs.end()}, false);
+}
+
+struct Side {
+    Values parts;
+    Values texts;  ///< by the part's label, where a recipe has them
+
+    Side(const Entry& entry, const Store* recipes) {
+        const std::optional<Recipe> recipe =
+            recipes != nullptr ? recipes->load_recipe(entry.key) : std::nullopt;
+        size_t header = 0;
+        for (auto [label, value] : entry.key_parts.unpack()) {
+            while (parts.contains(label)) label += " (another)";
+            parts[label] = value;
+            if (recipe && label.starts_with("header ") && header < recipe->headers.size())
+                texts[label] = recipe->headers[header++].text;
+        }
+        if (recipe && !recipe->request.il) {
+            texts["source"] = *recipe->request.code;
+            for (const NamedText& embedded : recipe->request.embedded_headers)
+                texts["source"] += '\n' + embedded.text;
+        }
+        const driver::Device& device = entry.description.device;
+        parts["device"] = fmt::format("{} (features {:.8})", device.name, hex(device.hardware));
+        parts["driver"] = fmt::format("{} {} (identity {:.16})", device.platform,
+                                      device.driver_version, hex(device.driver));
+    }
+};
+
+/// Calls `visit` with each label whose value differs, and the two values, of which one may be null.
+void for_each_change(const Values& first, const Values& second, auto visit) {
+    for (const auto& [label, value] : first) {
+        const auto other = second.find(label);
+        if (other == second.end() || other->second != value)
+            visit(label, &value, other != second.end() ? &other->second : nullptr);
+    }
+    for (const auto& [label, value] : second) {
+        if (!first.contains(label)) visit(label, nullptr, &value);
+    }
+}
+
+std::vector<std::string> both(const std::string* first, const std::string* second,
+                              bool values = true) {
+    const auto word = [&](const std::string* value) {
+        return value == nullptr ? "(none)" : values ? *value : "(present)";
+    };
+    return {"- " + word(first), "+ " + word(second)};
+}
+
+Values results_of(const Entry& entry) {
+    Values results = {{"build time", show_duration(entry.build_micros)}};
+    for (const KernelAnswers& kernel : entry.kernels.unpack()) {
+        const auto number = [&](cl_uint query) {
+            const auto* place =
+                std::find(work_group_queries.begin(), work_group_queries.end(), query);
+            return kernel.work_group.at(static_cast<size_t>(place - work_group_queries.begin()))
+                .as<uint64_t>();
+        };
+        results["kernel " + kernel.name] =
+            fmt::format("private memory {} B, local memory {} B, work-groups of up to {}",
+                        number(CL_KERNEL_PRIVATE_MEM_SIZE), number(CL_KERNEL_LOCAL_MEM_SIZE),
+                        number(CL_KERNEL_WORK_GROUP_SIZE));
+    }
+    return results;
+}
+
+}  // namespace
+
+std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
+                                       const Store* recipes) {
+    const Side ours(first, recipes);
+    const Side theirs(second, recipes);
+    std::vector<Difference> found;
+    for_each_change(
+        ours.parts, theirs.parts,
+        [&](const std::string& label, const std::string* before, const std::string* after) {
+            std::vector<std::string>& lines = found.emplace_back(Difference{label, {}}).lines;
+            if (label == "options") {
+                lines = compare_options(first.description.options, second.description.options);
+            } else if (label == "device" || label == "driver" || contains(label, "variable ")) {
+                lines = both(before, after);
+            } else if (before == nullptr || after == nullptr) {
+                lines = both(before, after, false);
+            } else if (ours.texts.contains(label) && theirs.texts.contains(label)) {
+                lines = unmatched(lines_of(ours.texts.at(label)), lines_of(theirs.texts.at(label)),
+                                  true);
+            }
+        });
+    // Which directive finds which header changes along with most other things.
+    if (found.size() > 1)
+        std::erase_if(found,
+                      [](const Difference& item) { return item.what == "search for headers"; });
+    if (found.empty() && first.key != second.key) found.push_back({"inputs of the link", {}});
+    return found;
+}
+
+std::vector<Difference> compare_results(const Entry& first, const Entry& second) {
+    std::vector<Difference> found;
+    for_each_change(
+        results_of(first), results_of(second),
+        [&](const std::string& label, const std::string* before, const std::string* after) {
+            found.push_back({label, both(before, after)});
+        });
+    return found;
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace clcache::cli {
+
+/// The user's mistake, which ends the command with status 2.
+struct Misuse : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+}  // namespace clcache::cli

@@ -1,0 +1,139 @@
+#include "support/output.hpp"
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "os/process.hpp"
+#include "os/terminal.hpp"
+#include "util/text.hpp"
+
+namespace clcache::cli {
+namespace {
+
+bool starts_letter(char c) {
+    return (c & 0xc0) != 0x80;
+}
+
+size_t width_of(std::string_view text) {
+    return static_cast<size_t>(std::count_if(text.begin(), text.end(), starts_letter));
+}
+
+std::string fit(std::string text, size_t width, bool right) {
+    if (width_of(text) > width) {
+        size_t end = 0;
+        for (size_t letters = 0; letters < width; ++end)
+            letters += starts_letter(text[end]) ? 1U : 0U;
+        text.replace(end - 1, std::string::npos, "…");
+    }
+    const std::string padding(width - width_of(text), ' ');
+    return right ? padding + text : text + padding;
+}
+
+}  // namespace
+
+std::string to_text(const Json& value, int indent) {
+    return value.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+void print_json(const Json& value) {
+    fmt::print("{}\n", to_text(value, 2));
+}
+
+void say(std::string_view line) {
+    fmt::print("{}\n", printable(line, "\n\t"));
+    std::fflush(stdout);  // so that it keeps its place among what `tell` prints
+}
+
+std::string paint(std::string_view text, Colour colour) {
+    static const bool wanted = os::terminal_width(stdout) && os::variable("NO_COLOR").empty() &&
+                               os::variable("TERM") != "dumb";
+    return wanted ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text)
+                  : std::string(text);
+}
+
+std::string show_size(uint64_t bytes) {
+    if (bytes < 1024) return fmt::format("{} B", bytes);
+    auto size = static_cast<double>(bytes) / 1024;
+    const char* unit = "KMGTPE";
+    for (; size >= 1024; size /= 1024) ++unit;
+    return fmt::format("{:.1f} {}iB", size, *unit);
+}
+
+std::string show_duration(uint64_t micros) {
+    const double seconds = static_cast<double>(micros) / 1e6;
+    if (seconds < 0.01) return fmt::format("{:.1f} ms", seconds * 1000);
+    if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
+    if (seconds < 120) return fmt::format("{:.1f} s", seconds);
+    return seconds < 7200 ? fmt::format("{:.1f} min", seconds / 60)
+                          : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string show_age(int64_t since_micros) {
+    const int64_t seconds = std::max<int64_t>(unix_micros() - since_micros, 0) / 1'000'000;
+    if (seconds < 120) return fmt::format("{}s ago", seconds);
+    if (seconds < 7200) return fmt::format("{}m ago", seconds / 60);
+    return seconds < 172'800 ? fmt::format("{}h ago", seconds / 3600)
+                             : fmt::format("{}d ago", seconds / 86'400);
+}
+
+std::string counted(uint64_t count, std::string_view one, std::string_view many) {
+    return count == 1     ? fmt::format("1 {}", one)
+           : many.empty() ? fmt::format("{} {}s", count, one)
+                          : fmt::format("{} {}", count, many);
+}
+
+void print_table(const std::vector<Column>& columns, std::vector<std::vector<std::string>> rows) {
+    constexpr size_t narrowest = 4;
+    constexpr size_t widest = 60;
+    rows.emplace(rows.begin());
+    for (const Column& column : columns) rows.front().emplace_back(column.title);
+    std::vector<size_t> widths(columns.size());
+    for (auto& row : rows) {
+        for (size_t i = 0; i < columns.size(); ++i) {
+            row[i] = printable(row[i]);
+            widths[i] = std::max(widths[i], columns[i].shrinks ? std::min(width_of(row[i]), widest)
+                                                               : width_of(row[i]));
+        }
+    }
+    const size_t room = os::terminal_width(stdout).value_or(SIZE_MAX);
+    while (std::accumulate(widths.begin(), widths.end(), 2 * (widths.size() - 1)) > room) {
+        size_t* longest = nullptr;
+        for (size_t i = 0; i < columns.size(); ++i) {
+            if (columns[i].shrinks && widths[i] > (longest != nullptr ? *longest : narrowest))
+                longest = &widths[i];
+        }
+        if (longest == nullptr) break;
+        --*longest;
+    }
+    for (const auto& row : rows) {
+        std::string line;
+        for (size_t i = 0; i < columns.size(); ++i)
+            (line += fit(row[i], widths[i], columns[i].right)) += "  ";
+        line.erase(line.find_last_not_of(' ') + 1);
+        if (width_of(line) > room) line = fit(line, room, false);
+        fmt::print("{}\n", &row == &rows.front() ? paint(line, Colour::bold) : line);
+    }
+}
+
+Progress::Progress(size_t total) : total_(total), shown_(total > 1 && os::terminal_width(stderr)) {
+    draw();
+}
+
+void Progress::advance() {
+    ++done_;
+    draw();
+}
+
+void Progress::draw() const {
+    constexpr size_t width = 30;
+    std::fflush(stdout);
+    if (shown_)
+        fmt::print(stderr, "\r[{:<{}}] {}/{}", std::string(width * done_ / total_, '#'), width,
+                   done_, total_);
+}
+
+void Progress::clear() const {
+    if (shown_) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace clcache::cli {
+
+struct Recorded {
+    Key key;
+    std::string application;
+    std::string options;
+    WallClock::time_point when;
+};
+
+/// One for each different build, however many devices and drivers it was recorded for, in the order
+/// in which the applications asked for them.
+std::vector<Recorded> recorded_builds(const Store& store, const std::string& application);
+
+}  // namespace clcache::cli

@@ -1,0 +1,123 @@
+#include "support/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "support/output.hpp"
+#include "util/text.hpp"
+
+namespace clcache::cli {
+namespace {
+
+using run_channel::Message;
+
+std::string summary(const Settings& settings, const Run& run) {
+    if (settings.disable) return "not caching: CLCACHE_DISABLE is set";
+    if (!run.attached()) {
+        return "could not attach: the program made no call to an OpenCL loader that has a driver. "
+               "It may not use "
+               "OpenCL, or be linked statically or straight to a driver, be set-uid, or clear its "
+               "environment";
+    }
+    const Tally tally = run.tally();
+    std::string line = counted(tally.hits, "hit");
+    if (const auto fetched = tally.remote.find(RemoteEvent::hit); fetched != tally.remote.end())
+        line += fmt::format(" ({} from the remote)", fetched->second);
+    line += ", " + counted(tally.misses, "miss", "misses");
+    if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
+    line += ", " + show_duration(tally.saved_micros) + " saved";
+    for (const auto& [message, at, event] : run.messages) {
+        if (event.trouble) return line + " (" + printable(event.detail) + ')';
+        if (!event.remote_problem.empty())
+            return line + " (the remote: " + printable(event.remote_problem) + ')';
+        if (event.outcome == Outcome::uncached)
+            return fmt::format("{} ({}: {})", line, name_of(event.reason), printable(event.detail));
+    }
+    return line;
+}
+
+struct Span {
+    std::string phase;
+    uint64_t micros;
+    std::string detail;
+};
+
+std::vector<Span> spans_of(const Run& run) {
+    if (!run.attached()) return {};
+    std::vector<Span> spans = {{"start", run.messages.front().at_micros - run.began_micros,
+                                "the program's own start, and loading the drivers"},
+                               {"driver", 0, "finding devices and creating contexts"}};
+    uint64_t last_end = 0;
+    for (const auto& [message, at, event] : run.messages) {
+        if (message == Message::driver_start) spans[1].micros += event.took_micros;
+        if (message == Message::build) {
+            const bool keyed = event.outcome != Outcome::uncached;
+            spans.push_back({std::string(name_of(event.outcome)), event.took_micros,
+                             keyed ? fmt::format("{:.12} {:.60}", hex(event.key), event.kernels)
+                                   : fmt::format("{}: {}", name_of(event.reason), event.detail)});
+        }
+        if (message == Message::first_launch) {
+            // Launches that wait in a queue overlap: each counts from the end of the one before.
+            spans.push_back({"launch", std::min(event.took_micros, at - std::min(at, last_end)),
+                             event.kernels});
+            last_end = std::max(last_end, at);
+        }
+    }
+    return spans;
+}
+
+double seconds(uint64_t micros) {
+    return static_cast<double>(micros) / 1e6;
+}
+
+}  // namespace
+
+Tally Run::tally() const {
+    Tally tally;
+    for (const auto& [message, at, event] : messages) {
+        if (message == Message::build)
+            tally.add(event.outcome, event.reason, 1, event.saved_micros);
+        if (event.fetched) ++tally.remote[RemoteEvent::hit];
+    }
+    return tally;
+}
+
+bool Run::gave_up_on_remote() const {
+    return std::any_of(messages.begin(), messages.end(),
+                       [](const auto& received) { return received.event.remote_resting; });
+}
+
+void print_summary(const Settings& settings, const Run& run, bool report, bool json) {
+    const std::vector<Span> spans = report ? spans_of(run) : std::vector<Span>();
+    if (json) {
+        Tally tally = run.tally();
+        Json all = {{"attached", run.attached()},
+                    {"hits", tally.hits},
+                    {"remote_hits", tally.remote[RemoteEvent::hit]},
+                    {"misses", tally.misses},
+                    {"uncached", tally.uncached_total()},
+                    {"saved_seconds", seconds(tally.saved_micros)},
+                    {"seconds", seconds(run.took_micros)}};
+        for (const auto& [phase, micros, detail] : spans)
+            all["report"].push_back(
+                {{"phase", phase}, {"seconds", seconds(micros)}, {"detail", detail}});
+        std::fputs((to_text(all) + '\n').c_str(), stderr);
+        return;
+    }
+    uint64_t building = 0;
+    uint64_t launching = 0;
+    std::string table;
+    for (const auto& [phase, micros, detail] : spans) {
+        if (phase != "start" && phase != "driver")
+            (phase == "launch" ? launching : building) += micros;
+        table +=
+            fmt::format("\n  {:>9}  {:<8}  {}", show_duration(micros), phase, printable(detail));
+    }
+    if (!spans.empty()) {
+        tell(fmt::format("of {} in all, builds took {} and first launches {}:{}",
+                         show_duration(run.took_micros), show_duration(building),
+                         show_duration(launching), table));
+    }
+    tell(summary(settings, run));
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,126 @@
+#include "support/select.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "support/devices.hpp"
+#include "util/text.hpp"
+
+namespace clcache::cli {
+namespace {
+
+template <class Value>
+Value flag_value(std::string_view flag, const std::string& text, Value (*parse)(std::string_view),
+                 Value unset) {
+    try {
+        return text.empty() ? unset : parse(text);
+    } catch (const BadSetting& problem) {
+        throw Misuse(fmt::format("{} {}: {}", flag, text, problem.what()));
+    }
+}
+
+/// Its platform is here, in another version or build. Platforms that are not here are not judged.
+bool is_outdated(const Row& row, const std::vector<Described>& devices) {
+    bool platform_here = false;
+    for (const Described& described : devices) {
+        if (hex(described.device.driver).starts_with(row.driver)) return false;
+        platform_here |= described.device.platform == row.platform;
+    }
+    return platform_here;
+}
+
+}  // namespace
+
+const Folder& own_folder(const Store& store, bool for_writing) {
+    if (!store.own()) throw std::runtime_error("no cache folder can be reached: set CLCACHE_DIR");
+    if (!store.own()->distrust().empty()) throw std::runtime_error(store.own()->distrust());
+    if (for_writing && store.writable() == nullptr)
+        throw std::runtime_error("CLCACHE_READONLY is set");
+    return *store.own();
+}
+
+Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
+    const std::string digits = lower(prefix);
+    std::set<Key> found;
+    for (const Key& key : keys) {
+        if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
+    }
+    if (found.empty())
+        throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
+    if (found.size() > 1) {
+        throw Misuse(
+            fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
+    }
+    return *found.begin();
+}
+
+std::vector<Key> keys_of(const std::vector<Row>& rows) {
+    std::vector<Key> keys;
+    keys.reserve(rows.size());
+    for (const Row& row : rows) keys.push_back(row.key);
+    return keys;
+}
+
+Selector::Selector(const Settings& settings, const Filter& filter)
+    : filter_(filter),
+      least_age_(flag_value("--older-than", filter.older_than, parse_age, Micros::min())),
+      most_age_(flag_value("--newer-than", filter.newer_than, parse_age, Micros::max())),
+      over_(flag_value("--larger-than", filter.larger_than, parse_size, uint64_t{0})),
+      under_(flag_value("--smaller-than", filter.smaller_than, parse_size, UINT64_MAX)),
+      devices_(filter.outdated ? describe_devices(settings) : std::vector<Described>()) {}
+
+bool Selector::operator()(const Row& row) const {
+    const Micros age(now_ - row.last_used);
+    return (mentions(row.device, filter_.device) || mentions(row.platform, filter_.device)) &&
+           mentions(row.application, filter_.application) &&
+           mentions(row.kernels, filter_.kernel) && age >= least_age_ && age <= most_age_ &&
+           row.size > over_ && row.size < under_ &&
+           (!filter_.outdated || is_outdated(row, devices_));
+}
+
+std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter) {
+    own_folder(store);
+    const Selector is_chosen(settings, filter);
+    std::vector<Row> rows = list_entries(store);
+    std::set<Key> named;
+    for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));
+    std::erase_if(rows, [&](const Row& row) {
+        return !((named.empty() || named.contains(row.key)) && is_chosen(row));
+    });
+    return rows;
+}
+
+Entry read_entry(const Store& store, const Key& key) {
+    const Folder& folder = own_folder(store);
+    const std::optional<std::string> bytes = folder.read(folder.path(key, Item::entry));
+    if (!bytes) throw std::runtime_error("the entry " + hex(key) + " has just been removed");
+    return Entry::from_bytes(*bytes, key);
+}
+
+std::string_view step_name(Step step) {
+    return step == Step::build ? "build" : step == Step::compile ? "compile" : "link";
+}
+
+Json to_json(const Row& row) {
+    Json object = Json::object();
+    auto& members = object.get_ref<Json::object_t&>();
+    members.reserve(24);  // growing would copy every member
+    members.emplace_back("key", hex(row.key));
+    members.emplace_back("kernels", split(row.kernels, ";"));
+    members.emplace_back("application", row.application);
+    members.emplace_back("device", row.device);
+    members.emplace_back("platform", row.platform);
+    members.emplace_back("driver_version", row.driver_version);
+    members.emplace_back("step", step_name(static_cast<Step>(row.step)));
+    members.emplace_back("options", row.options);
+    members.emplace_back("size", row.size);
+    members.emplace_back("build_seconds", static_cast<double>(row.build_micros) / 1e6);
+    members.emplace_back("hits", row.hits);
+    members.emplace_back("created", row.created / 1'000'000);
+    members.emplace_back("last_used", row.last_used / 1'000'000);
+    members.emplace_back("native", row.native != 0);
+    members.emplace_back("shapes", row.shapes);
+    return object;
+}
+
+}  // namespace clcache::cli

@@ -1,0 +1,44 @@
+// Choosing entries: the filters and key prefixes that all commands share.
+#pragma once
+
+#include "index/index.hpp"
+#include "support/devices.hpp"
+#include "support/filter.hpp"
+#include "support/misuse.hpp"
+#include "support/output.hpp"
+
+namespace clcache::cli {
+
+/// Throws unless the user's own folder is there to be read and, if asked, written.
+const Folder& own_folder(const Store& store, bool for_writing = false);
+
+/// All of a filter but its keys.
+class Selector {
+public:
+    Selector(const Settings& settings, const Filter& filter);
+    bool operator()(const Row& row) const;
+
+private:
+    const Filter& filter_;
+    int64_t now_ = unix_micros();
+    Micros least_age_;
+    Micros most_age_;
+    uint64_t over_;
+    uint64_t under_;
+    std::vector<Described> devices_;
+};
+
+/// Throws Misuse for a value that cannot be read, and for a prefix that is not one entry's.
+std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter);
+
+/// The one key that starts with `prefix`.
+Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
+std::vector<Key> keys_of(const std::vector<Row>& rows);
+
+/// Without marking it as used.
+Entry read_entry(const Store& store, const Key& key);
+
+std::string_view step_name(Step step);
+Json to_json(const Row& row);
+
+}  // namespace clcache::cli
