@@ -4,7 +4,7 @@ set(object ${CMAKE_CURRENT_BINARY_DIR}/clcache.o)
 add_custom_command(OUTPUT ${object}
   COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${object} $<TARGET_OBJECTS:clcache_api>
           $<TARGET_FILE:clcache_core> ${CLCACHE_CRYPTO_LIBRARY} ${CLCACHE_ZSTD_LIBRARY} -l:libstdc++.a
-          -Wl,--force-group-allocation
+          -Wl,--force-group-allocation,-d
   # Weakening is the only way to make the C++ runtime's unique symbols local.
   COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* ${object}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=clcache* ${object}

@@ -70,6 +70,11 @@ class Crowd:
     def storm(self, size: int, kills: int, pause: float) -> None:
         members = [self.start() for _ in range(size)]
         while self.score.kills < kills:
+            # On a fast driver they end by themselves, and a kill would find nobody.
+            for place, member in enumerate(members):
+                if member.process.poll() is not None:
+                    self.judge(member, killed=False)
+                    members[place] = self.start()
             time.sleep(self.rng.uniform(0, 2 * pause))
             victim = self.rng.randrange(size)
             members[victim].process.kill()

@@ -66,9 +66,21 @@ std::string RemoteSettings::read_secret() const {
 }
 
 os::Environment network_environment() {
-    return os::environment(
-        "AWS_* SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE http_proxy https_proxy HTTPS_PROXY "
-        "all_proxy ALL_PROXY no_proxy NO_PROXY LD_LIBRARY_PATH");
+    os::Environment variables;
+    // The processes that get these work in another folder.
+    for (const std::string& name :
+         split("SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE AWS_CA_BUNDLE", " ")) {
+        const std::string path = os::variable(name.c_str());
+        if (!path.empty()) variables.push_back(name + '=' + fs::absolute(path).native());
+    }
+    for (std::string& variable :
+         os::environment("AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
+                         "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
+                         "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY "
+                         "LD_LIBRARY_PATH")) {
+        variables.push_back(std::move(variable));
+    }
+    return variables;
 }
 
 }  // namespace clcache

@@ -13,15 +13,14 @@ public:
         : folder_(root, Folder::Access::shared), watcher_(watcher) {}
 
     std::optional<std::string> get(const std::string& name) override {
-        const fs::path path = path_of(name);
-        os::refresh(path.parent_path());
-        const std::optional<os::File> file = folder_.open(path);
-        if (!file) return std::nullopt;
-        std::string bytes;
-        std::string buffer(65536, '\0');
-        for (std::string_view piece; !(piece = file->read(bytes.size(), buffer)).empty();)
-            watcher_.received(bytes += piece);
-        return bytes;
+        for (int attempt = 1;; ++attempt) {
+            try {
+                return read(path_of(name));
+            } catch (const std::system_error& error) {
+                // On NFS, a file that another host replaces goes stale under its readers.
+                if (error.code().value() != ESTALE || attempt == 4) throw;
+            }
+        }
     }
 
     void put(const std::string& name, std::string_view value, Micros) override {
@@ -57,6 +56,17 @@ public:
     }
 
 private:
+    std::optional<std::string> read(const fs::path& path) const {
+        os::refresh(path.parent_path());
+        const std::optional<os::File> file = folder_.open(path);
+        if (!file) return std::nullopt;
+        std::string bytes;
+        std::string buffer(65536, '\0');
+        for (std::string_view piece; !(piece = file->read(bytes.size(), buffer)).empty();)
+            watcher_.received(bytes += piece);
+        return bytes;
+    }
+
     fs::path shard(char first) const { return folder_.root() / "parcels" / std::string(1, first); }
     fs::path path_of(const std::string& name) const { return shard(name.at(0)) / name; }
 

@@ -73,8 +73,10 @@ private:
 
     /// Only what is signed counts as progress, so that nobody waits for an endless stream.
     void received(std::string_view so_far) {
+        const size_t before =
+            std::exchange(transfer_.received, so_far.size());  // more, if it began again
         if (transfer_.parcel.check_start(so_far))
-            moved(so_far.size() - std::exchange(transfer_.received, so_far.size()));
+            moved(so_far.size() - std::min(before, so_far.size()));
     }
 
     void moved(uint64_t bytes) {

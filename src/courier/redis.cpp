@@ -152,6 +152,8 @@ private:
 
     [[noreturn]] static void fail(std::string_view verb, const std::string& error) {
         const std::string code = error.substr(0, error.find(' '));
+        if (error.starts_with("ERR max number of clients"))
+            throw std::runtime_error("it has too many clients");
         // An error can quote the command, and so the password.
         if (verb == "AUTH") throw Failure(Status::refused, "it refused the user name or password");
         if (listed("NOAUTH NOPERM READONLY DENIED", code))

@@ -102,6 +102,8 @@ private:
         // These come with status 400.
         if (listed("ExpiredToken InvalidToken TokenRefreshRequired", code))
             throw Failure(Status::refused, "it refused the credentials (" + code + ')');
+        if (code == "AccessDenied")
+            response.fail("AccessDenied, which is also what a miss gives without s3:ListBucket");
         if (code == "EntityTooLarge")
             throw Failure(Status::too_large, "it takes no entry this large");
         response.fail(listed("PermanentRedirect AuthorizationHeaderMalformed", code)

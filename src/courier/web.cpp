@@ -96,6 +96,8 @@ Web::Response Web::perform_once(const Request& request) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_HTTPHEADER, headers.get());
     set(request.upload ? CURLOPT_UPLOAD : CURLOPT_HTTPGET, 1L);
+    // Not every server answers "Expect", and S3's signature fails if libcurl is told to drop it.
+    set(CURLOPT_EXPECT_100_TIMEOUT_MS, transfer.unsent.size() < (1 << 20) ? 1L : 500L);
     set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(transfer.unsent.size()));
     for (const CURLoption option : {CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA})
         set(option, &transfer);

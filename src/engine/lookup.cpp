@@ -43,7 +43,7 @@ bool Lookup::attempt(const std::function<void()>& step) noexcept {
 }
 
 void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
-    if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);
+    if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);  // else it may yet hit
     for (cl_device_id device : devices) {
         slots_.push_back({.device = device, .target = &cache_->target(device)});
         if (slots_.back().target->traits != &traits())
@@ -72,6 +72,7 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
         if (writable) wait_or_lease(key);  // first, so that a machine asks the remote once
         if (!has_entry(key)) ask_remote(key);
     }
+    if (found() < slots_.size()) require_a_folder(cache_->store);
     if (writable) salt_ = make_salt(traits(), inputs_);
 }
 

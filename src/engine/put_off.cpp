@@ -168,11 +168,13 @@ void PutOff::submit_shapes(Watch& watch) {
 }
 
 void PutOff::do_jobs_and_wait() {
-    const bool with_remote =
-        settings_.uploads() && remote_.get() != nullptr && !remote_.get()->line().is_resting();
+    const int64_t spare = settings_.uploads() && remote_.get() != nullptr
+                              ? remote_.get()->line().time_left() / 1ms
+                              : 0;
     auto [ours, theirs] = os::Channel::pair();
-    os::spawn_detached({os::installed_program(), "warm", "--pending"},
-                       settings_.to_environment(with_remote), &theirs);
+    os::spawn_detached(
+        {os::installed_program(), "warm", "--pending", "--spare", std::to_string(spare)},
+        settings_.to_environment(spare > 0), &theirs);
     theirs.close();
     ours.wait_for_hangup();
 }

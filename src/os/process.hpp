@@ -38,6 +38,8 @@ std::string kernel_instance();
 std::string application_name();
 std::string application_name(const std::vector<std::string>& words);
 bool is_main_thread();
+/// As process 1 or a subreaper: then even what is spawned detached becomes its child.
+bool adopts_orphans();
 /// Whether this is part of a container's command or a batch job, whose end kills all that is left.
 bool is_in_passing_job();
 /// Everything about the processor that can steer code generation.

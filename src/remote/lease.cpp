@@ -55,7 +55,7 @@ std::unique_ptr<Lease> Lease::take_or_wait(Line& line, const Key& key) {
     for (Micros pause = 5ms;; pause = std::min<Micros>(pause * 3 / 2, 250ms)) {
         const std::optional<Beat> seen = look(line, name);
         if (!seen || (last && seen->token != last->token)) return nullptr;
-        if (!last) line.call(note(name + ".wanted"));
+        if (!last) line.call_aside(note(name + ".wanted"));
         if (!last || seen->at != last->at) unchanged = {};
         last = seen;
 

@@ -22,8 +22,7 @@ struct Conversation {
     bool finished = false;  ///< so the courier can be used again
 
     Reply hold(const Call& call) {
-        // What has been sent may still lie in the system's buffers, or be on its way to a disk.
-        const Micros to_deliver = std::min<Micros>(call.value.size() / 65536 * 1s, 10s);
+        const Micros to_deliver = time_to_deliver(call.value.size());
         Stopwatch silent;
         const bool sent = channel.send(encode(call), allowed);
         for (bool flowing = false; sent; silent = {}) {
@@ -36,6 +35,7 @@ struct Conversation {
                                         : decode<uint64_t>(reply.value) * 1'000'000 >=
                                               slowest_bytes_per_second * silent.micros();
             if (!flowing || !brisk) wasted += silent.elapsed();
+            if (reply.status == Status::done) wasted -= std::min(wasted, to_deliver);
             if (finished) return reply;
             if (flowing && !brisk && wasted > allowed + to_deliver)
                 return {Status::failed, "it is too slow"};
@@ -49,17 +49,19 @@ struct Conversation {
 
 }  // namespace
 
-Line::Line(Greeting greeting, std::optional<Micros> timeout)
-    : greeting_(std::move(greeting)), timeout_(timeout) {}
-
 Micros Line::time_left() const {
     const auto lock = os::lock_tables();
-    return timeout_.value_or(patience_.left(now()));
+    return patience_.left(now());
 }
 
 void Line::earn(Micros saved) {
     const auto lock = os::lock_tables();
     patience_.earn(saved);
+}
+
+void Line::waited(Micros time) {
+    const auto lock = os::lock_tables();
+    patience_.answered(time, now());
 }
 
 Line::Courier Line::take_courier() {
@@ -84,15 +86,14 @@ Line::Courier Line::take_courier() {
 
 std::optional<std::string> Line::exchange(const Call& call, bool aside,
                                           const std::stop_token& stop) {
-    // Upkeep goes on during a rest: it is on a thread of its own, and others rely on it.
-    if (!stop.stop_possible() && is_resting())
+    const Micros allowed = aside ? Patience::usual : time_left();
+    if (allowed == 0us)
         throw Failure(Status::failed, "it was too slow, and will be tried again later");
     Reply reply;
     Micros wasted{};
     try {
         Courier courier = take_courier();
-        Conversation conversation{courier.channel,
-                                  aside ? timeout_.value_or(Patience::full) : time_left()};
+        Conversation conversation{courier.channel, allowed};
         {
             const std::stop_callback interrupt(stop, [&] { courier.channel.hang_up(); });
             reply = conversation.hold(call);
@@ -100,7 +101,8 @@ std::optional<std::string> Line::exchange(const Call& call, bool aside,
         wasted = conversation.wasted;
         courier.idle = {};
         const auto lock = os::lock_tables();
-        if (conversation.finished && idle_.size() < max_idle_couriers) {
+        // An application that adopts orphans may be waiting for all of its children to end.
+        if (conversation.finished && idle_.size() < max_idle_couriers && !os::adopts_orphans()) {
             idle_.push_back(std::move(courier));
         } else {
             courier.channel.hang_up();
@@ -110,9 +112,9 @@ std::optional<std::string> Line::exchange(const Call& call, bool aside,
     }
 
     const bool good = reply.status == Status::done || reply.status == Status::nothing;
-    if (!stop.stop_possible() && (!good || (!aside && wasted > Patience::prompt))) {
-        const auto lock = os::lock_tables();
-        patience_.spend(wasted, now());
+    if (const auto lock = os::lock_tables(); !stop.stop_possible()) {
+        if (!good) patience_.spend(wasted, now());
+        if (good && !aside) patience_.answered(wasted, now());
     }
     if (!good) throw Failure(reply.status, reply.value);
     return reply.status == Status::done ? std::optional(std::move(reply.value)) : std::nullopt;

@@ -11,21 +11,28 @@
 
 namespace clcache::remote {
 
+/// What has been sent may still lie in the system's buffers, or be on its way to a disk.
+constexpr Micros time_to_deliver(uint64_t size) {
+    return std::min<Micros>(size / 65536 * 1s, 10s);
+}
+
 /// Thread-safe: calls at the same time each get a courier.
 class Line {
 public:
-    /// With a `timeout`, each call may take that long. Without, all share one Patience.
-    Line(Greeting greeting, std::optional<Micros> timeout);
+    Line(Greeting greeting, const Patience& patience)
+        : greeting_(std::move(greeting)), patience_(patience) {}
 
     /// Empty for Status::nothing. Throws Failure. Time in which data flows does not count.
     std::optional<std::string> call(const Call& call);
-    /// For one that the application would not be spared by giving up: upkeep of a lease, or a
-    /// look at another's. It gets the full time, and only a failure counts.
+    /// For upkeep of a lease, or a wait on another's. It gets the usual time even during a rest.
+    /// Only a failure counts, and not even that on a thread that can be stopped.
     std::optional<std::string> call_aside(const Call& call, const std::stop_token& stop = {});
 
     const Greeting& greeting() const { return greeting_; }
     void earn(Micros saved);
-    bool is_resting() const { return time_left() == 0us; }
+    /// Counts time in which another process was dealing with the remote for this one.
+    void waited(Micros time);
+    Micros time_left() const;
 
 private:
     struct Courier {
@@ -34,12 +41,10 @@ private:
         Stopwatch idle;
     };
 
-    Micros time_left() const;
     Courier take_courier();
     std::optional<std::string> exchange(const Call& call, bool aside, const std::stop_token& stop);
 
     Greeting greeting_;
-    std::optional<Micros> timeout_;
     // Under os::lock_tables.
     Patience patience_;
     std::list<Courier> idle_;

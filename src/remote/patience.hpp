@@ -6,23 +6,34 @@
 
 namespace clcache::remote {
 
-/// The time that an application can spare for a remote that does not help. Once that is spent the
-/// remote rests, for longer each time, and then gets a moment to show that it has recovered.
+/// The time that a process can spare for a remote that does not help. Once that is spent the remote
+/// rests, for longer each time, and then gets a moment to show that it has recovered.
 class Patience {
 public:
-    static constexpr Micros full = 1700ms;
+    static constexpr Micros usual = 1700ms;
     static constexpr Micros moment = 250ms;
     static constexpr Micros first_rest = 10s;
-    /// A good answer that takes no longer is free, so that any number of misses can be asked about.
-    static constexpr Micros prompt = 25ms;
+
+    /// A good answer within `prompt` is free, so that a healthy remote can be asked any number of
+    /// times. The default suits an application.
+    explicit Patience(Micros full = usual, Micros prompt = 25ms) : full_(full), prompt_(prompt) {}
+    /// For work that no build waits for: only failures use it up, and a success restores it.
+    static Patience for_each_call(Micros timeout) { return Patience(timeout, timeout); }
 
     /// Zero during a rest.
     Micros left(Micros now) const { return now < rests_until_ ? 0us : left_; }
 
+    void answered(Micros took, Micros now) {
+        if (prompt_ == full_) return earn(full_);
+        if (took > prompt_) spend(took, now);
+    }
+
+    /// Time in which several threads waited counts once.
     void spend(Micros time, Micros now) {
         if (now < rests_until_) return;
-        left_ -= time;
-        if (left_ > prompt) return;
+        left_ -= std::min(time, now - spent_until_);
+        spent_until_ = now;
+        if (left_ > moment / 10) return;
         left_ = moment;
         rests_until_ = now + next_rest_;
         next_rest_ = std::min<Micros>(next_rest_ * 4, 6h);
@@ -30,12 +41,15 @@ public:
 
     /// For the build time that a hit saved.
     void earn(Micros time) {
-        left_ = std::min(left_ + time, full);
-        if (left_ == full) *this = {};
+        left_ += time;
+        if (left_ >= full_) *this = Patience(full_, prompt_);
     }
 
 private:
-    Micros left_ = full;
+    Micros full_;
+    Micros prompt_;
+    Micros left_ = full_;
+    Micros spent_until_{};
     Micros rests_until_{};
     Micros next_rest_ = first_rest;
 };

@@ -20,8 +20,8 @@ Greeting greeting_for(const RemoteSettings& settings) {
 
 }  // namespace
 
-Remote::Remote(const Settings& settings, const Store& store, std::optional<Micros> timeout)
-    : settings_(settings.remote), store_(store), line_(greeting_for(settings_), timeout) {
+Remote::Remote(const Settings& settings, const Store& store, const Patience& patience)
+    : settings_(settings.remote), store_(store), line_(greeting_for(settings_), patience) {
     const auto& [address, token, secret] = line_.greeting();
     const std::string endpoint =
         address.scheme == "s3" ? os::first_variable(s3_endpoint_variables) : "";
@@ -41,8 +41,9 @@ void Remote::count(const Failure& failure) const {
                                               : RemoteEvent::failed);
 }
 
-std::optional<Fetched> Remote::fetch(const Key& key) {
-    const std::optional<std::string> value = line_.call({Verb::get, hex(key)});
+std::optional<Fetched> Remote::fetch(const Key& key, bool awaited) {
+    const Call get{Verb::get, hex(key)};
+    const std::optional<std::string> value = awaited ? line_.call_aside(get) : line_.call(get);
     if (!value) return std::nullopt;
     try {
         bool provisional = false;
@@ -58,9 +59,9 @@ std::optional<Fetched> Remote::fetch(const Key& key) {
 
 Remote::Answer Remote::ask(const Key& key, bool will_upload) {
     Answer answer;
-    const auto arrived = [&] {
+    const auto arrived = [&](bool awaited) {
         try {
-            answer.fetched = fetch(key);
+            answer.fetched = fetch(key, awaited);
         } catch (const Failure& failure) {  // a bad entry is a miss, and the upload replaces it
             if (failure.status != Status::rejected) throw;
             if (std::exchange(answer.problem, failure.what()).empty()) count(failure);
@@ -69,14 +70,14 @@ Remote::Answer Remote::ask(const Key& key, bool will_upload) {
     };
     bool answered = false;
     try {
-        bool found = arrived();
+        bool found = arrived(false);
         answered = true;
         // If two builders in a row leave no entry, the build is failing, and all may as well get
         // their errors at once.
         const int rounds = will_upload && settings_.address.has_leases() ? 2 : 0;
         for (int round = 0; round < rounds && !found && !answer.lease; ++round) {
             answer.lease = Lease::take_or_wait(line_, key);
-            found = arrived();
+            found = arrived(!answer.lease);
         }
     } catch (const Failure& failure) {
         answer.problem = failure.what();
@@ -87,7 +88,7 @@ Remote::Answer Remote::ask(const Key& key, bool will_upload) {
         answer.lease.reset();
         answer.problem.clear();
     }
-    answer.resting = line_.is_resting();
+    answer.resting = line_.time_left() == 0us;
     if (answered) count(answer.fetched ? RemoteEvent::hit : RemoteEvent::miss);
     return answer;
 }
@@ -136,7 +137,7 @@ Remote* OnDemand::get() {
     if (!settings_.remote.is_set()) return nullptr;
     std::call_once(opened_, [&] {
         try {
-            remote_.emplace(settings_, store_, std::nullopt);
+            remote_.emplace(settings_, store_, Patience());
         } catch (const BadSetting& problem) {
             tell(problem.what());
         }

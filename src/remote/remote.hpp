@@ -14,9 +14,9 @@ struct Fetched {
 
 class Remote {
 public:
-    /// Makes no connection yet. Throws BadSetting if there is no remote or no secret. For
-    /// `timeout`, see Line. What happens is counted in `store`.
-    Remote(const Settings& settings, const Store& store, std::optional<Micros> timeout);
+    /// Makes no connection yet. Throws BadSetting if there is no remote or no secret. What
+    /// happens is counted in `store`.
+    Remote(const Settings& settings, const Store& store, const Patience& patience);
 
     /// The same wherever the server and the secret are.
     const std::string& id() const { return id_; }
@@ -32,7 +32,7 @@ public:
     Answer ask(const Key& key, bool will_upload);
 
     // The rest throw Failure.
-    std::optional<Fetched> fetch(const Key& key);
+    std::optional<Fetched> fetch(const Key& key, bool awaited = false);
 
     struct Sending {
         bool provisional = false;

@@ -31,7 +31,7 @@ bool Entry::improves_on(const Entry& other) const {
     if (native.empty() != other.native.empty()) return other.native.empty();
     const std::vector<std::string>& ours = description.shapes;
     const std::vector<std::string>& theirs = other.description.shapes;
-    return ours.size() >= theirs.size() && ours != theirs;
+    return ours != theirs && std::includes(ours.begin(), ours.end(), theirs.begin(), theirs.end());
 }
 
 void Entry::forget_source() {

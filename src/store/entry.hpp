@@ -49,7 +49,7 @@ struct Description {
     std::string options;
     driver::Device device;
     int64_t created = 0;              ///< microseconds since 1970
-    std::vector<std::string> shapes;  ///< PoCL: the work-group shapes in the binary
+    std::vector<std::string> shapes;  ///< PoCL: the work-group shapes in the binary, sorted
     bool finished = false;            ///< no job can improve the entry
     Answers answers;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <random>
+
 #include "os/installation.hpp"
 #include "store/lease.hpp"
 #include "store/uploads.hpp"
@@ -10,50 +12,60 @@
 namespace clcache::worker {
 namespace {
 
+using remote::Patience;
+
 constexpr Micros call_timeout = 2s;
+constexpr Micros prompt_upload = 150ms;
 constexpr Micros linger = 1s;  // the next build is likely to follow, and can use the connection
+constexpr Micros longest_retry_pause = 320s;
 constexpr size_t max_leases = 32;
 
 class Uploader {
 public:
-    Uploader(const Cache& cache, bool background)
+    Uploader(const Cache& cache, const Patience& patience, bool background)
         : cache_(cache),
           folder_(*cache.store.writable()),
-          remote_(cache.settings, cache.store, call_timeout),
+          remote_(cache.settings, cache.store, patience),
           background_(background) {}
 
     std::string lease_name() const { return uploads::uploader_lease(folder_, remote_.id()); }
     /// Between passes, which take longer the more there is to look at.
     Micros pause() const { return 20ms + owed_.size() * 200us; }
+    /// Why an entry will never be sent, if there is one.
     const std::string& left_out() const { return left_out_; }
 
-    /// Goes through the requests once. Returns whether there is reason to go on.
-    bool pass() {
+    bool has_new_requests() const {
         const auto requests = uploads::list(folder_, remote_.id());
-        std::erase_if(owed_, [&](const auto& item) { return !requests.contains(item.first); });
-        bool active = false;
-        for (const auto& [key, paths] : requests) {
-            for (const fs::path& path : paths) active |= take_note(key, path);
-        }
-        // Machines are waiting behind leases, so those come first.
-        for (const bool leased : {true, false}) {
-            for (const auto& [key, paths] : requests) {
-                const auto owed = owed_.find(key);
-                if (owed == owed_.end() || bool(owed->second.lease) != leased ||
-                    !advance(key, owed->second))
-                    continue;
-                for (const fs::path& path : paths) os::remove(path);
-                owed_.erase(owed);
-                active = true;
+        return std::any_of(requests.begin(), requests.end(), [&](const auto& item) {
+            const auto owed = owed_.find(item.first);
+            return owed == owed_.end() || owed->second.requests.size() != item.second.size();
+        });
+    }
+
+    /// Goes through the requests once. Returns whether there is reason to go on. Throws Failure.
+    bool pass() {
+        bool active = note_requests();
+        std::optional<remote::Failure> failure;
+        int failures_in_a_row = 0;
+        for (const Key& key : keys_in_turn()) {
+            if (noted_.elapsed() > 500ms) note_requests();  // their leases need renewing
+            try {
+                active |= settle(key);
+                failures_in_a_row = 0;
+            } catch (const remote::Failure& problem) {  // it may be this entry's alone
+                failure = problem;
+                if (++failures_in_a_row == 2) break;
             }
         }
+        if (!unannounced_.empty()) remote_.announce(std::exchange(unannounced_, {}));
+        if (failure) throw remote::Failure(*failure);
         return active || (!owed_.empty() && Lease::holder(folder_, jobs::worker_lease(folder_)) ==
                                                 Lease::Holder::alive);
     }
 
 private:
     struct Owed {
-        std::set<fs::path> noted;
+        std::set<fs::path> requests;
         int builder = 0;
         bool replace = false;
         std::unique_ptr<remote::Lease> lease;
@@ -62,19 +74,39 @@ private:
         std::optional<std::string> sent;  ///< the version of the entry
     };
 
-    /// Returns whether the request is new.
-    bool take_note(const Key& key, const fs::path& path) {
-        Owed& owed = owed_[key];
-        if (!owed.noted.insert(path).second) return false;
-        const Upload upload = uploads::get(folder_, path);
-        owed.builder = std::max(owed.builder, upload.builder);
-        owed.replace |= upload.replace;
-        if (upload.lease.empty()) return true;
-        owed.lease = std::make_unique<remote::Lease>(remote_.line(), key, upload.lease);
-        const auto held = std::count_if(owed_.begin(), owed_.end(),
-                                        [](const auto& item) { return bool(item.second.lease); });
-        if (static_cast<size_t>(held) > max_leases) owed.lease.reset();
-        return true;
+    /// Returns whether any is new.
+    bool note_requests() {
+        noted_ = {};
+        const auto requests = uploads::list(folder_, remote_.id());
+        std::erase_if(owed_, [&](const auto& item) { return !requests.contains(item.first); });
+        auto leases = static_cast<size_t>(std::count_if(
+            owed_.begin(), owed_.end(), [](const auto& item) { return bool(item.second.lease); }));
+        bool any = false;
+        for (const auto& [key, paths] : requests) {
+            Owed& owed = owed_[key];
+            for (const fs::path& path : paths) {
+                if (!owed.requests.insert(path).second) continue;
+                any = true;
+                const Upload upload = uploads::get(folder_, path);
+                owed.builder = std::max(owed.builder, upload.builder);
+                owed.replace |= upload.replace;
+                if (!upload.lease.empty() && leases++ < max_leases)
+                    owed.lease = std::make_unique<remote::Lease>(remote_.line(), key, upload.lease);
+            }
+        }
+        return any;
+    }
+
+    /// Machines wait behind leases, so those come first. Otherwise the order is random, so that
+    /// entries that always fail cannot hold up the rest.
+    std::vector<Key> keys_in_turn() {
+        std::vector<Key> keys;
+        keys.reserve(owed_.size());
+        for (const auto& item : owed_) keys.push_back(item.first);
+        std::shuffle(keys.begin(), keys.end(), random_);
+        std::partition(keys.begin(), keys.end(),
+                       [&](const Key& key) { return bool(owed_.at(key).lease); });
+        return keys;
     }
 
     /// Differs once a job has replaced the entry, but not after a hit.
@@ -83,38 +115,59 @@ private:
         return status ? encode(status->id.inode, status->size) : "";
     }
 
-    /// Returns whether nothing more is owed for the key.
-    bool advance(const Key& key, Owed& owed) {
+    /// Returns whether that was all that was owed for the key.
+    bool settle(const Key& key) {
+        const auto found = owed_.find(key);
+        if (found == owed_.end()) return false;
+        Owed& owed = found->second;
         const bool job_queued =
             os::status(folder_.jobs() / hex(key)).has_value();  // before the entry is read
         if (owed.sent != version_of(key)) {
-            const std::string name = hex(key) + ".upload";
-            std::unique_ptr<Lease> turn = Lease::try_take(folder_, name);
-            if (!turn && background_) return false;
-            while (!turn) turn = Lease::take_or_wait(folder_, name);
-            owed.sent = version_of(key);
-            if (std::optional<Entry> entry = cache_.store.load(key)) {
-                const bool provisional =
-                    entry->description.shapes.empty() && os::is_running(owed.builder);
-                send(std::move(*entry), {provisional, std::exchange(owed.replace, false)});
-                owed.lease.reset();
-            }
+            const std::unique_ptr<Lease> turn = take_turn(key);
+            if (!turn) return false;
+            send(key, owed);
         }
-        if (job_queued && owed.lease) hurry_if_wanted(key, owed);
-        return !job_queued;
+        if (job_queued) {
+            if (owed.lease) hurry_if_wanted(key, owed);
+            return false;
+        }
+        for (const fs::path& path : owed.requests) os::remove(path);
+        owed_.erase(found);
+        return true;
     }
 
-    void send(Entry entry, remote::Remote::Sending how) {
-        const Key key = entry.key;
-        try {
-            if (remote_.upload(std::move(entry), how))
-                cache_.log(fmt::format("uploaded {:.12}", hex(key)));
-            remote_.announce({key});
-        } catch (const remote::Failure& failure) {
-            if (failure.status != remote::Status::too_large) throw;
-            left_out_ = fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what());
-            cache_.log(left_out_);
+    /// Two at once might leave the plainer version on the remote.
+    std::unique_ptr<Lease> take_turn(const Key& key) {
+        const std::string name = hex(key) + ".upload";
+        std::unique_ptr<Lease> turn = Lease::try_take(folder_, name);
+        if (turn || background_) return turn;
+        const Stopwatch waited;
+        while (!turn) turn = Lease::take_or_wait(folder_, name);
+        const uint64_t size =
+            os::status(folder_.path(key, Item::entry)).value_or(os::Status()).size;
+        remote_.line().waited(waited.elapsed() - remote::time_to_deliver(size));
+        return turn;
+    }
+
+    void send(const Key& key, Owed& owed) {
+        const std::string version = version_of(key);
+        if (std::optional<Entry> entry = cache_.store.load(key)) {
+            const bool provisional =
+                entry->description.shapes.empty() && os::is_running(owed.builder);
+            try {
+                if (remote_.upload(std::move(*entry), {provisional, owed.replace})) {
+                    unannounced_.push_back(key);
+                    cache_.log(fmt::format("uploaded {:.12}", hex(key)));
+                }
+            } catch (const remote::Failure& failure) {
+                if (failure.status != remote::Status::too_large) throw;
+                left_out_ = fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what());
+                cache_.log(left_out_);
+            }
+            owed.replace = false;
+            owed.lease.reset();
         }
+        owed.sent = version;
     }
 
     /// The worker would leave the export until the application has ended.
@@ -132,14 +185,40 @@ private:
     remote::Remote remote_;
     bool background_;
     std::map<Key, Owed> owed_;
+    Stopwatch noted_;
+    std::vector<Key> unannounced_;
     std::string left_out_;
+    std::minstd_rand random_{static_cast<std::minstd_rand::result_type>(steady_micros())};
 };
+
+/// Returns whether it ended without a failure.
+bool serve_until_idle(const Cache& cache) {
+    try {
+        Uploader uploader(cache, Patience::for_each_call(call_timeout), true);
+        do {
+            const std::unique_ptr<Lease> lease =
+                Lease::try_take(*cache.store.writable(), uploader.lease_name());
+            if (!lease) break;
+            for (Stopwatch idle; idle.elapsed() < linger;
+                 std::this_thread::sleep_for(uploader.pause())) {
+                if (uploader.pass()) idle = {};
+            }
+            // Looking again after the lease is gone catches a request whose maker saw us alive.
+        } while (uploader.has_new_requests());
+        return true;
+    } catch (const remote::Failure& failure) {
+        cache.log(std::string("uploads are left for later: ") + failure.what());
+        return false;
+    }
+}
 
 }  // namespace
 
-void send_uploads(const Cache& cache) {
+void send_uploads(const Cache& cache, std::optional<Micros> spare) {
     if (!cache.settings.uploads() || cache.store.writable() == nullptr) return;
-    Uploader uploader(cache, false);
+    Uploader uploader(
+        cache, spare ? Patience(*spare, prompt_upload) : Patience::for_each_call(call_timeout),
+        false);
     try {
         uploader.pass();
     } catch (const remote::Failure& failure) {
@@ -151,21 +230,17 @@ void send_uploads(const Cache& cache) {
 }
 
 void serve_uploads(const Cache& cache) {
-    if (!cache.settings.uploads() || cache.store.writable() == nullptr) return;
-    try {
-        Uploader uploader(cache, true);
-        do {
-            const std::unique_ptr<Lease> lease =
-                Lease::try_take(*cache.store.writable(), uploader.lease_name());
-            if (!lease) return;
-            for (Stopwatch idle; idle.elapsed() < linger;
-                 std::this_thread::sleep_for(uploader.pause())) {
-                if (uploader.pass()) idle = {};
-            }
-            // Looking again after the lease is gone catches a request whose maker saw us alive.
-        } while (uploader.pass());
-    } catch (const remote::Failure& failure) {
-        cache.log(std::string("uploads are left for later: ") + failure.what());
+    const Folder* folder = cache.store.writable();
+    if (!cache.settings.uploads() || folder == nullptr || serve_until_idle(cache)) return;
+    // One process waits to try again. It holds no uploader's lease, so a new build need not wait.
+    const std::string remote = remote::Remote(cache.settings, cache.store, Patience()).id();
+    const std::unique_ptr<Lease> retrying =
+        Lease::try_take(*folder, uploads::uploader_lease(*folder, remote) + ".retry");
+    for (Micros pause = 5s; retrying && pause <= longest_retry_pause; pause *= 4) {
+        for (const Stopwatch paused; paused.elapsed() < pause; std::this_thread::sleep_for(1s)) {
+            if (uploads::list(*folder, remote).empty()) return;
+        }
+        if (serve_until_idle(cache)) return;
     }
 }
 

@@ -6,11 +6,12 @@
 
 namespace clcache::worker {
 
-/// Sends all that is ready, if there is a remote to write to. Throws if it cannot.
-void send_uploads(const Cache& cache);
+/// Sends all that is ready, if there is a remote to write to. Throws if it cannot. An application
+/// that waits for this at its exit gives the time that it can still `spare` for a slow remote.
+void send_uploads(const Cache& cache, std::optional<Micros> spare = {});
 
 /// The background uploader: one for each user, host and remote. It stays while a job that it waits
-/// for is queued, and ends at the first failure, leaving the rest for the next.
+/// for is queued. After a failure it tries again for some minutes.
 void serve_uploads(const Cache& cache);
 
 }  // namespace clcache::worker

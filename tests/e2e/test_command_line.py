@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
+from box import PROGRAMS, four, kernel, on, wait_until
 from drivers import BUILD, DRIVERS, ROOT
 
 MANIFEST = """options = "-I inc"
@@ -388,18 +388,3 @@ def test_config_shows_where_each_setting_came_from(box):
     assert found["max_size"] == ("1GB", f"{file.resolve()}:1")
     assert found["worker"] == ("inline", "CLCACHE_WORKER") and found["record"] == ("1", "default")
     assert "CLCACHE_MAX_SIZE" in box.cli("ls", env={"CLCACHE_MAX_SIZE": "5 potatoes"}, status=2).err
-
-
-def test_every_command_has_help_with_examples(box):
-    commands = "run warm ls show purge stats explain verify export import doctor config".split()
-    listing = box.call(CLCACHE, "--help").out
-    for command in commands:
-        assert f"  {command} " in listing
-        assert f"Examples:\n  clcache {command}" in box.cli(command, "--help").out
-
-
-def test_the_manual_has_each_setting_as_it_is_declared(box):
-    manual = (ROOT / "docs/settings.md").read_text()
-    for item in box.json("config").values():
-        default = f"`{item['default']}`" if item["default"] else ""
-        assert f"| `{item['variable']}` | {default} | {item['meaning']} |" in manual

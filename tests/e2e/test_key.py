@@ -250,3 +250,12 @@ def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
     started = time.monotonic()
     assert box.run("options=-Iinc", "build=k.cl").out == four(1999)
     assert time.monotonic() - started < 60  # against a hang, not a measure of speed
+
+
+@on("intel", "pocl", "oclgrind")
+@pytest.mark.parametrize("env", [{"SPY_SOURCE": "#define V 2\n"}, {"SPY_OPTIONS": " -DV=2"}])
+def test_a_layer_below_that_rewrites_builds_neither_gets_nor_leaves_an_entry(box, env):
+    box.write("k.cl", kernel("V", "#ifndef V\n#define V 1\n#endif"))
+    for value, compiles in [(2, 1), (1, 1), (2, 1), (1, 0)]:
+        box.expect(value, compiles, env=env if value == 2 else {})
+    assert box.json("stats")["uncached_by_reason"] == {"other_layer": 2}

@@ -144,6 +144,7 @@ def test_push_and_pull(fleet):
     keys = {entry["kernels"][0]: entry["key"] for entry in first.json("ls")}
     assert first.json("push", "--kernel", "other") == {"pushed": 1, "skipped": 0, "failed": 0}
     assert "Pushed 1 entry; 1 already there" in first.cli("push").out
+    assert first.json("push", "--force")["pushed"] == 2
 
     second = fleet.node()
     assert second.json("pull", keys["k"][:8].upper())["pulled"] == 1
@@ -186,6 +187,13 @@ def test_it_serves_a_machine_that_can_keep_nothing(fleet, env):
     assert not node.cache.exists()
 
 
+def test_it_does_not_hide_that_the_folder_is_unusable(fleet):
+    node = fleet.node()
+    node.cache.mkdir()
+    node.cache.chmod(0o777)
+    assert "untrusted_folder" in node.cli("run", PROGRAMS / "runner", "build=k.cl").err
+
+
 @over(*LEASING)
 def test_without_a_worker_uploads_wait_for_a_command(fleet):
     node = fleet.node(CLCACHE_WORKER="off")
@@ -224,7 +232,9 @@ def test_https_with_a_token_and_only_with_a_verified_certificate(fleet):
     env = {"CLCACHE_REMOTE": address, "CLCACHE_REMOTE_TOKEN": TOKEN}
     trusting = {**env, "SSL_CERT_FILE": fleet.server.certificate}
     fleet.fill(**trusting)
-    fleet.node(**trusting).expect(1, 0)
+    relative = fleet.node(**env, CURL_CA_BUNDLE="ca.pem")
+    relative.write("ca.pem", fleet.server.certificate.read_bytes())
+    relative.expect(1, 0)
     other_name = {**trusting, "CLCACHE_REMOTE": address.replace("127.0.0.1", "localhost")}
     for node in (fleet.node(**env), fleet.node(**other_name)):
         node.expect(1, 1)

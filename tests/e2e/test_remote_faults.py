@@ -36,10 +36,9 @@ def test_a_server_that_is_down_is_tried_again(fleet):
     assert "Check the address" in node.cli("doctor", status=1).out
     assert "left for later" in node.cli("warm", "--pending", status=1).err
     assert "127.0.0.1" in node.cli("push", status=1).err
-    wait_until(lambda: not node.workers())
     fleet.server.start()
-    node.expect(1, 1)
-    wait_until(lambda: len(fleet.entries()) == 7)
+    wait_until(lambda: len(fleet.entries()) == 6)
+    wait_until(lambda: not node.workers())
 
 
 @over(*NETWORKED)
@@ -196,3 +195,29 @@ def test_a_session_token_is_sent_and_signed(fleet):
     assert "refused" in node.cli("doctor", status=1).out
     assert b"/eu-west-3/s3/aws4_request" in network.sent
     assert b";x-amz-security-token," in network.sent
+
+
+@over("http")
+def test_an_entry_that_always_fails_holds_up_no_other(fleet):
+    node = fleet.node(CLCACHE_WORKER="off")
+    survives(node)
+    blocked = min(entry["key"] for entry in node.json("ls"))
+    (fleet.server.folder / "data" / fleet.place / blocked).mkdir(parents=True)
+    node.cli("warm", "--pending", status=1)
+    assert len(fleet.entries()) == 5 and node.counters()["pending_uploads"] == 1
+
+
+@over("redis", "http")
+def test_a_batch_job_does_not_wait_out_a_remote_that_has_become_slow(fleet):
+    network = fleet.network()
+    node = fleet.node(through=network, CLCACHE_WORKER="off")
+    node.run(*[word for i in range(30) for word in (f"options=-DN={i}", "build=k.cl")])
+    network.deliver = after(0.25)
+    node.expect(1, 1, env={"CLCACHE_WORKER": "auto", "SLURM_JOB_ID": 7})
+    assert node.counters()["pending_uploads"] > 15
+
+
+@over("redis")
+def test_a_redis_with_too_many_clients_has_not_refused_the_credentials(fleet):
+    network = fleet.network(lambda data, send: send(b"-ERR max number of clients reached\r\n"))
+    assert "too many clients" in fleet.node(through=network).cli("doctor", status=1).out

@@ -110,3 +110,11 @@ def test_a_set_uid_program_leaves_the_cache_alone(open_box):
     (box.work / "app").chmod(0o4755)
     assert box.call("./app", **NOBODY).out == "1 4 9 16\n"
     assert not box.cache.exists() and not (box.root / "home/.cache/clcache").exists()
+
+
+def test_a_shared_folder_gets_no_source_excerpts(box):
+    box.write("k.cl", kernel(1, "constant int warned = 1.5; // hush_hush"))
+    box.env["CLCACHE_SHARED"] = 1
+    assert "hush_hush" in box.run("log", "build=k.cl").out
+    log = box.json("show", box.json("ls")[0]["key"])["log"]
+    assert "warning" in log and "hush_hush" not in log

@@ -1,4 +1,5 @@
 """The library, dropin.h, the layer and `clcache warm`, on every driver and loader."""
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -26,6 +27,14 @@ def test_the_one_call_example_hits(box):
     if box.driver.name != "nvidia":  # whose loader ignores the spy
         assert (first.compiles, second.compiles, second.seen["load"]) == (1, 0, 1)
     assert box.json("stats")["hits"] == 1
+
+
+@on("intel", "pocl")
+def test_the_fortran_example_hits(box):
+    require(shutil.which("gfortran"), "gfortran")
+    for outcome in ("built", "hit"):
+        assert box.call(BUILD / "examples/one_call_fortran").out == outcome + "\n"
+        box.settle()
 
 
 @on("intel", "pocl", "pocl7", "oclgrind")

@@ -69,6 +69,8 @@ bool reaches_compiler(cl_program program) {
 
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
              Notify notify, void* data) {
+    const std::string longer = (options != nullptr ? options : "") + setting("SPY_OPTIONS");
+    if (!setting("SPY_OPTIONS").empty()) options = longer.c_str();
     if (!reaches_compiler(program))
         return below.clBuildProgram(program, count, devices, options, notify, data);
     if (notify != nullptr && !setting("SPY_ASYNC").empty()) {
@@ -104,6 +106,13 @@ cl_program link_inputs(cl_context context, cl_uint count, const cl_device_id* de
     });
 }
 
+cl_program create(cl_context context, cl_uint /*count*/, const char** strings,
+                  const size_t* lengths, cl_int* status) {
+    const std::string source = setting("SPY_SOURCE") + std::string(strings[0], lengths[0]);
+    const char* text = source.c_str();
+    return below.clCreateProgramWithSource(context, 1, &text, nullptr, status);
+}
+
 cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
                 const unsigned char** binaries, cl_int* statuses, cl_int* status) {
     record("load");
@@ -135,6 +144,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     *num_entries_ret = std::min<cl_uint>(num_entries, sizeof below / sizeof(void*));
     std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
     ours = below;
+    if (!setting("SPY_SOURCE").empty()) ours.clCreateProgramWithSource = create;
     ours.clBuildProgram = build;
     ours.clCompileProgram = compile;
     ours.clLinkProgram = link_inputs;

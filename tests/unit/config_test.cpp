@@ -17,6 +17,16 @@ TEST_CASE("sizes as people type them") {
     }
 }
 
+TEST_CASE("ages as people type them") {
+    CHECK(parse_age("90s") == 90s);
+    CHECK(parse_age(" 1.5 Hours\r") == 90min);
+    CHECK(parse_age("30D") == 24h * 30);
+    CHECK(parse_age("0") == 0s);
+    for (const char* bad : {"", "30", "d", "-1d", "1,5h", "3M", "1y", "nan s", "99999999w"}) {
+        CHECK_THROWS_AS(parse_age(bad), BadSetting);
+    }
+}
+
 TEST_CASE("a settings file saved on Windows") {
     const Scratch scratch;
     scratch.write(

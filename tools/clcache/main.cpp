@@ -120,16 +120,16 @@ private:
     }
 
     void add_warm() {
-        CLI::App* app = command(
-            "warm", "Build programs ahead of time",
-            "  clcache warm kernels/ --options='-I include -cl-mad-enable'\n"
-            "  clcache warm gemm.cl --vary TILE=8,16,32 --vary T=float,double --device gpu\n"
-            "  clcache warm kernels.toml --into /opt/app/kernels\n"
-            "  clcache warm --recorded            # after a driver update",
-            [this](const Settings& settings) {
-                warm_.json = json_;
-                return warm(settings, warm_);
-            });
+        CLI::App* app =
+            command("warm", "Build programs ahead of time",
+                    "  clcache warm kernels/ --options='-I include -cl-mad-enable'\n"
+                    "  clcache warm gemm.cl --vary TILE=8,16,32 --vary T=float,double --device 0\n"
+                    "  clcache warm kernels.toml --into /opt/app/kernels\n"
+                    "  clcache warm --recorded            # after a driver update",
+                    [this](const Settings& settings) {
+                        warm_.json = json_;
+                        return warm(settings, warm_);
+                    });
         app->add_option("paths", warm_.paths, "Kernel files, folders of them, or .toml manifests")
             ->type_name("PATH");
         app->add_option("--options", warm_.options,
@@ -158,6 +158,7 @@ private:
         app->add_flag("--background", warm_.background)->group("");
         app->add_flag("--beside", warm_.beside)->group("");
         app->add_flag("--uploads", warm_.uploads)->group("");
+        app->add_option("--spare", warm_.spare_millis)->group("");
         app->add_option("--hurry", warm_.hurry)->group("");
         app->add_option("--job", warm_.job)->group("");
     }
@@ -261,16 +262,17 @@ private:
     }
 
     void add_sharing() {
-        add_filter(
-            command("push", "Send entries to the remote",
-                    "  clcache push\n  clcache push --application solver",
-                    [this](const Settings& settings) { return push(settings, shared_, json_); }),
-            shared_);
-        add_filter(
+        CLI::App* out = command(
+            "push", "Send entries to the remote",
+            "  clcache push\n  clcache push --application solver",
+            [this](const Settings& settings) { return push(settings, shared_, force_, json_); });
+        out->add_flag("--force", force_,
+                      "Replace the remote's entries even where they seem as good");
+        CLI::App* in =
             command("pull", "Fetch entries from the remote",
                     "  clcache pull\n  clcache pull --device H100 --newer-than 7d",
-                    [this](const Settings& settings) { return pull(settings, shared_, json_); }),
-            shared_);
+                    [this](const Settings& settings) { return pull(settings, shared_, json_); });
+        for (CLI::App* app : {out, in}) add_filter(app, shared_);
     }
 
     void add_upkeep() {
@@ -305,6 +307,7 @@ private:
     CarryArguments carry_;
     Filter shared_;
     std::vector<std::string> explained_;
+    bool force_ = false;
     bool zero_ = false;
     bool repair_ = false;
 };

@@ -40,6 +40,7 @@ struct WarmArguments {
     bool background = false;
     bool beside = false;
     bool uploads = false;
+    unsigned spare_millis = 0;
     std::string job;
     std::string hurry;
 };
@@ -80,7 +81,7 @@ struct CarryArguments {
 int export_bundle(const Settings& settings, const CarryArguments& arguments);
 int import_bundle(Settings settings, const CarryArguments& arguments);
 
-int push(const Settings& settings, const Filter& filter, bool json);
+int push(const Settings& settings, const Filter& filter, bool force, bool json);
 int pull(const Settings& settings, const Filter& filter, bool json);
 
 int doctor(const Settings& settings, bool json);

@@ -115,7 +115,9 @@ private:
             findings_.emplace_back(Finding{"remote", settings_.remote.address.shown(), ""});
         try {
             const Stopwatch stopwatch;
-            remote::Remote(settings_, store_, remote::Patience::full).probe();
+            remote::Remote(settings_, store_,
+                           remote::Patience::for_each_call(remote::Patience::usual))
+                .probe();
             finding.detail += fmt::format(" can be read{}; that took {}",
                                           settings_.remote.readonly ? "" : " and written",
                                           show_duration(stopwatch.micros()));

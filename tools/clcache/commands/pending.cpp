@@ -29,7 +29,9 @@ void finish_all(const Cache& cache, const WarmArguments& arguments) {
     if (dropped > 0)
         tell(counted(dropped, "job") +
              " could not be done; the next run of the application stores those itself");
-    worker::send_uploads(cache);
+    worker::send_uploads(cache, arguments.spare_millis > 0
+                                    ? std::optional<Micros>(arguments.spare_millis * 1ms)
+                                    : std::nullopt);
 }
 
 }  // namespace

@@ -11,7 +11,9 @@
 namespace clcache::cli {
 namespace {
 
-constexpr Micros call_timeout = 10s;  // no build is waiting
+remote::Patience patience() {
+    return remote::Patience::for_each_call(10s);  // no build is waiting
+}
 
 /// Does `move` for each key. One that is rejected or too large is told of and costs that entry
 /// alone; any other failure ends the command.
@@ -64,16 +66,16 @@ int naming_the_remote(const Settings& settings, const std::function<int()>& comm
 
 }  // namespace
 
-int push(const Settings& settings, const Filter& filter, bool json) {
+int push(const Settings& settings, const Filter& filter, bool force, bool json) {
     const Cache cache(settings);
-    remote::Remote remote(settings, cache.store, call_timeout);
+    remote::Remote remote(settings, cache.store, patience());
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
     worker::drain(cache, os::processor_count());
     const std::vector<Key> keys = keys_of(select(settings, cache.store, filter));
     return naming_the_remote(settings, [&] {
         std::vector<Key> there;
         const Moves moves(keys, [&](const Key& key) {
-            const bool sent = remote.upload(read_entry(cache.store, key), {});
+            const bool sent = remote.upload(read_entry(cache.store, key), {.replace = force});
             there.push_back(key);
             return sent;
         });
@@ -84,7 +86,7 @@ int push(const Settings& settings, const Filter& filter, bool json) {
 
 int pull(const Settings& settings, const Filter& filter, bool json) {
     const Store store(settings);
-    remote::Remote remote(settings, store, call_timeout);
+    remote::Remote remote(settings, store, patience());
     const Folder& folder = own_folder(store, true);
     const Selector is_chosen(settings, filter);
     return naming_the_remote(settings, [&] {
