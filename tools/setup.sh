@@ -25,7 +25,7 @@ for group in "$@"; do
         packages+=(doctest-dev clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest
             python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
-            zstd git procps redis-server nginx-light openssl gfortran man-db bash-completion zsh)
+            zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
@@ -39,10 +39,16 @@ for package in "${packages[@]}"; do
 done
 if [ ${#missing[@]} -gt 0 ]; then
     echo "Installing: ${missing[*]}"
-    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-    [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+    as_root=(env DEBIAN_FRONTEND=noninteractive)
+    [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+    # Debian starts the servers that it installs, but the tests start their own.
+    for service in nginx redis-server; do
+        if [ -d /run/systemd/system ] && [[ " ${missing[*]} " = *" $service "* ]]; then
+            "${as_root[@]}" systemctl disable --now "$service"
+        fi
+    done
 fi
 
 if $conda; then

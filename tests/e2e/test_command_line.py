@@ -12,7 +12,7 @@ import time
 import pytest
 
 from box import PROGRAMS, four, kernel, on, wait_until
-from drivers import BUILD, DRIVERS, ROOT
+from drivers import BUILD, DRIVERS
 
 MANIFEST = """options = "-I inc"
 
