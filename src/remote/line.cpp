@@ -18,11 +18,11 @@ Micros now() {
 struct Conversation {
     const os::Channel& channel;
     Micros allowed;
+    Micros to_deliver;
     Micros wasted{};
     bool finished = false;  ///< so the courier can be used again
 
     Reply hold(const Call& call) {
-        const Micros to_deliver = time_to_deliver(call.value.size());
         Stopwatch silent;
         const bool sent = channel.send(encode(call), allowed);
         for (bool flowing = false; sent; silent = {}) {
@@ -93,7 +93,9 @@ std::optional<std::string> Line::exchange(const Call& call, bool aside,
     Micros wasted{};
     try {
         Courier courier = take_courier();
-        Conversation conversation{courier.channel, allowed};
+        Conversation conversation{
+            courier.channel, allowed,
+            call.verb == Verb::put ? time_to_deliver(call.value.size()) + grace_for_writes_ : 0us};
         {
             const std::stop_callback interrupt(stop, [&] { courier.channel.hang_up(); });
             reply = conversation.hold(call);

@@ -20,7 +20,9 @@ constexpr Micros time_to_deliver(uint64_t size) {
 class Line {
 public:
     Line(Greeting greeting, const Patience& patience)
-        : greeting_(std::move(greeting)), patience_(patience) {}
+        : greeting_(std::move(greeting)),
+          grace_for_writes_(patience.grace_for_writes()),
+          patience_(patience) {}
 
     /// Empty for Status::nothing. Throws Failure. Time in which data flows does not count.
     std::optional<std::string> call(const Call& call);
@@ -45,6 +47,7 @@ private:
     std::optional<std::string> exchange(const Call& call, bool aside, const std::stop_token& stop);
 
     Greeting greeting_;
+    Micros grace_for_writes_;
     // Under os::lock_tables.
     Patience patience_;
     std::list<Courier> idle_;

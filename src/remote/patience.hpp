@@ -20,11 +20,13 @@ public:
     /// For work that no build waits for: only failures use it up, and a success restores it.
     static Patience for_each_call(Micros timeout) { return Patience(timeout, timeout); }
 
+    /// More for a write, unless an application waits: a sound server may first have to make room.
+    Micros grace_for_writes() const { return is_for_each_call() ? 15s : 0s; }
     /// Zero during a rest.
     Micros left(Micros now) const { return now < rests_until_ ? 0us : left_; }
 
     void answered(Micros took, Micros now) {
-        if (prompt_ == full_) return earn(full_);
+        if (is_for_each_call()) return earn(full_);
         if (took > prompt_) spend(took, now);
     }
 
@@ -46,6 +48,8 @@ public:
     }
 
 private:
+    bool is_for_each_call() const { return prompt_ == full_; }
+
     Micros full_;
     Micros prompt_;
     Micros left_ = full_;

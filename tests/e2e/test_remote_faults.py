@@ -221,3 +221,11 @@ def test_a_batch_job_does_not_wait_out_a_remote_that_has_become_slow(fleet):
 def test_a_redis_with_too_many_clients_has_not_refused_the_credentials(fleet):
     network = fleet.network(lambda data, send: send(b"-ERR max number of clients reached\r\n"))
     assert "too many clients" in fleet.node(through=network).cli("doctor", status=1).out
+
+
+@over("http")
+def test_a_command_that_waits_for_uploads_allows_for_a_slow_write(fleet):
+    network = fleet.network(lambda data, send: after(3 if b" 201 " in data else 0)(data, send))
+    node = fleet.node(through=network, CLCACHE_WORKER="off")
+    assert "left for later" not in node.cli("run", "--wait", PROGRAMS / "runner", "build=k.cl").err
+    assert node.counters() == {"misses": 1, "uploads": 1}

@@ -101,14 +101,14 @@ private:
     }
 
     void add_run() {
-        CLI::App* app = command(
-            "run", "Run a program, unchanged, with its OpenCL builds cached",
-            "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
-            "  clcache run --wait -- ./solver     # in a container that ends with the command",
-            [this](const Settings& settings) {
-                run_.json = json_;
-                return run(settings, run_);
-            });
+        CLI::App* app =
+            command("run", "Run a program, unchanged, with its OpenCL builds cached",
+                    "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
+                    "  clcache run --wait -- ./solver     # and finish the put-off work",
+                    [this](const Settings& settings) {
+                        run_.json = json_;
+                        return run(settings, run_);
+                    });
         app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
         app->add_flag("--wait", run_.wait, "Finish put-off work before returning");
         app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
@@ -150,8 +150,10 @@ private:
             ->type_name("DIR");
         app->add_option("-j,--jobs", warm_.parallel,
                         "Processes at a time; default one for each core")
+            ->type_name("N")
             ->check(CLI::Range(1, 4096));
         app->add_option("--timeout", warm_.timeout, "Seconds that one build may take")
+            ->type_name("N")
             ->check(CLI::Range(1, 1'000'000))
             ->capture_default_str();
         app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
