@@ -162,8 +162,7 @@ os::Environment Settings::to_environment(bool with_remote) const {
         {"log", log},
         {"prebuilt", folders},
         {"remote_secret_file", remote.secret_file}};
-    os::Environment variables =
-        with_remote ? network_environment() : os::environment("LD_LIBRARY_PATH");
+    os::Environment variables = with_remote ? network_environment() : os::Environment();
     for (const Setting& row : table) {
         if (row.name.starts_with("remote") && !with_remote) continue;
         const auto path = resolved.find(row.name);

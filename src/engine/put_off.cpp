@@ -172,9 +172,9 @@ void PutOff::do_jobs_and_wait() {
                               ? remote_.get()->line().time_left() / 1ms
                               : 0;
     auto [ours, theirs] = os::Channel::pair();
-    os::spawn_detached(
-        {os::installed_program(), "warm", "--pending", "--spare", std::to_string(spare)},
-        settings_.to_environment(spare > 0), &theirs);
+    os::spawn_detached({os::installed_program(), "warm", "--pending", "--beside", "--spare",
+                        std::to_string(spare)},
+                       settings_.to_environment(spare > 0), &theirs);
     theirs.close();
     ours.wait_for_hangup();
 }

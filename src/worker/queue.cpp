@@ -49,7 +49,7 @@ bool is_ripe(const Folder& folder, const jobs::Listed& listed,
 
 }  // namespace
 
-size_t drain(const Cache& cache, unsigned parallel) {
+size_t drain(const Cache& cache, unsigned parallel, bool beside) {
     const Folder* folder = cache.store.writable();
     if (folder == nullptr) return 0;
     size_t failed = 0;
@@ -58,7 +58,7 @@ size_t drain(const Cache& cache, unsigned parallel) {
         os::supervise(
             listed.size(), {parallel, std::nullopt},
             [&](size_t i) {
-                return std::string(1, static_cast<char>(attempt(cache, listed[i], false)));
+                return std::string(1, static_cast<char>(attempt(cache, listed[i], beside)));
             },
             [&](size_t, const os::ItemResult& item) {
                 if (!item.failure.empty())

@@ -5,7 +5,8 @@
 namespace clcache::worker {
 
 /// Does all jobs, and returns when none is left or running. Returns the number that failed.
-size_t drain(const Cache& cache, unsigned parallel);
+/// `beside` an application, GPUs in exclusive mode are left alone.
+size_t drain(const Cache& cache, unsigned parallel, bool beside = false);
 
 /// Does one job at once, unless it is being done.
 void hurry(const Cache& cache, const Key& key);

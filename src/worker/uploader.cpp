@@ -8,6 +8,7 @@
 #include "store/lease.hpp"
 #include "store/uploads.hpp"
 #include "util/archive.hpp"
+#include "util/text.hpp"
 
 namespace clcache::worker {
 namespace {
@@ -216,17 +217,17 @@ bool serve_until_idle(const Cache& cache) {
 
 void send_uploads(const Cache& cache, std::optional<Micros> spare) {
     if (!cache.settings.uploads() || cache.store.writable() == nullptr) return;
-    Uploader uploader(
-        cache, spare ? Patience(*spare, prompt_upload) : Patience::for_each_call(call_timeout),
-        false);
     try {
+        Uploader uploader(
+            cache, spare ? Patience(*spare, prompt_upload) : Patience::for_each_call(call_timeout),
+            false);
         uploader.pass();
+        if (!uploader.left_out().empty()) tell(uploader.left_out());
     } catch (const remote::Failure& failure) {
-        throw std::runtime_error(fmt::format("uploads to {} are left for later: {}",
-                                             cache.settings.remote.address.shown(),
-                                             failure.what()));
+        tell(fmt::format("uploads to {} are left for later: {}",
+                         cache.settings.remote.address.shown(), failure.what()));
+    } catch (const BadSetting&) {  // there is no secret, as each build has said
     }
-    if (!uploader.left_out().empty()) throw std::runtime_error(uploader.left_out());
 }
 
 void serve_uploads(const Cache& cache) {

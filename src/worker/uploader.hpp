@@ -6,8 +6,9 @@
 
 namespace clcache::worker {
 
-/// Sends all that is ready, if there is a remote to write to. Throws if it cannot. An application
-/// that waits for this at its exit gives the time that it can still `spare` for a slow remote.
+/// Sends all that is ready, if there is a remote to write to. Its faults are told, and fail
+/// nothing. An application that waits for this at its exit gives the time that it can still `spare`
+/// for a slow remote.
 void send_uploads(const Cache& cache, std::optional<Micros> spare = {});
 
 /// The background uploader: one for each user, host and remote. It stays while a job that it waits

@@ -34,7 +34,7 @@ def test_a_server_that_is_down_is_tried_again(fleet):
     survives(node)
     assert node.counters()["pending_uploads"] == 6 and node.counters()["errors"] >= 6
     assert "Check the address" in node.cli("doctor", status=1).out
-    assert "left for later" in node.cli("warm", "--pending", status=1).err
+    assert "left for later" in node.cli("warm", "--pending").err
     assert "127.0.0.1" in node.cli("push", status=1).err
     fleet.server.start()
     wait_until(lambda: len(fleet.entries()) == 6)
@@ -151,7 +151,7 @@ def test_an_entry_over_the_servers_limit_costs_that_entry_alone(fleet):
     fleet.place = "small"
     node = fleet.node(noisy_kernel(15000), CLCACHE_WORKER="off")
     node.expect(1, 1)
-    assert "HTTP 413" in node.cli("warm", "--pending", status=1).err
+    assert "HTTP 413" in node.cli("warm", "--pending").err
     assert node.counters() == {"misses": 1, "errors": 1}
 
 
@@ -203,7 +203,7 @@ def test_an_entry_that_always_fails_holds_up_no_other(fleet):
     survives(node)
     blocked = min(entry["key"] for entry in node.json("ls"))
     (fleet.server.folder / "data" / fleet.place / blocked).mkdir(parents=True)
-    node.cli("warm", "--pending", status=1)
+    assert "left for later" in node.cli("warm", "--pending").err
     assert len(fleet.entries()) == 5 and node.counters()["pending_uploads"] == 1
 
 

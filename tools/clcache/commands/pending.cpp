@@ -24,7 +24,7 @@ namespace {
 
 void finish_all(const Cache& cache, const WarmArguments& arguments) {
     // The application does for itself what a job could not, so that is no failure here.
-    const size_t dropped = worker::drain(cache, arguments.parallel);
+    const size_t dropped = worker::drain(cache, arguments.parallel, arguments.beside);
     if (arguments.json) print_json({{"dropped", dropped}});
     if (dropped > 0)
         tell(counted(dropped, "job") +

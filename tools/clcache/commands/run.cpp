@@ -65,7 +65,6 @@ int run(const Settings& settings, const RunArguments& arguments) {
             worker::drain(cache, os::processor_count());
             if (!run.gave_up_on_remote()) worker::send_uploads(cache);
         }
-    } catch (const BadSetting&) {  // the remote lacks its secret, as the program has said
     } catch (const std::exception& problem) {  // nor must trouble with the cache
         tell(problem.what());
     }

@@ -132,15 +132,15 @@ int warm(Settings settings, const WarmArguments& arguments) {
     os::supervise(
         tasks.size(), {arguments.parallel, std::chrono::seconds(arguments.timeout)},
         [&](size_t i) {
-            return encode(tasks[i].run(builder ? *builder : builder.emplace(settings, published)));
+            if (!builder) builder.emplace(settings, published).uploads_hits = !arguments.beside;
+            return encode(tasks[i].run(*builder));
         },
         [&](size_t i, const os::ItemResult& result) {
             report.add(tasks[i], devices[tasks[i].device].device.name, Built::from(result));
         });
     worker::drain(cache, arguments.parallel);
-    const int status = report.finish();
     worker::send_uploads(cache);
-    return status;
+    return report.finish();
 }
 
 }  // namespace clcache::cli

@@ -84,7 +84,8 @@ Built Builder::attempt(size_t device, const Make& make) {
                                          std::string(name_of(event.reason)) + "): " + event.detail);
             }
             if (event.trouble) throw std::runtime_error(event.detail);
-            if (event.outcome == Outcome::hit && !event.fetched) cache_->put_off.upload(event.key);
+            if (uploads_hits && event.outcome == Outcome::hit && !event.fetched)
+                cache_->put_off.upload(event.key);
         }
         const Event& last = events_.at(events_.size() - 1);
         return {last.outcome == Outcome::hit ? Built::Status::cached : Built::Status::built,

@@ -34,6 +34,8 @@ public:
     /// Repeats what was recorded under a key, for any device.
     Built repeat(const Store& recipes, const Key& key, size_t device);
 
+    bool uploads_hits = false;  ///< so that the remote gets what was cached here already
+
 private:
     using Make = std::function<cl::Handle<cl_program>(cl_context, cl_device_id)>;
 
