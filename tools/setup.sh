@@ -14,7 +14,7 @@ for group in "$@"; do
     build)
         packages+=(g++ cmake make ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
             libzstd-dev libxxhash-dev libsqlite3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-            libtomlplusplus-dev libcurl4-openssl-dev libhiredis-dev dpkg-dev file)
+            libtomlplusplus-dev libcurl4-openssl-dev libhiredis-dev ca-certificates dpkg-dev file)
         ;;
     demo)
         packages+=(python3-pyopencl python3-mako)

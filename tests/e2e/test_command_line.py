@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from box import PROGRAMS, four, kernel, on, wait_until
+from box import PROGRAMS, four, kernel, on, require, wait_until
 from drivers import BUILD, DRIVERS
 
 MANIFEST = """options = "-I inc"
@@ -67,6 +67,7 @@ def test_someone_ships_a_program_that_starts_without_compiling(box):
 
 
 def test_someone_generates_kernels_and_moves_to_another_driver(box):
+    require(DRIVERS["intel"].library, "the intel driver")
     box.write("tmp1/v.h", "#define V 6\n")
     box.write("k.cl", kernel("V", '#include "v.h"'))
     box.expect(6, 1, f"options=-I{box.work}/tmp1")
@@ -296,6 +297,7 @@ def test_filters_order_and_purging(box):
 
 @on("pocl")
 def test_entries_of_an_earlier_driver_are_outdated(box):
+    require(DRIVERS["pocl7"].library, "the pocl7 driver")
     box.write("k.cl", kernel(1))
     box.expect(1, 1)
     assert box.json("ls", "--outdated") == []

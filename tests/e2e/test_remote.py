@@ -1,5 +1,7 @@
 """One machine's build serves the others, over each kind of remote."""
 import json
+import re
+from collections import Counter
 
 import pytest
 
@@ -255,3 +257,28 @@ def test_the_summary_and_the_log_tell_of_the_remote(fleet):
     assert "1 hit (1 from the remote), 0 misses" in fleet.node().cli("run", *command).err
     assert json.loads(fleet.node().cli("run", "--json", *command).err)["remote_hits"] == 1
     assert "(from the remote)" in fleet.node(CLCACHE_LOG=1).run("build=k.cl").err
+
+
+@pytest.mark.parametrize(
+    "fleet, miss",
+    [
+        ("redis", {"GET": 4, "SET": 2, "DEL": 2}),
+        ("http", {"GET": 3, "PUT": 2}),
+        ("s3", {"GET": 2, "PUT": 1}),
+    ],
+    indirect=["fleet"],
+)
+def test_the_load_is_as_the_manual_says(fleet, miss):
+    for compiles, expected in [(1, miss), (0, {"GET": 1})]:
+        network = fleet.network()
+        node = fleet.node(through=network)
+        node.expect(1, compiles)
+        wait_until(lambda: "pending_uploads" not in node.counters() and not node.workers())
+        sent = network.sent.decode("latin-1")
+        verbs = Counter(re.findall(r"(GET|SET|DEL|PUT)(?: /|\r\n\$)", sent))
+        if "SET" in verbs:  # on a busy machine the lease is renewed meanwhile
+            renewals = verbs["SET"] - miss["SET"]
+            assert renewals >= 0 and verbs["GET"] - renewals in (miss["GET"], miss["GET"] + 1)
+            assert verbs["DEL"] == miss["DEL"]
+        else:
+            assert verbs == expected

@@ -148,7 +148,8 @@ def test_run_passes_streams_arguments_and_status(box):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP])
 def test_run_passes_signals_on(box, number):
     script = f'trap "exit 42" {number.value}; touch ready; while :; do sleep 0.02; done'
-    process = box.start(CLCACHE, "run", "--", "sh", "-c", script)
+    # Tests that run in the background or under nohup inherit some of these as ignored.
+    process = box.start("env", "--default-signal", CLCACHE, "run", "--", "sh", "-c", script)
     wait_until((box.work / "ready").exists)
     process.send_signal(number)
     assert process.wait(30) == 42
