@@ -32,7 +32,8 @@ void require_unchanged_options(cl_program program, cl_device_id device,
     const std::set<std::string> known(sent.begin(), sent.end());
     for (const std::string& option :
          list_options(cl::info(program, device, CL_PROGRAM_BUILD_OPTIONS).text())) {
-        if (!known.contains(option))
+        // PoCL adds options of clang's own, which no layer could have passed.
+        if (listed("-D* -U* -I* -include* -cl-*", option) && !known.contains(option))
             throw Uncacheable(Reason::other_layer, "it adds the option " + option);
     }
 }

@@ -259,3 +259,11 @@ def test_a_layer_below_that_rewrites_builds_neither_gets_nor_leaves_an_entry(box
     for value, compiles in [(2, 1), (1, 1), (2, 1), (1, 0)]:
         box.expect(value, compiles, env=env if value == 2 else {})
     assert box.json("stats")["uncached_by_reason"] == {"other_layer": 2}
+
+
+@on("pocl", "pocl7")
+@pytest.mark.parametrize("options", ["-g", "-cl-denorms-are-zero"])
+def test_options_that_the_driver_adds_are_not_taken_for_a_layers(box, options):
+    box.write("k.cl", kernel(1))
+    for compiles in (1, 0):
+        box.expect(1, compiles, f"options={options}")
