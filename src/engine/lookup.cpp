@@ -92,6 +92,10 @@ const Lookup::Slot& Lookup::serve_all(const std::shared_ptr<const Served>& serve
 void Lookup::ask_remote(const Key& key) {
     remote::Remote* remote = cache_->remote.get();
     if (remote == nullptr) return;
+    // This machine has built it and holds the lease: waiting would cost more than building again.
+    if (const Folder* folder = cache_->store.writable();
+        folder != nullptr && os::status(folder->jobs() / hex(key)))
+        return;
     auto& answer = asked_[key] = remote->ask(key, cache_->put_off.uploads_soon());
     if (!answer.fetched) return;
     const auto served = std::make_shared<const Served>(std::move(answer.fetched->entry));

@@ -67,6 +67,13 @@ def test_the_lease_lasts_while_the_export_is_put_off(fleet):
     assert process.communicate()[0] == four(1)
 
 
+@on("pocl")
+def test_a_builder_does_not_wait_for_its_own_lease(fleet):
+    node = fleet.node()
+    run = node.run("build=k.cl", "shell=sleep 0.2", "build=k.cl")
+    assert (run.out, run.compiles) == (2 * four(1), 2) and "hits" not in node.counters()
+
+
 @over(*LEASING)
 def test_each_gets_its_own_error_from_a_failing_build(fleet):
     processes = [start(fleet.node(kernel("nonsense")), SPY_SECONDS=0.2) for _ in range(5)]
