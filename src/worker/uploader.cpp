@@ -18,6 +18,7 @@ using remote::Patience;
 constexpr Micros call_timeout = 2s;
 constexpr Micros prompt_upload = 150ms;
 constexpr Micros linger = 1s;  // the next build is likely to follow, and can use the connection
+constexpr Micros worker_grace = 60s;  // at its priority, a busy machine may not let it run
 constexpr Micros longest_retry_pause = 320s;
 constexpr size_t max_leases = 32;
 
@@ -60,8 +61,9 @@ public:
         }
         if (!unannounced_.empty()) remote_.announce(std::exchange(unannounced_, {}));
         if (failure) throw remote::Failure(*failure);
-        return active || (!owed_.empty() && Lease::holder(folder_, jobs::worker_lease(folder_)) ==
-                                                Lease::Holder::alive);
+        if (active || Lease::holder(folder_, jobs::worker_lease(folder_)) == Lease::Holder::alive)
+            worker_seen_ = {};
+        return active || (!owed_.empty() && worker_seen_.elapsed() < worker_grace);
     }
 
 private:
@@ -187,6 +189,7 @@ private:
     bool background_;
     std::map<Key, Owed> owed_;
     Stopwatch noted_;
+    Stopwatch worker_seen_;
     std::vector<Key> unannounced_;
     std::string left_out_;
     std::minstd_rand random_{static_cast<std::minstd_rand::result_type>(steady_micros())};

@@ -2,6 +2,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -56,11 +57,15 @@ def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
 
 @over(*LEASING)
 @on("pocl")
-def test_the_lease_lasts_while_the_export_is_put_off(fleet):
+def test_the_lease_lasts_while_the_export_is_put_off_even_if_the_worker_starves(fleet):
     builder = fleet.node()
     process = start(builder, "shell=touch built; until [ -e done ]; do sleep 0.05; done")
     wait_until((builder.work / "built").exists)
-    time.sleep(7)  # longer than a lease that nobody renews
+    wait_until(lambda: len(builder.workers()) == 2)
+    for worker in builder.workers():
+        if "--pending" in Path(f"/proc/{worker}/cmdline").read_text():
+            os.kill(worker, signal.SIGSTOP)
+    time.sleep(9)  # longer than a lease that nobody renews
     assert not builder.entries()
     fleet.node().expect(1, 0)
     builder.write("done", "")
