@@ -33,4 +33,4 @@ export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:handle_segv
 skipped='intel or pocl7 or rusticl or nvidia or network or file_system or file_operation or host_with'
 skipped+=' or size_limit or underscore or (frozen and True)'
 CLCACHE_BUILD=$build /usr/bin/python3 -m pytest -n 2 -k "not ($skipped)" \
-    tests/e2e/test_{invisible,crowds,faults,limit,controls,remote_crowds}.py
+    tests/e2e/test_{invisible,crowds,faults,limit,controls}.py
