@@ -6,7 +6,7 @@ add_library(clcache_core STATIC
   os/channel.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
   config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
   cl/api.cpp
-  driver/device.cpp driver/pocl.cpp driver/traits.cpp
+  driver/device.cpp driver/pocl.cpp driver/pocl_kernel.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
   store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
   store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/uploads.cpp

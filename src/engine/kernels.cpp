@@ -1,4 +1,5 @@
 // Kernels: where they come from, how long they keep their program, and what they answer.
+#include "driver/pocl_kernel.hpp"
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 #include "util/text.hpp"
@@ -39,42 +40,64 @@ size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
     return static_cast<size_t>(std::find(queries.begin(), queries.end(), name) - queries.begin());
 }
 
-}  // namespace
+/// Done to each new kernel of a program that the engine knows.
+using Welcome = void (*)(Program&, cl_kernel);
 
-cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
+void track(Program& program, cl_kernel kernel) {
+    program.add_kernel(kernel);
+}
+
+void mend(Program& program, cl_kernel kernel) {
+    const std::shared_ptr<const State> state = program.state();
+    if (state->is_served() && program.traits().family == driver::Family::pocl)
+        driver::pocl::mend(kernel, state->builds.back().device);
+}
+
+cl_kernel create_one(Welcome welcome, cl_program handle, const char* name, cl_int* status) {
     if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS;
         refusal != CL_SUCCESS) {
         if (status != nullptr) *status = refusal;
         return nullptr;
     }
-    return cl::below.clCreateKernel(serving_program_of(handle), name, status);
-}
-
-cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    const cl_int refusal = kernel_refusal(handle);
-    if (refusal == CL_SUCCESS)
-        return cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
-    if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
-    if (count != nullptr) *count = 0;  // this driver takes it for a program without kernels
-    return CL_SUCCESS;
-}
-
-cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
-    cl_kernel kernel = create_plain_kernel(handle, name, status);
+    cl_kernel kernel = cl::below.clCreateKernel(serving_program_of(handle), name, status);
     if (const auto program = Program::find(handle); program && kernel != nullptr)
-        program->add_kernel(kernel);
+        welcome(*program, kernel);
     return kernel;
 }
 
-cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program || kernels == nullptr) return create_plain_kernels(handle, size, kernels, count);
+cl_int create_all(Welcome welcome, cl_program handle, cl_uint size, cl_kernel* kernels,
+                  cl_uint* count) {
+    if (const cl_int refusal = kernel_refusal(handle); refusal != CL_SUCCESS) {
+        if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
+        if (count != nullptr) *count = 0;  // this driver takes it for a program without kernels
+        return CL_SUCCESS;
+    }
+    const std::shared_ptr<Program> program = kernels != nullptr ? Program::find(handle) : nullptr;
     cl_uint made = 0;
-    cl_uint* counter = count != nullptr ? count : &made;
-    const cl_int status = create_plain_kernels(handle, size, kernels, counter);
-    for (cl_uint i = 0; status == CL_SUCCESS && i < std::min(size, *counter); ++i)
-        program->add_kernel(kernels[i]);
+    if (program && count == nullptr) count = &made;
+    const cl_int status =
+        cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+    for (cl_uint i = 0; program && status == CL_SUCCESS && i < std::min(size, *count); ++i)
+        welcome(*program, kernels[i]);
     return status;
+}
+
+}  // namespace
+
+cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
+    return create_one(mend, handle, name, status);
+}
+
+cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
+    return create_all(mend, handle, size, kernels, count);
+}
+
+cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
+    return create_one(track, handle, name, status);
+}
+
+cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
+    return create_all(track, handle, size, kernels, count);
 }
 
 cl_kernel clone_kernel(cl_kernel kernel, cl_int* status) {

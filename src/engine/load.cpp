@@ -1,6 +1,7 @@
 #include "engine/load.hpp"
 
 #include "driver/pocl.hpp"
+#include "driver/pocl_kernel.hpp"
 #include "engine/answers.hpp"
 #include "engine/other_layers.hpp"
 #include "engine/replay.hpp"
@@ -93,16 +94,13 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
 
 void require_own_answers(cl_program loaded, const Build& build, const Lookup& lookup) {
     const bool argument_info = lookup.inputs().options.argument_info;
-    if (!argument_info && lookup.traits().family != driver::Family::pocl) return;
+    const bool pocl = lookup.traits().family == driver::Family::pocl;
+    if (!argument_info && !pocl) return;
     // What a driver loses of one kernel it loses of all, but not every kernel has arguments.
     for (const std::string& name : split(build.served->answers().kernel_names.text(), ";")) {
         const cl::Handle kernel(cl::below.clCreateKernel(loaded, name.c_str(), nullptr));
         if (!kernel) continue;
-        // PoCL 7 says 0, which applications divide by.
-        const cl::Answer multiple =
-            cl::ask(cl::below.clGetKernelWorkGroupInfo, kernel.get(), build.device,
-                    cl_uint{CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
-        if (multiple.status == CL_SUCCESS && multiple.as<size_t>() == 0) {
+        if (pocl && !driver::pocl::mend(kernel.get(), build.device)) {
             throw Uncacheable(Reason::kernel_queries,
                               "this driver loses work-group info: use dropin.h");
         }

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from box import four, kernel, on
+from drivers import DEPS
 
 WAYS = pytest.mark.parametrize("way", ["layer", "dropin"])
 
@@ -77,6 +78,22 @@ def test_linking_an_object_that_the_application_loaded(box):
 @WAYS
 def test_program_scope_variables_and_extension_functions(box, way):
     assert "its value: 12" in compare(box, way, "globals").out
+
+
+@on("intel", "pocl", "pocl7", "nvidia")
+@pytest.mark.parametrize("way", ["layer", "dropin", "one_call"])
+def test_work_group_info(box, way):
+    assert "result: 12 12 12 12" in compare(box, way, "work_groups").out
+
+
+@on("pocl7")
+@pytest.mark.parametrize("setting", ["two devices", "sub-devices", "cl_khr_icd 2"])
+def test_the_one_call_mends_the_work_group_multiple_of_pocl_7(box, setting):
+    if setting == "two devices":
+        box.env["POCL_DEVICES"] = "pthread basic"
+    if setting == "cl_khr_icd 2":  # PoCL's package brings a loader that has it
+        box.env["LD_PRELOAD"] = DEPS / "pocl7/lib/libOpenCL.so.1"
+    compare(box, "one_call", "work_groups", setting)
 
 
 @on("pocl7")

@@ -17,7 +17,7 @@ def nvidia_loader():
     return {"LD_LIBRARY_PATH": Path(NVIDIA_LOADER).parent}
 
 
-@on(*ALL)
+@on(*ALL, "pocl7")
 def test_the_one_call_example_hits(box):
     first = box.call(BUILD / "examples/one_call")
     box.settle()

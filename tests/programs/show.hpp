@@ -97,6 +97,15 @@ inline void show_program(const std::string& label, cl_program program) {
     }
 }
 
+inline void show_work_groups(cl_kernel kernel, cl_device_id device) {
+    for (cl_uint name = CL_KERNEL_WORK_GROUP_SIZE; name <= CL_KERNEL_GLOBAL_WORK_SIZE; ++name) {
+        const Query query = [=](size_t size, void* value, size_t* out) {
+            return clGetKernelWorkGroupInfo(kernel, device, name, size, value, out);
+        };
+        note("group " + std::to_string(name), answer(query, false));
+    }
+}
+
 inline void show_kernel(cl_kernel kernel, cl_program program, cl_device_id device) {
     for (const cl_uint name :
          Names{CL_KERNEL_FUNCTION_NAME, CL_KERNEL_NUM_ARGS, CL_KERNEL_REFERENCE_COUNT,
@@ -125,12 +134,7 @@ inline void show_kernel(cl_kernel kernel, cl_program program, cl_device_id devic
                  answer(query, name == CL_KERNEL_ARG_TYPE_NAME || name == CL_KERNEL_ARG_NAME));
         }
     }
-    for (cl_uint name = CL_KERNEL_WORK_GROUP_SIZE; name <= CL_KERNEL_GLOBAL_WORK_SIZE; ++name) {
-        const Query query = [=](size_t size, void* value, size_t* out) {
-            return clGetKernelWorkGroupInfo(kernel, device, name, size, value, out);
-        };
-        note("group " + std::to_string(name), answer(query, false));
-    }
+    show_work_groups(kernel, device);
 }
 
 inline void show_all(const std::string& label, cl_program program) {

@@ -281,6 +281,21 @@ void subsets() {
     note("results", machine->run(program, 0) + ", " + machine->run(program, 1));
 }
 
+/// For each way to get a kernel, with and without naming the device.
+void work_groups() {
+    cl_program program = machine->program(plain);
+    note("build", build(program, "-DVALUE=12"));
+    cl_kernel named = clCreateKernel(program, "k", nullptr);
+    cl_kernel listed = nullptr;
+    check(clCreateKernelsInProgram(program, 1, &listed, nullptr), "clCreateKernelsInProgram");
+    for (cl_kernel kernel : {named, listed, clCloneKernel(named, nullptr)}) {
+        show_work_groups(kernel, nullptr);
+        for (cl_device_id device : machine->devices) show_work_groups(kernel, device);
+        note("result", machine->launch(kernel));
+        note("release", clReleaseKernel(kernel));
+    }
+}
+
 /// Splits the first device, and works on the parts.
 void use_sub_devices(Machine& whole) {
     const std::array<cl_device_partition_property, 3> equally = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
@@ -310,6 +325,7 @@ int main(int count, char** words) {
         {"foreign_input", foreign_input},
         {"globals", globals},
         {"subsets", subsets},
+        {"work_groups", work_groups},
     };
     if (arguments.back() == "sub-devices") use_sub_devices(the_machine);
     scenarios.at(arguments.at(0))();

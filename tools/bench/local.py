@@ -27,8 +27,6 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
     if has_modules("pyopencl"):
         script = (PYTHON, ROOT / "tools/bench/start_pyopencl.py", path, options)
         others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
-    if place.driver.name == "pocl7":  # where the one call alone builds from source
-        del ours["library"]
     if entry["native"]:
         others["ptx"] = partial(place.number, START, "binary", place.folder / "binary", options)
     others["none"] = partial(place.number, *source)
