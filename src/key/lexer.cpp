@@ -1,6 +1,7 @@
 #include "key/lexer.hpp"
 
-#include <array>
+#include <cstring>
+#include <utility>
 
 #include "key/reason.hpp"
 #include "os/memory.hpp"
@@ -31,11 +32,13 @@ size_t splice_size(std::string_view text) {
     return size + (pair ? 2 : 1);
 }
 
+/// Fresh memory costs more than all the reading, so one buffer holds the spliced text and, over
+/// the part of it that has been read, the code.
 class Lexer {
 public:
-    Lexer(std::string_view text, bool cxx) : cxx_(cxx) {
+    Lexer(const std::string& text, bool cxx) : cxx_(cxx) {
+        out_.code = os::string_to_fill(text.size());
         splice_lines(text);
-        os::reserve_to_fill(out_.code, text_.size());
     }
 
     Lexed run() && {
@@ -52,36 +55,46 @@ public:
             }
         }
         keep_up_to(text_.size());
-        for (; next_splice_ < splices_.size(); ++next_splice_) note_splice(out_.code.size());
+        for (; next_splice_ < splices_.size(); ++next_splice_) note_splice(written_);
+        out_.code.resize(written_);
         out_.layout = std::move(layout_.bytes);
         return std::move(out_);
     }
 
 private:
+    std::string_view code() const { return {out_.code.data(), written_}; }
+
+    void write(std::string_view piece) {
+        std::memmove(&out_.code[written_], piece.data(), piece.size());
+        written_ += piece.size();
+    }
+
     void splice_lines(std::string_view text) {
         size_t copied = 0;
         for (size_t at = text.find('\\'); at != npos; at = text.find('\\', at + 1)) {
             const size_t size = splice_size(text.substr(at));
             if (size == 0) continue;
-            if (splices_.empty()) os::reserve_to_fill(spliced_, text.size());
-            spliced_ += text.substr(copied, at - copied);
-            splices_.push_back({spliced_.size(), text.substr(at, size)});
+            write(text.substr(copied, at - copied));
+            splices_.push_back({written_, text.substr(at, size)});
             copied = at + size;
         }
-        text_ = splices_.empty() ? text : std::string_view(spliced_ += text.substr(copied));
+        text_ = text;
+        if (splices_.empty()) return;
+        write(text.substr(copied));
+        out_.code.resize(std::exchange(written_, 0));
+        text_ = out_.code;
+    }
+
+    /// The place of the next of these characters, or the end. strcspn tests 16 bytes at a time.
+    size_t find_any(const char* characters, size_t from) const {
+        from += std::strcspn(text_.data() + from, characters);
+        while (from < text_.size() && text_[from] == '\0')
+            from += 1 + std::strcspn(text_.data() + from + 1, characters);
+        return from;
     }
 
     bool skip_plain_text() {
-        static constexpr auto stops = [] {
-            std::array<uint8_t, 256> table{};
-            for (const char c : std::string_view("\n\r<>")) table[static_cast<uint8_t>(c)] = 1;
-            for (const char c : std::string_view("/\"'#%")) table[static_cast<uint8_t>(c)] = 2;
-            return table;
-        }();
-        const uint8_t least = in_directive_ ? 1 : 2;
-        size_t at = at_;
-        while (at < text_.size() && stops[static_cast<uint8_t>(text_[at])] < least) ++at;
-        at_ = at;
+        at_ = find_any(in_directive_ ? "/\"'#%\n\r<>" : "/\"'#%", at_);
         return at_ < text_.size();
     }
 
@@ -90,9 +103,9 @@ private:
     void keep_up_to(size_t end) {
         for (; next_splice_ < splices_.size() && splices_[next_splice_].offset <= end;
              ++next_splice_) {
-            note_splice(out_.code.size() + splices_[next_splice_].offset - kept_);
+            note_splice(written_ + splices_[next_splice_].offset - kept_);
         }
-        out_.code += text_.substr(kept_, end - kept_);
+        write(text_.substr(kept_, end - kept_));
         kept_ = end;
     }
 
@@ -104,7 +117,7 @@ private:
         // A `#` inside a line is no directive, and taking it for one only finds too much.
         if (in_directive_) return;
         keep_up_to(at_);
-        out_.directives.push_back(out_.code.size());
+        out_.directives.push_back(written_);
         in_directive_ = true;
         free_text_.reset();
     }
@@ -112,7 +125,7 @@ private:
     void directive_punctuation(char c) {
         if (c == '<') {
             keep_up_to(at_);
-            std::string_view before = trim_end(out_.code);
+            std::string_view before = trim_end(code());
             if (before.ends_with('(')) before = trim_end(before.substr(0, before.size() - 1));
             in_header_name_ |= before.ends_with("include") || before.ends_with("include_next") ||
                                before.ends_with("import");
@@ -127,7 +140,7 @@ private:
     bool in_verbatim_text() {
         if (!in_directive_) return false;
         keep_up_to(at_);
-        const std::string_view line = std::string_view(out_.code).substr(out_.directives.back());
+        const std::string_view line = code().substr(out_.directives.back());
         if (!free_text_) {
             const std::string_view start = skip_blanks(line);
             const std::string_view name = leading_word(start);
@@ -172,46 +185,40 @@ private:
             return;
         }
         if (in_verbatim_text()) return keep_line();
-        size_t size = 0;
-        if (block) {
-            const auto* end =
-                static_cast<const char*>(memmem(rest.data() + 2, rest.size() - 2, "*/", 2));
-            size = end != nullptr ? static_cast<size_t>(end - rest.data()) + 2 : rest.size();
-            out_.comments_matter |= end == nullptr || contains(rest.substr(2, size - 2), "/*");
-        } else {
-            size = rest_of_line(rest).size();
-        }
-        drop_comment(rest.substr(0, size), block);
-    }
-
-    void drop_comment(std::string_view comment, bool block) {
         keep_up_to(at_);
-        at_ += comment.size();
+        at_ = block ? read_block_comment() : find_any("\n\r", at_);
         kept_ = at_;
         for (; next_splice_ < splices_.size() &&
                splices_[next_splice_].offset < at_ + (block ? 0 : 1);
              ++next_splice_) {
             out_.comments_matter = true;
         }
-        // Lines end in LF, CR LF or CR, so whether a CR has its LF counts too.
+        write(" ");
+    }
+
+    /// Notes its line ends, and returns where it ends.
+    size_t read_block_comment() {
+        const size_t inside = at_ + 2;
         std::string line_ends;
-        for (size_t i = 0; block && i < comment.size(); ++i) {
-            if (comment[i] > '\r') continue;
-            if (comment[i] == '\n' ||
-                (comment[i] == '\r' && !comment.substr(i + 1).starts_with('\n'))) {
-                line_ends += comment[i];
-            }
+        size_t at = find_any("/\n\r", inside);
+        for (; at < text_.size(); at = find_any("/\n\r", at + 1)) {
+            const std::string_view rest = text_.substr(at);
+            if (rest[0] == '/' && at > inside && text_[at - 1] == '*') break;
+            out_.comments_matter |= rest.starts_with("/*");
+            // Lines end in LF, CR LF or CR, so whether a CR has its LF counts too.
+            if (rest[0] != '/' && !rest.starts_with("\r\n")) line_ends += rest[0];
         }
-        if (!line_ends.empty()) layout_(out_.code.size(), line_ends);
-        out_.code += ' ';
+        out_.comments_matter |= at == text_.size();
+        if (!line_ends.empty()) layout_(written_, line_ends);
+        return std::min(at + 1, text_.size());
     }
 
     bool cxx_;
-    std::string spliced_;
     std::vector<Splice> splices_;
-    std::string_view text_;
+    std::string_view text_;  ///< all of a std::string, so a NUL follows it
     size_t at_ = 0;
     size_t kept_ = 0;  ///< all before this is in `out_.code`, or dropped
+    size_t written_ = 0;
     size_t next_splice_ = 0;
     bool in_directive_ = false;
     bool in_header_name_ = false;
@@ -232,7 +239,7 @@ size_t literal_size(std::string_view text) {
     return size;
 }
 
-Lexed lex(std::string_view text, bool cxx) {
+Lexed lex(const std::string& text, bool cxx) {
     return Lexer(text, cxx).run();
 }
 

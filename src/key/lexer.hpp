@@ -26,7 +26,7 @@ struct Directive {
 };
 
 /// Linear. Throws Uncacheable where the reading depends on which branch is taken.
-Lexed lex(std::string_view text, bool cxx);
+Lexed lex(const std::string& text, bool cxx);
 Directive directive_at(std::string_view code, size_t offset);
 
 /// Empty if the text has none. Not every compiler translates them.

@@ -8,6 +8,7 @@
 #include "key/macros.hpp"
 #include "key/reason.hpp"
 #include "key/source.hpp"
+#include "os/memory.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -51,7 +52,7 @@ private:
         int depth;
     };
 
-    const Source& add_source(std::string_view text) {
+    const Source& add_source(const std::string& text) {
         return sources_.emplace_back(text, options_.cxx);
     }
 
@@ -62,7 +63,7 @@ private:
         }
     }
 
-    void add_root(std::string_view text, std::string folder) {
+    void add_root(const std::string& text, std::string folder) {
         count(text.size());
         // Drivers end a source, or each of its pieces, at a NUL, or read on.
         if (const size_t nul = text.find('\0');
@@ -203,7 +204,7 @@ private:
     void read(const std::string& name, const std::string& path, const os::Status& status) {
         count(status.size);
         // Room for one byte more shows a file that grows, or that does not tell its size.
-        std::string text(status.size + 1, '\0');
+        std::string text = os::string_to_fill(status.size + 1);
         if (os::File::open(path).value().read(0, text).size() != status.size) {
             throw Uncacheable(Reason::unreadable_header, path + " changed while it was read");
         }

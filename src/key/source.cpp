@@ -24,7 +24,7 @@ std::string_view in_parentheses(std::string_view text) {
 
 }  // namespace
 
-Source::Source(std::string_view text, bool cxx) : text_(text) {
+Source::Source(const std::string& text, bool cxx) : text_(text) {
     readings_.push_back(lex(text, cxx));
     if (const auto translated = translate_trigraphs(text))
         readings_.push_back(lex(*translated, cxx));

@@ -14,7 +14,7 @@ namespace clcache {
 class Source {
 public:
     /// `text` must outlive it. Throws Uncacheable.
-    Source(std::string_view text, bool cxx);
+    Source(const std::string& text, bool cxx);
     Source(const Source&) = delete;
     Source& operator=(const Source&) = delete;
     ~Source() = default;

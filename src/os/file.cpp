@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "os/error.hpp"
+#include "os/memory.hpp"
 #include "util/archive.hpp"
 #include "util/digest.hpp"
 #include "util/text.hpp"
@@ -130,7 +131,7 @@ std::string_view File::read(uint64_t offset, std::string& buffer) const {
 std::string File::read_all(uint64_t limit) const {
     const uint64_t size = status().size;
     if (size > limit) throw std::length_error("the file is too large");
-    std::string bytes(size, '\0');
+    std::string bytes = string_to_fill(size);
     bytes.resize(read(0, bytes).size());
     return bytes;
 }

@@ -16,4 +16,11 @@ void reserve_to_fill(std::string& text, size_t size) {
         madvise(start, size / page * page, MADV_POPULATE_WRITE);
 }
 
+std::string string_to_fill(size_t size) {
+    std::string text;
+    reserve_to_fill(text, size);
+    text.resize(size);
+    return text;
+}
+
 }  // namespace clcache::os

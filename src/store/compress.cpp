@@ -29,9 +29,7 @@ uint64_t unpacked_size(std::string_view packed) {
 
 std::string decompress(std::string_view packed) {
     const uint64_t size = unpacked_size(packed);
-    std::string bytes;
-    os::reserve_to_fill(bytes, size);
-    bytes.resize(size);
+    std::string bytes = os::string_to_fill(size);
     if (ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size) {
         throw Damaged("a section does not decompress");
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "key/lexer.hpp"
 #include "key/reason.hpp"
 #include "scratch.hpp"
 
@@ -45,6 +46,13 @@ TEST_CASE("the text of comments does not count, and lines do") {
     CHECK_FALSE(alike("'\"' \"// 1\"", "'\"' \"// 2\""));
     CHECK_FALSE(alike("#warning /* 1 */", "#warning /* 2 */"));
     CHECK_FALSE(alike("/* a */", "/* /* */"));  // the second draws a warning
+}
+
+TEST_CASE("the lexer reads on past a NUL, which a header may hold") {
+    using namespace std::string_literals;
+    const Lexed lexed = lex("a\0/* \0\n*/b\\\n\0// \0 c\n#d\0"s, false);
+    CHECK(lexed.code == "a\0 b\0 \n#d\0"s);
+    CHECK(lexed.directives == std::vector<size_t>{8});
 }
 
 TEST_CASE("comments count where columns can be seen") {
