@@ -3,7 +3,7 @@
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
-  os/channel.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
+  os/channel.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp os/threads.cpp
   config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
   cl/api.cpp
   driver/device.cpp driver/pocl.cpp driver/pocl_kernel.cpp driver/traits.cpp

@@ -1,6 +1,7 @@
 // clcache-courier: answers the calls of remote/protocol.hpp for the one process that started it.
 #include <csignal>
 #include <cstdio>
+#include <thread>
 
 #include "courier/parcel.hpp"
 #include "courier/server.hpp"

@@ -1,9 +1,11 @@
 #include "driver/device.hpp"
 
+#include <deque>
 #include <map>
 #include <set>
 
 #include "os/module.hpp"
+#include "os/threads.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -60,19 +62,30 @@ std::vector<os::Module> driver_modules(cl_device_id device, const Traits& traits
     return found;
 }
 
-std::string hash_contents(const std::map<os::FileId, fs::path>& files) {
-    std::set<Checksum> sums;  // sorted, as names and inodes differ between equal machines
-    std::string buffer(size_t{256} << 10, '\0');
-    for (const auto& item : files) {
-        const os::File file = os::File::open(item.second).value();
+/// Hundreds of megabytes, at each start with an empty cache, so all processors read them.
+std::string hash_contents(const std::map<os::FileId, fs::path>& paths) {
+    constexpr uint64_t piece_size = uint64_t{256} << 10;
+    struct Piece {
+        const os::File* file;
+        uint64_t offset;
+        Checksum* sum;
+    };
+    std::deque<os::File> files;
+    std::deque<std::vector<Checksum>> sums;
+    std::vector<Piece> pieces;
+    for (const auto& item : paths) {
+        const os::File& file = files.emplace_back(os::File::open(item.second).value());
         uint64_t offset = 0;
-        sums.insert(checksum([&] {
-            const std::string_view piece = file.read(offset, buffer);
-            offset += piece.size();
-            return piece;
-        }));
+        for (Checksum& sum : sums.emplace_back(file.status().size / piece_size + 1))
+            pieces.push_back({&file, std::exchange(offset, offset + piece_size), &sum});
     }
-    return encode(std::vector(sums.begin(), sums.end()));
+    os::in_parallel(pieces.size(), 16, [&](size_t i) {
+        std::string buffer(piece_size, '\0');
+        *pieces[i].sum = checksum(pieces[i].file->read(pieces[i].offset, buffer));
+    });
+    std::set<Checksum> wholes;  // sorted, as names and inodes differ between equal machines
+    for (const std::vector<Checksum>& of_file : sums) wholes.insert(checksum(encode(of_file)));
+    return encode(std::vector(wholes.begin(), wholes.end()));
 }
 
 std::string identify_code(const std::vector<os::Module>& modules, const Traits& traits,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "os/process.hpp"
+#include "os/threads.hpp"
 
 namespace clcache::driver::pocl {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "os/threads.hpp"
 #include "util/text.hpp"
 
 namespace clcache {

@@ -1,5 +1,6 @@
 #include "engine/lookup.hpp"
 
+#include <thread>
 #include "util/text.hpp"
 
 namespace clcache::engine {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "os/process.hpp"
+#include "os/threads.hpp"
 
 namespace clcache::engine {
 namespace {

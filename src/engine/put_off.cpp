@@ -2,6 +2,7 @@
 
 #include "os/installation.hpp"
 #include "os/module.hpp"
+#include "os/threads.hpp"
 #include "store/lease.hpp"
 #include "util/text.hpp"
 

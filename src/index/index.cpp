@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "os/threads.hpp"
 #include "util/archive.hpp"
 
 namespace clcache {
@@ -137,15 +138,19 @@ void write_index(const Database& database, const Files& files,
 }
 
 void read_entries(const Folder& folder, Files& files) {
-    for (auto& [key, file] : files) {
-        if (file.row || file.stamp.empty()) continue;
+    std::vector<Files::value_type*> unread;
+    for (auto& item : files) {
+        if (!item.second.row && !item.second.stamp.empty()) unread.push_back(&item);
+    }
+    os::in_parallel(unread.size(), 256, [&](size_t i) {
+        auto& [key, file] = *unread[i];
         try {
             if (const auto bytes = folder.read(folder.path(key, Item::entry))) {
                 file.row = row_of(Entry::from_bytes(*bytes, key));
             }
         } catch (const std::exception&) {  // `clcache verify` tells of these
         }
-    }
+    });
 }
 
 void consult_index(const Store& store, Files& files) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/engine.hpp"
+#include "os/threads.hpp"
 
 namespace clcache::layer {
 namespace {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "engine/engine.hpp"
+#include "os/threads.hpp"
 
 namespace {
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -147,13 +146,6 @@ void lower_priority() {
 
 void limit_lifetime(std::chrono::seconds lifetime) {
     alarm(static_cast<unsigned>(lifetime.count()));
-}
-
-unsigned processor_count() {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
-               ? static_cast<unsigned>(CPU_COUNT(&allowed))
-               : 1;
 }
 
 Silence::Silence()

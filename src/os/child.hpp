@@ -27,7 +27,6 @@ Exit run_child(const std::vector<std::string>& command, const Environment& envir
 void lower_priority();
 /// Has this process ended by a signal after that long.
 void limit_lifetime(std::chrono::seconds lifetime);
-unsigned processor_count();
 
 /// While it lives, what this process writes to its standard streams goes nowhere.
 class Silence {

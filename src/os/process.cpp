@@ -1,7 +1,6 @@
 #include "os/process.hpp"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/auxv.h>
@@ -13,30 +12,15 @@
 #include <cpuid.h>
 #endif
 
-#include <condition_variable>
 #include <csignal>
 
 #include "os/error.hpp"
+#include "os/threads.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
 namespace clcache::os {
 namespace {
-
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
 
 /// Files under /proc and /sys do not tell their size.
 std::string read_start(const fs::path& path) {
@@ -155,32 +139,6 @@ std::string cpu_features() {
     return encode(getauxval(AT_HWCAP), getauxval(AT_HWCAP2),
                   read_start("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"));
 #endif
-}
-
-std::jthread quiet_thread(std::function<void(const std::stop_token&)> body) {
-    const SignalsBlocked inherited;
-    return std::jthread(std::move(body));
-}
-
-std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step) {
-    return quiet_thread([interval, step = std::move(step)](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any sleep;
-        while (!sleep.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
-            try {
-                step(stop);
-            } catch (const std::exception&) {  // the next one may go better
-            }
-        }
-    });
-}
-
-std::unique_lock<std::mutex> lock_tables() {
-    static std::mutex mutex;
-    [[maybe_unused]] static const int registered =
-        pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-    return std::unique_lock(mutex);
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {

@@ -1,10 +1,7 @@
 // This process, as a guest in someone else's application.
 #pragma once
 
-#include <functional>
-#include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "os/channel.hpp"
@@ -44,16 +41,6 @@ bool adopts_orphans();
 bool is_in_passing_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
-
-/// A thread to which none of the application's signals is delivered.
-std::jthread quiet_thread(std::function<void(const std::stop_token&)> body);
-
-/// A quiet thread that calls `step` after each `interval`, whatever that throws.
-std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);
-
-/// The lock for short updates of process-wide tables. It stays usable in a forked child.
-/// Never call the driver or the application while holding it.
-std::unique_lock<std::mutex> lock_tables();
 
 /// Starts a program that shares no descriptor, session or signal with this process, and that
 /// leaves it neither a child to reap nor a SIGCHLD. A `channel` becomes its standard input.

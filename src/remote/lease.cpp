@@ -1,5 +1,6 @@
 #include "remote/lease.hpp"
 
+#include "os/threads.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::remote {

@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include <thread>
 #include "key/request.hpp"
 #include "remote/line.hpp"
 

@@ -1,6 +1,7 @@
 #include "remote/line.hpp"
 
 #include "os/installation.hpp"
+#include "os/threads.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::remote {

@@ -1,6 +1,7 @@
 // Entries by key in the store that CLCACHE_REMOTE names.
 #pragma once
 
+#include <mutex>
 #include "remote/lease.hpp"
 #include "store/store.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <zstd.h>
 
+#include <atomic>
+
 #include "os/memory.hpp"
 #include "util/archive.hpp"
 
@@ -30,9 +32,15 @@ uint64_t unpacked_size(std::string_view packed) {
 std::string decompress(std::string_view packed) {
     const uint64_t size = unpacked_size(packed);
     std::string bytes = os::string_to_fill(size);
-    if (ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size) {
-        throw Damaged("a section does not decompress");
-    }
+    // Making a context asks CPUID, which traps in a virtual machine, so one is kept.
+    static std::atomic<ZSTD_DCtx*> spare;
+    ZSTD_DCtx* context = spare.exchange(nullptr);
+    if (context == nullptr) context = ZSTD_createDCtx();
+    if (context == nullptr) throw std::bad_alloc();
+    const size_t made =
+        ZSTD_decompressDCtx(context, bytes.data(), size, packed.data(), packed.size());
+    ZSTD_freeDCtx(spare.exchange(context));
+    if (made != size) throw Damaged("a section does not decompress");
     return bytes;
 }
 

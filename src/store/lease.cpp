@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "os/process.hpp"
+#include "os/threads.hpp"
 #include "util/text.hpp"
 
 namespace clcache {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "os/threads.hpp"
 #include "store/frame.hpp"
 #include "store/journal.hpp"
 #include "store/lease.hpp"
@@ -134,7 +135,8 @@ double appraise(const Folder& folder, const Group& group, WallClock::time_point 
 
 uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted) {
     const auto now = WallClock::now();
-    for (Group& group : groups) group.worth = appraise(folder, group, now);
+    os::in_parallel(groups.size(), 256,
+                    [&](size_t i) { groups[i].worth = appraise(folder, groups[i], now); });
     std::sort(groups.begin(), groups.end(),
               [](const Group& a, const Group& b) { return a.worth < b.worth; });
     uint64_t freed = 0;

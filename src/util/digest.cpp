@@ -34,15 +34,6 @@ Checksum checksum(std::string_view bytes) {
     return canonical(XXH3_128bits(bytes.data(), bytes.size()));
 }
 
-Checksum checksum(const std::function<std::string_view()>& next) {
-    XXH3_state_t state{};
-    XXH3_128bits_reset(&state);
-    for (auto piece = next(); !piece.empty(); piece = next()) {
-        XXH3_128bits_update(&state, piece.data(), piece.size());
-    }
-    return canonical(XXH3_128bits_digest(&state));
-}
-
 std::string hex(std::span<const uint8_t> bytes) {
     std::string text;
     text.reserve(2 * bytes.size());

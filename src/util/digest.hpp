@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,8 +15,6 @@ Digest sha256(std::string_view bytes);
 /// XXH3-128: tells accidental change at memory speed. Not proof against forgery.
 using Checksum = std::array<uint8_t, 16>;
 Checksum checksum(std::string_view bytes);
-/// The same over the pieces that `next` yields, up to the first empty one.
-Checksum checksum(const std::function<std::string_view()>& next);
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
 std::string hex(std::span<const uint8_t> bytes);

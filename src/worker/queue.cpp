@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include <thread>
 #include "os/child.hpp"
 #include "os/installation.hpp"
 #include "store/lease.hpp"

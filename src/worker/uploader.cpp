@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include <thread>
 #include "os/installation.hpp"
 #include "store/lease.hpp"
 #include "store/uploads.hpp"

@@ -4,6 +4,7 @@
 
 #include "commands/commands.hpp"
 #include "os/child.hpp"
+#include "os/threads.hpp"
 #include "store/bundle.hpp"
 #include "support/devices.hpp"
 #include "support/select.hpp"

@@ -6,6 +6,7 @@
 
 #include "config/settings.hpp"
 #include "os/child.hpp"
+#include "os/threads.hpp"
 #include "support/filter.hpp"
 #include "support/misuse.hpp"
 #include "support/usage.hpp"

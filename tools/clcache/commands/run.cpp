@@ -3,6 +3,7 @@
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "os/installation.hpp"
+#include "os/threads.hpp"
 #include "support/attach.hpp"
 #include "support/output.hpp"
 #include "support/report.hpp"

@@ -3,6 +3,7 @@
 
 #include "commands/commands.hpp"
 #include "os/child.hpp"
+#include "os/threads.hpp"
 #include "remote/remote.hpp"
 #include "support/select.hpp"
 #include "util/text.hpp"
