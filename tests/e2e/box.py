@@ -153,6 +153,10 @@ class Box:
     def workers(self):
         return workers_of(self.root)
 
+    def outwait_workers(self):
+        """One may hold its lease for a moment after others have done its jobs."""
+        wait_until(lambda: not self.workers())
+
     def kill_workers(self):
         kill_workers_of(self.root)
 

@@ -227,6 +227,7 @@ def test_sources_travel_and_are_written_only_when_asked(box):
     box.cli("purge", "--all")
     box.expect(1, 1, env={"CLCACHE_RECORD": 0})
     box.cli("import", "out.bundle", env={"CLCACHE_RECORD": 0})
+    box.outwait_workers()
     assert not any(b"trade_secret" in readable(path) for path in box.files())
     assert "warning" in box.run("log", "build=k.cl").out
 

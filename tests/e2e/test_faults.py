@@ -33,6 +33,7 @@ def fill(box):
     box.write("b.cl", kernel(2))
     box.run(*BOTH)
     assert len(box.json("ls")) == 2
+    box.outwait_workers()
 
 
 def faults(box, names, **more):

@@ -19,7 +19,7 @@ def test_a_build_serves_an_empty_cache_unasked(fleet, way):
     second.expect(1, 0, way=way)
     assert second.counters() == {"hits": 1} and second.json("stats")["hits"] == 1
     second.expect(2, 1, "shell=sed -i s/1/2/ k.cl", way=way)
-    wait_until(lambda: not first.workers())
+    first.outwait_workers()
 
 
 @over("redis")

@@ -38,7 +38,7 @@ def test_a_server_that_is_down_is_tried_again(fleet):
     assert "127.0.0.1" in node.cli("push", status=1).err
     fleet.server.start()
     wait_until(lambda: len(fleet.entries()) == 6)
-    wait_until(lambda: not node.workers())
+    node.outwait_workers()
 
 
 @over(*NETWORKED)
