@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <thread>
+
 #include "util/text.hpp"
 
 namespace clcache::courier {

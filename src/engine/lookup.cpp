@@ -1,6 +1,7 @@
 #include "engine/lookup.hpp"
 
 #include <thread>
+
 #include "util/text.hpp"
 
 namespace clcache::engine {

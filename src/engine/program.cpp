@@ -1,6 +1,7 @@
 #include "engine/program.hpp"
 
 #include <unordered_map>
+
 #include "os/threads.hpp"
 
 namespace clcache::engine {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include <memory>
-
 #include <thread>
+
 #include "key/request.hpp"
 #include "remote/line.hpp"
 

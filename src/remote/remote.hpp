@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+
 #include "remote/lease.hpp"
 #include "store/store.hpp"
 

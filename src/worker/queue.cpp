@@ -1,8 +1,8 @@
 #include "worker/queue.hpp"
 
 #include <csignal>
-
 #include <thread>
+
 #include "os/child.hpp"
 #include "os/installation.hpp"
 #include "store/lease.hpp"

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <random>
-
 #include <thread>
+
 #include "os/installation.hpp"
 #include "store/lease.hpp"
 #include "store/uploads.hpp"
