@@ -1,7 +1,9 @@
 #include "remote/catalogue.hpp"
 
 #include <map>
+#include <random>
 #include <set>
+#include <thread>
 
 #include "util/archive.hpp"
 
@@ -9,6 +11,8 @@ namespace clcache::remote::catalogue {
 namespace {
 
 constexpr size_t max_keys_in_a_list = 16384;  // past that the oldest go, as their entries have
+constexpr Micros shortest_pause = 30ms;
+constexpr int max_rounds = 16;
 
 std::string list_name(char digit) {
     return std::string("catalogue-") + digit;
@@ -24,6 +28,17 @@ std::vector<Key> read_list(Line& line, char digit) {
     return {};
 }
 
+/// Returns whether any key was missing.
+bool extend_list(Line& line, char digit, const std::set<Key>& wanted) {
+    std::vector<Key> list = read_list(line, digit);
+    if (std::erase_if(list, [&](const Key& key) { return wanted.contains(key); }) == wanted.size())
+        return false;
+    list.insert(list.end(), wanted.begin(), wanted.end());
+    if (list.size() > max_keys_in_a_list) list.erase(list.begin(), list.end() - max_keys_in_a_list);
+    line.call({Verb::put, list_name(digit), encode(list)});
+    return true;
+}
+
 }  // namespace
 
 std::vector<Key> read(Line& line) {
@@ -35,17 +50,28 @@ std::vector<Key> read(Line& line) {
 }
 
 void add(Line& line, const std::vector<Key>& keys) {
-    std::map<char, std::set<Key>> by_digit;
-    for (const Key& key : keys) by_digit[hex(key)[0]].insert(key);
-    for (auto& [digit, fresh] : by_digit) {
-        std::vector<Key> list = read_list(line, digit);
-        for (const Key& key : list) fresh.erase(key);
-        if (fresh.empty()) continue;
-        list.insert(list.end(), fresh.begin(), fresh.end());
-        if (list.size() > max_keys_in_a_list)
-            list.erase(list.begin(), list.end() - max_keys_in_a_list);
-        line.call({Verb::put, list_name(digit), encode(list)});
+    std::map<char, std::set<Key>> unsure;
+    for (const Key& key : keys) {
+        std::set<Key>& wanted = unsure[hex(key)[0]];
+        if (wanted.size() < max_keys_in_a_list) wanted.insert(key);
     }
+    for (int round = 0; round < max_rounds; ++round) {
+        Micros slowest{};
+        std::erase_if(unsure, [&](const auto& item) {
+            const Stopwatch watch;
+            const bool whole = !extend_list(line, item.first, item.second);
+            slowest = std::max(slowest, watch.elapsed());
+            return whole;
+        });
+        if (unsure.empty()) return;
+        // Others take about as long from read to write. The spread keeps rivals from meeting again.
+        const Micros least = shortest_pause + 3 * slowest;
+        const Micros pause =
+            std::min(least + Micros(std::random_device()()) % least, line.time_left());
+        std::this_thread::sleep_for(pause);
+        line.waited(pause);
+    }
+    throw Failure(Status::rejected, "the server does not keep the lists of what it holds");
 }
 
 }  // namespace clcache::remote::catalogue

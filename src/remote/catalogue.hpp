@@ -1,6 +1,8 @@
 // Which entries a remote holds. A server with only GET and PUT cannot say, so there those who
-// upload keep lists, one for each first digit of a key. Two who write one list at the same moment
-// can lose a key from it: that entry still hits, and `push` lists it again.
+// upload keep lists, one for each first digit of a key.
+//
+// Nothing there is atomic, so of two who change one list together the later undoes the earlier.
+// Each therefore looks again once any such write must have landed, and repeats its own if need be.
 #pragma once
 
 #include "key/request.hpp"

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "os/installation.hpp"
+#include "os/threads.hpp"
 #include "store/lease.hpp"
 #include "store/uploads.hpp"
 #include "util/archive.hpp"
@@ -21,6 +22,7 @@ constexpr Micros prompt_upload = 150ms;
 constexpr Micros linger = 1s;  // the next build is likely to follow, and can use the connection
 constexpr Micros worker_grace = 60s;  // at its priority, a busy machine may not let it run
 constexpr Micros longest_retry_pause = 320s;
+constexpr Micros noting_interval = 500ms;  // a lease that is handed over needs renewing
 constexpr size_t max_leases = 32;
 
 class Uploader {
@@ -34,7 +36,7 @@ public:
     std::string lease_name() const { return uploads::uploader_lease(folder_, remote_.id()); }
     /// Between passes, which take longer the more there is to look at.
     Micros pause() const { return 20ms + owed_.size() * 200us; }
-    /// Why an entry will never be sent, if there is one.
+    /// Why an entry will never be sent or listed, if there is one.
     const std::string& left_out() const { return left_out_; }
 
     bool has_new_requests() const {
@@ -51,7 +53,7 @@ public:
         std::optional<remote::Failure> failure;
         int failures_in_a_row = 0;
         for (const Key& key : keys_in_turn()) {
-            if (noted_.elapsed() > 500ms) note_requests();  // their leases need renewing
+            if (noted_.elapsed() > noting_interval) note_requests();
             try {
                 active |= settle(key);
                 failures_in_a_row = 0;
@@ -60,7 +62,8 @@ public:
                 if (++failures_in_a_row == 2) break;
             }
         }
-        if (!unannounced_.empty()) remote_.announce(std::exchange(unannounced_, {}));
+        announce();  // first, so that if we are killed the next uploader does it
+        remove_settled();
         if (failure) throw remote::Failure(*failure);
         if (active || Lease::holder(folder_, jobs::worker_lease(folder_)) == Lease::Holder::alive)
             worker_seen_ = {};
@@ -78,15 +81,18 @@ private:
         std::optional<std::string> sent;  ///< the version of the entry
     };
 
-    /// Returns whether any is new.
-    bool note_requests() {
+    /// Returns whether any is new. What is owed for the key `in_hand` stays as it is.
+    bool note_requests(const std::optional<Key>& in_hand = {}) {
         noted_ = {};
         const auto requests = uploads::list(folder_, remote_.id());
-        std::erase_if(owed_, [&](const auto& item) { return !requests.contains(item.first); });
+        std::erase_if(owed_, [&](const auto& item) {
+            return item.first != in_hand && !requests.contains(item.first);
+        });
         auto leases = static_cast<size_t>(std::count_if(
             owed_.begin(), owed_.end(), [](const auto& item) { return bool(item.second.lease); }));
         bool any = false;
         for (const auto& [key, paths] : requests) {
+            if (key == in_hand) continue;
             Owed& owed = owed_[key];
             for (const fs::path& path : paths) {
                 if (!owed.requests.insert(path).second) continue;
@@ -135,9 +141,34 @@ private:
             if (owed.lease) hurry_if_wanted(key, owed);
             return false;
         }
-        for (const fs::path& path : owed.requests) os::remove(path);
-        owed_.erase(found);
+        settled_[key] = owed.requests;
+        owed = {.requests = owed.requests};
         return true;
+    }
+
+    void announce() {
+        try {
+            remote_.announce(std::exchange(unannounced_, {}));
+        } catch (const remote::Failure& failure) {
+            if (failure.status == remote::Status::failed) throw;  // another try may go better
+            leave_out(fmt::format("`clcache pull` will miss some uploads: {}", failure.what()));
+        }
+    }
+
+    void remove_settled() {
+        for (const auto& [key, paths] : std::exchange(settled_, {})) {
+            std::set<fs::path>& left = owed_[key].requests;
+            for (const fs::path& path : paths) {
+                os::remove(path);
+                left.erase(path);
+            }
+            if (left.empty()) owed_.erase(key);
+        }
+    }
+
+    void leave_out(std::string why) {
+        left_out_ = std::move(why);
+        cache_.log(left_out_);
     }
 
     /// Two at once might leave the plainer version on the remote.
@@ -153,20 +184,26 @@ private:
         return turn;
     }
 
+    /// It may take longer than a lease lasts, so another thread notes the requests meanwhile.
+    bool upload(Entry entry, remote::Remote::Sending how) {
+        const std::jthread noting =
+            os::repeat(noting_interval,
+                       [this, key = entry.key](const std::stop_token&) { note_requests(key); });
+        return remote_.upload(std::move(entry), how);
+    }
+
     void send(const Key& key, Owed& owed) {
         const std::string version = version_of(key);
         if (std::optional<Entry> entry = cache_.store.load(key)) {
             const bool provisional =
                 entry->description.shapes.empty() && os::is_running(owed.builder);
             try {
-                if (remote_.upload(std::move(*entry), {provisional, owed.replace})) {
-                    unannounced_.push_back(key);
+                if (upload(std::move(*entry), {provisional, owed.replace}))
                     cache_.log(fmt::format("uploaded {:.12}", hex(key)));
-                }
+                unannounced_.push_back(key);
             } catch (const remote::Failure& failure) {
                 if (failure.status != remote::Status::too_large) throw;
-                left_out_ = fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what());
-                cache_.log(left_out_);
+                leave_out(fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what()));
             }
             owed.replace = false;
             owed.lease.reset();
@@ -192,6 +229,7 @@ private:
     Stopwatch noted_;
     Stopwatch worker_seen_;
     std::vector<Key> unannounced_;
+    std::map<Key, std::set<fs::path>> settled_;  ///< requests that were met in this pass
     std::string left_out_;
     std::minstd_rand random_{static_cast<std::minstd_rand::result_type>(steady_micros())};
 };

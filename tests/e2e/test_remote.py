@@ -263,7 +263,7 @@ def test_the_summary_and_the_log_tell_of_the_remote(fleet):
     "fleet, miss",
     [
         ("redis", {"GET": 4, "SET": 2, "DEL": 2}),
-        ("http", {"GET": 3, "PUT": 2}),
+        ("http", {"GET": 4, "PUT": 2}),
         ("s3", {"GET": 2, "PUT": 1}),
     ],
     indirect=["fleet"],

@@ -1,5 +1,6 @@
 """Machines that miss together compile once, where the remote has leases."""
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -70,6 +71,23 @@ def test_the_lease_lasts_while_the_export_is_put_off_even_if_the_worker_starves(
     fleet.node().expect(1, 0)
     builder.write("done", "")
     assert process.communicate()[0] == four(1)
+
+
+@over("redis")
+def test_the_lease_lasts_while_an_earlier_entry_is_slow_to_upload(fleet):
+    network, held_up = fleet.network(), []
+
+    def note(data, send):
+        if re.search(rb"SET\r\n\$\d+\r\nclcache:[0-9a-f]{64}\r\n", data) and not held_up:
+            held_up.append(builder.write("sending", ""))
+            time.sleep(9)  # longer than a lease that nobody renews
+        send(data)
+
+    network.note = note
+    builder = fleet.node(through=network)
+    builder.write("two.cl", kernel(2))
+    builder.run("build=k.cl", "shell=until [ -e sending ]; do sleep 0.02; done", "build=two.cl")
+    fleet.node(kernel(2)).expect(2, 0)
 
 
 @on("pocl")

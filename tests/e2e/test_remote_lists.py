@@ -1,0 +1,45 @@
+"""An HTTP server cannot say what it holds, so `pull` goes by lists that the uploaders keep."""
+from box import CLCACHE, PROGRAMS, kernel, wait_until
+from fleet import over
+from network import after
+
+
+def stocked(fleet, value, count, **more):
+    """A node with that many entries of its own, none of them uploaded."""
+    node = fleet.node(kernel(value), **more)
+    node.cli("warm", "k.cl", env={"CLCACHE_REMOTE": None})
+    node.call(PROGRAMS.parent / "tools/bench/bench_fill", count - 1)
+    return node
+
+
+@over("http")
+def test_machines_that_push_together_lose_no_key(fleet):
+    network = fleet.network(after(0.02))
+    nodes = [stocked(fleet, value, 8, through=network) for value in range(4)]
+    for process in [node.start(CLCACHE, "push") for node in nodes]:
+        assert "Pushed 8 entries" in process.communicate()[0]
+    assert fleet.node().json("pull")["pulled"] == 32
+
+
+@over("http")
+def test_an_entry_is_listed_though_its_uploader_was_killed_first(fleet):
+    network, listing = fleet.network(), []
+    network.note = lambda data, send: listing.append(data) if b"catalogue" in data else send(data)
+    node = fleet.node(through=network)
+    node.expect(1, 1)
+    wait_until(lambda: listing)
+    node.kill_workers()
+    del network.note
+    node.settle()
+    assert fleet.node().json("pull")["pulled"] == 1
+
+
+@over("http")
+def test_lists_that_do_not_keep_are_told_of_and_leave_nothing_queued(fleet):
+    network = fleet.network()
+    network.note = lambda data, send: send(data.replace(b"GET /", b"GET /x", b"catalogue" in data))
+    node = fleet.node(through=network, CLCACHE_WORKER="off")
+    node.expect(1, 1)
+    assert "`clcache pull` will miss" in node.cli("warm", "--pending").err
+    assert node.counters() == {"misses": 1, "uploads": 1}
+    fleet.node().expect(1, 0)
