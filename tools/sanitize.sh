@@ -23,7 +23,8 @@ fi
 sanitizers=$kind
 [ "$kind" != address ] || sanitizers=address,undefined
 cmake -S . -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DCLCACHE_SANITIZE="$sanitizers"
-cmake --build "$build" --target clcache_cli unit_tests spy_layer controls {runner,transcript}{,_dropin,_one_call}
+cmake --build "$build" --target clcache_cli clcache_courier unit_tests spy_layer controls bench_fill \
+    {runner,transcript}{,_dropin,_one_call}
 CLCACHE_PROPERTY_CASES=100 "$build/tests/unit_tests"
 
 # The drivers are not instrumented: they leak, and their own locking is invisible. Tests that
@@ -33,4 +34,4 @@ export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:handle_segv
 skipped='intel or pocl7 or rusticl or nvidia or network or file_system or file_operation or host_with'
 skipped+=' or size_limit or underscore or (frozen and True)'
 CLCACHE_BUILD=$build /usr/bin/python3 -m pytest -n 2 -k "not ($skipped)" \
-    tests/e2e/test_{invisible,crowds,faults,limit,controls}.py
+    tests/e2e/test_{invisible,crowds,faults,limit,controls,remote_crowds,remote_lists}.py

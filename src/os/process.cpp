@@ -19,6 +19,11 @@
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
+// glibc's other name for clone. ThreadSanitizer takes a call by the usual one for a fork, and kills
+// an application that was built with it at its next thread.
+extern "C" int plain_clone(int (*body)(void*), void* stack, int flags, void* data,
+                           ...) asm("__clone");
+
 namespace clcache::os {
 namespace {
 
@@ -188,7 +193,7 @@ void spawn_detached(const std::vector<std::string>& command, const Environment& 
     {
         const SignalsBlocked no_handlers_on_that_stack;
         const pid_t child =
-            clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
+            plain_clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
         if (child < 0) launch.error = errno;
         if (child > 0) uninterrupted([&] { return waitpid(child, nullptr, __WALL); });
     }

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
-from drivers import BUILD
+from drivers import BUILD, ROOT
 
 POCL = on("pocl", "pocl7")
 
@@ -145,6 +145,21 @@ def test_the_queue_is_bounded_and_purged(box):
     box.cli("purge", "--all")
     box.settle()
     assert not box.entries()
+
+
+@on("pocl")
+@pytest.mark.parametrize("sanitizer", ["thread", "address"])
+def test_an_application_with_a_sanitizer_survives_the_workers_start(box, sanitizer):
+    flags = ("-std=c++20", f"-fsanitize={sanitizer}", "-w", "-lOpenCL")
+    box.call("g++", ROOT / "tests/programs/runner.cpp", "-o", "checked", *flags)
+    box.env.update(TSAN_OPTIONS="report_bugs=0", ASAN_OPTIONS="detect_leaks=0")  # the driver's
+    if box.call("./checked", "context", status=None).status:
+        pytest.skip("this sanitizer does not run on this kernel")
+    box.write("k.cl", kernel(1))
+    command = ("run", "--wait", "./checked", "build=k.cl", "options=-w", "build=k.cl")
+    for compiles in (2, 0):
+        result = box.cli(*command)
+        assert (result.out, result.compiles) == (2 * four(1), compiles)
 
 
 def test_pending_succeeds_with_nothing_to_do(box):
