@@ -11,15 +11,6 @@
 #include <bit>
 
 namespace clcache {
-namespace {
-
-Checksum canonical(XXH128_hash_t hash) {
-    XXH128_canonical_t bytes;
-    XXH128_canonicalFromHash(&bytes, hash);
-    return std::bit_cast<Checksum>(bytes);
-}
-
-}  // namespace
 
 Digest sha256(std::string_view bytes) {
     SHA256_CTX state;
@@ -31,7 +22,9 @@ Digest sha256(std::string_view bytes) {
 }
 
 Checksum checksum(std::string_view bytes) {
-    return canonical(XXH3_128bits(bytes.data(), bytes.size()));
+    XXH128_canonical_t sum;
+    XXH128_canonicalFromHash(&sum, XXH3_128bits(bytes.data(), bytes.size()));
+    return std::bit_cast<Checksum>(sum);
 }
 
 std::string hex(std::span<const uint8_t> bytes) {

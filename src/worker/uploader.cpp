@@ -63,7 +63,7 @@ public:
             }
         }
         announce();  // first, so that if we are killed the next uploader does it
-        remove_settled();
+        for (const fs::path& path : std::exchange(settled_, {})) os::remove(path);
         if (failure) throw remote::Failure(*failure);
         if (active || Lease::holder(folder_, jobs::worker_lease(folder_)) == Lease::Holder::alive)
             worker_seen_ = {};
@@ -93,8 +93,9 @@ private:
         bool any = false;
         for (const auto& [key, paths] : requests) {
             if (key == in_hand) continue;
-            Owed& owed = owed_[key];
             for (const fs::path& path : paths) {
+                if (settled_.contains(path)) continue;
+                Owed& owed = owed_[key];
                 if (!owed.requests.insert(path).second) continue;
                 any = true;
                 const Upload upload = uploads::get(folder_, path);
@@ -141,8 +142,8 @@ private:
             if (owed.lease) hurry_if_wanted(key, owed);
             return false;
         }
-        settled_[key] = owed.requests;
-        owed = {.requests = owed.requests};
+        settled_.merge(owed.requests);
+        owed_.erase(found);
         return true;
     }
 
@@ -152,17 +153,6 @@ private:
         } catch (const remote::Failure& failure) {
             if (failure.status == remote::Status::failed) throw;  // another try may go better
             leave_out(fmt::format("`clcache pull` will miss some uploads: {}", failure.what()));
-        }
-    }
-
-    void remove_settled() {
-        for (const auto& [key, paths] : std::exchange(settled_, {})) {
-            std::set<fs::path>& left = owed_[key].requests;
-            for (const fs::path& path : paths) {
-                os::remove(path);
-                left.erase(path);
-            }
-            if (left.empty()) owed_.erase(key);
         }
     }
 
@@ -229,7 +219,7 @@ private:
     Stopwatch noted_;
     Stopwatch worker_seen_;
     std::vector<Key> unannounced_;
-    std::map<Key, std::set<fs::path>> settled_;  ///< requests that were met in this pass
+    std::set<fs::path> settled_;  ///< requests that were met in this pass
     std::string left_out_;
     std::minstd_rand random_{static_cast<std::minstd_rand::result_type>(steady_micros())};
 };

@@ -1,7 +1,7 @@
 """A `Fleet` is machines with a cache each and one remote, perhaps behind a faulty network."""
 import pytest
 
-from box import Box, kernel, require
+from box import PROGRAMS, Box, kernel, require
 from network import Network, promptly
 from servers import SERVERS, Redis
 
@@ -43,6 +43,13 @@ class Fleet:
         node = self.node(source, **env)
         assert node.run("build=k.cl").compiles == 1
         node.settle()
+        return node
+
+    def stock(self, count, source=kernel(1), **more):
+        """Returns a node with that many entries, none of them uploaded."""
+        node = self.node(source, **more)
+        node.cli("warm", "k.cl", env={"CLCACHE_REMOTE": None})
+        node.call(PROGRAMS.parent / "tools/bench/bench_fill", count - 1)
         return node
 
     def network(self, deliver=promptly):

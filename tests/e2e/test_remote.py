@@ -162,10 +162,7 @@ def test_push_and_pull(fleet):
 
 @over(*KINDS)
 def test_pull_finds_more_than_a_page_of_entries(fleet):
-    first = fleet.node()
-    first.cli("warm", "k.cl", env={"CLCACHE_REMOTE": None})
-    first.call(PROGRAMS.parent / "tools/bench/bench_fill", 1100)
-    assert first.json("push")["pushed"] == 1101
+    assert fleet.stock(1101).json("push")["pushed"] == 1101
     assert fleet.node().json("pull")["pulled"] == 1101
 
 

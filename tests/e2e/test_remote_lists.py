@@ -1,21 +1,13 @@
 """An HTTP server cannot say what it holds, so `pull` goes by lists that the uploaders keep."""
-from box import CLCACHE, PROGRAMS, kernel, wait_until
+from box import CLCACHE, kernel, wait_until
 from fleet import over
 from network import after
-
-
-def stocked(fleet, value, count, **more):
-    """A node with that many entries of its own, none of them uploaded."""
-    node = fleet.node(kernel(value), **more)
-    node.cli("warm", "k.cl", env={"CLCACHE_REMOTE": None})
-    node.call(PROGRAMS.parent / "tools/bench/bench_fill", count - 1)
-    return node
 
 
 @over("http")
 def test_machines_that_push_together_lose_no_key(fleet):
     network = fleet.network(after(0.02))
-    nodes = [stocked(fleet, value, 8, through=network) for value in range(4)]
+    nodes = [fleet.stock(8, kernel(value), through=network) for value in range(4)]
     for process in [node.start(CLCACHE, "push") for node in nodes]:
         assert "Pushed 8 entries" in process.communicate()[0]
     assert fleet.node().json("pull")["pulled"] == 32
