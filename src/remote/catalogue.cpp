@@ -56,6 +56,7 @@ void add(Line& line, const std::vector<Key>& keys) {
         if (wanted.size() < max_keys_in_a_list) wanted.insert(key);
     }
     for (int round = 0; round < max_rounds; ++round) {
+        const Stopwatch whole_round;
         Micros slowest{};
         std::erase_if(unsure, [&](const auto& item) {
             const Stopwatch watch;
@@ -69,7 +70,7 @@ void add(Line& line, const std::vector<Key>& keys) {
         const Micros pause =
             std::min(least + Micros(std::random_device()()) % least, line.time_left());
         std::this_thread::sleep_for(pause);
-        line.waited(pause);
+        line.waited(round == 0 ? pause : whole_round.elapsed());  // a repeat is all lost time
     }
     throw Failure(Status::rejected, "the server does not keep the lists of what it holds");
 }

@@ -4,6 +4,10 @@ from fleet import over
 from network import after
 
 
+def hide_lists(data, send):
+    send(data.replace(b"GET /", b"GET /x") if b"catalogue" in data else data)
+
+
 @over("http")
 def test_machines_that_push_together_lose_no_key(fleet):
     network = fleet.network(after(0.02))
@@ -29,9 +33,19 @@ def test_an_entry_is_listed_though_its_uploader_was_killed_first(fleet):
 @over("http")
 def test_lists_that_do_not_keep_are_told_of_and_leave_nothing_queued(fleet):
     network = fleet.network()
-    network.note = lambda data, send: send(data.replace(b"GET /", b"GET /x", b"catalogue" in data))
+    network.note = hide_lists
     node = fleet.node(through=network, CLCACHE_WORKER="off")
     node.expect(1, 1)
     assert "`clcache pull` will miss" in node.cli("warm", "--pending").err
     assert node.counters() == {"misses": 1, "uploads": 1}
     fleet.node().expect(1, 0)
+
+
+@over("http")
+def test_a_batch_job_does_not_wait_out_lists_that_do_not_keep(fleet):
+    network = fleet.network()
+    node = fleet.node(through=network, CLCACHE_WORKER="off")
+    node.run(*[word for i in range(30) for word in (f"options=-DN={i}", "build=k.cl")])
+    network.note, network.deliver = hide_lists, after(0.005)
+    err = node.cli("warm", "--pending", "--spare", 1700).err  # what such a job runs at its exit
+    assert "left for later" in err and node.counters()["pending_uploads"] == 30
