@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 inline void check(cl_int status, const char* what) {
@@ -75,6 +76,17 @@ struct Machine {
         }
     }
 
+    /// PoCL may let go of a launched kernel only after clFinish has returned. Until then it counts
+    /// as a reference, and its program cannot be built again.
+    bool outwait_launches = false;
+
+    static cl_uint references(cl_kernel kernel) {
+        cl_uint count = 0;
+        check(clGetKernelInfo(kernel, CL_KERNEL_REFERENCE_COUNT, sizeof count, &count, nullptr),
+              "clGetKernelInfo");
+        return count;
+    }
+
     /// Launches a kernel whose first argument is a buffer of ints, and shows the first four.
     std::string launch(cl_kernel kernel, size_t device = 0, size_t group = 4) const {
         std::vector<int> numbers(1024);
@@ -88,6 +100,7 @@ struct Machine {
         check(status, "clCreateBuffer");
         check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
         set_other_arguments(kernel);
+        const cl_uint own = outwait_launches ? references(kernel) : 0;
         check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items,
                                      group == 0 ? nullptr : &group, 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
@@ -95,6 +108,7 @@ struct Machine {
                                   nullptr),
               "clEnqueueReadBuffer");
         clFinish(queue);
+        while (outwait_launches && references(kernel) > own) std::this_thread::yield();
         clReleaseMemObject(buffer);
         clReleaseCommandQueue(queue);
         std::string shown = std::to_string(numbers[0]);

@@ -327,6 +327,10 @@ int main(int count, char** words) {
         {"subsets", subsets},
         {"work_groups", work_groups},
     };
+    std::array<char, 256> platform{};
+    clGetPlatformInfo(the_machine.platform, CL_PLATFORM_NAME, platform.size(), platform.data(),
+                      nullptr);
+    the_machine.outwait_launches = std::string(platform.data()) == "Portable Computing Language";
     if (arguments.back() == "sub-devices") use_sub_devices(the_machine);
     scenarios.at(arguments.at(0))();
 }
