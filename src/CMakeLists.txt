@@ -3,13 +3,15 @@
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
-  os/channel.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp os/threads.cpp
+  os/channel.cpp os/descriptor.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
+  os/threads.cpp os/users.cpp
   config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
   cl/api.cpp
-  driver/device.cpp driver/pocl.cpp driver/pocl_kernel.cpp driver/traits.cpp
+  driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
+  driver/rusticl.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
   store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
-  store/load_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/uploads.cpp
+  store/crash_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/uploads.cpp
   remote/catalogue.cpp remote/lease.cpp remote/line.cpp remote/remote.cpp
   engine/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
@@ -29,7 +31,7 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp cl/loader.cpp driver/nvidia.cpp store/bundle.cpp index/index.cpp
+  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp
   worker/job.cpp worker/queue.cpp worker/stage.cpp worker/uploader.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 

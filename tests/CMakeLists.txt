@@ -8,9 +8,13 @@ add_link_options(${clcache_own_runtime})
 
 add_library(spy_layer MODULE programs/spy_layer.cpp)
 add_library(file_faults MODULE programs/file_faults.cpp)
+add_library(no_gpu MODULE programs/no_gpu.c)
+target_compile_definitions(no_gpu PRIVATE _GNU_SOURCE)
 
 add_link_options(${clcache_sanitize})
 add_executable(opener programs/opener.c)
+add_executable(loaders programs/loaders.c)
+target_compile_definitions(loaders PRIVATE _GNU_SOURCE)
 add_executable(controls programs/controls.cpp)
 target_compile_definitions(controls PRIVATE clCreateProgramWithSource=clcacheCreateProgramWithSource)
 target_link_libraries(controls PRIVATE clcache::clcache)

@@ -20,10 +20,14 @@ class Driver:
     variables: Dict[str, str] = field(default_factory=dict)
     # For C++ programs that would load the system's older libstdc++ before the driver.
     preload: str = ""
+    # The /usr of another Debian release, which the driver needs in place of the system's.
+    usr: Optional[Path] = None
+    # Without their GPUs, drivers compile, link, load and answer queries, but run no kernel.
+    runs_kernels: bool = True
 
     @property
     def has_cache(self) -> bool:
-        return self.name not in ("intel", "oclgrind")
+        return self.name not in ("intel", "oclgrind", "amd", "intel-gpu")
 
     def environment(self, vendors: Path) -> Dict[str, str]:
         """A folder with one .icd file selects the driver in every loader."""
@@ -31,9 +35,24 @@ class Driver:
         (vendors / "driver.icd").write_text(f"{self.library}\n")
         return {"OCL_ICD_VENDORS": f"{vendors}/", **self.variables}
 
+    def wrapper(self) -> List[str]:
+        """The words that run a command where the driver can be loaded."""
+        if not self.usr:
+            return []
+        unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
+        return [*unshare, "sh", "-c", 'mount --bind "$0" /usr && exec "$@"', str(self.usr)]
+
 
 def first(pattern: object) -> Optional[str]:
     return min(glob.glob(str(pattern)), default=None)
+
+
+def from_debian13(name: str, root: str, library: str, runs_kernels: bool = True) -> Driver:
+    present = (DEPS / root / "complete").exists()
+    variables = {"RUSTICL_ENABLE": "llvmpipe"} if name.startswith("rusticl") else {}
+    return Driver(
+        name, library if present else None, variables, "", DEPS / root / "usr", runs_kernels
+    )
 
 
 DRIVERS = {
@@ -54,10 +73,20 @@ DRIVERS = {
             "rusticl", first("/usr/lib/*/libRusticlOpenCL.so.1"), {"RUSTICL_ENABLE": "llvmpipe"}
         ),
         Driver("oclgrind", first("/usr/lib/oclgrind/liboclgrind-rt-icd.so")),
+        from_debian13("rusticl25", "debian13", "libRusticlOpenCL.so.1"),
+        from_debian13("pocl6", "debian13", "libpocl.so.2"),
+        from_debian13("amd", "debian13-rocm", "libamdocl64.so", runs_kernels=False),
+        Driver(
+            "intel-gpu",
+            first("/usr/lib/*/intel-opencl/libigdrcl.so"),
+            {"LD_PRELOAD": str(BUILD / "tests/libno_gpu.so")},
+            runs_kernels=False,
+        ),
         Driver("nvidia", "libnvidia-opencl.so.1" if os.path.exists("/dev/nvidiactl") else None),
     ]
 }
 
+NEWEST_LOADER = first(DEPS / "ocl-icd/lib/libOpenCL.so.1")
 NVIDIA_LOADER = first(DEPS / "nvidia-loader/targets/*/lib/libOpenCL.so.1") or first(
     "/usr/local/cuda/lib64/libOpenCL.so.1"
 )

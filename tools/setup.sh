@@ -2,13 +2,17 @@
 # Installs what is missing, on Debian or Ubuntu. Usage: tools/setup.sh GROUP...
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
-#   test     drivers, applications and checkers; from conda-forge, into .deps/, if a client is there
+#   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
+#   drivers  AMD's driver, Mesa 25 and PoCL 6, from Debian 13, into .deps/
+#   releases the last release of each format version, built from git into .deps/
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=()
 conda=false
+debian13=false
+releases=()
 for group in "$@"; do
     case $group in
     build)
@@ -25,9 +29,14 @@ for group in "$@"; do
         packages+=(doctest-dev clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest
             python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
-            zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
+            intel-opencl-icd acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
+    drivers)
+        packages+=(mmdebstrap debian-archive-keyring)
+        debian13=true
+        ;;
+    releases) releases=(5f77b41) ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
     *) echo "setup.sh: no group called $group" >&2 && exit 2 ;;
     esac
@@ -51,6 +60,41 @@ if [ ${#missing[@]} -gt 0 ]; then
     done
 fi
 
+for commit in "${releases[@]}"; do
+    folder=$PWD/.deps/releases/$commit
+    [ ! -e "$folder/complete" ] || continue
+    if ! git cat-file -e "$commit" 2>/dev/null; then
+        echo "The release $commit is not in this checkout's history: its tests will be skipped."
+        continue
+    fi
+    echo "Building the release $commit"
+    rm -rf "$folder"
+    mkdir -p "$folder/source"
+    git archive "$commit" | tar -x -C "$folder/source"
+    # Unoptimised, because that builds fastest.
+    cmake -S "$folder/source" -B "$folder" -G Ninja -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None >/dev/null
+    cmake --build "$folder" --target clcache_cli >/dev/null
+    touch "$folder/complete"
+done
+
+if $debian13; then
+    # Only /usr is kept. The tests mount it over the system's, in a namespace of their own.
+    extract() {
+        local root=$PWD/.deps/$1 mode=root
+        [ ! -e "$root/complete" ] || return 0
+        echo "Extracting from Debian 13: $2"
+        [ "$(id -u)" = 0 ] || mode=chrootless
+        rm -rf "$root"
+        mkdir -p "$root"
+        mmdebstrap --quiet --mode=$mode --variant=extract --include="$2,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
+            trixie "$root"
+        rm -rf "${root:?}"/{dev,etc,tmp,var}
+        touch "$root/complete"
+    }
+    extract debian13 mesa-opencl-icd,pocl-opencl-icd
+    extract debian13-rocm rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
+fi
+
 if $conda; then
     client=$(command -v micromamba mamba conda | head -n 1) || true
     if [ -z "$client" ]; then
@@ -69,5 +113,6 @@ if $conda; then
     fetch intel intel-opencl-rt
     fetch pocl7 'pocl-cpu>=7'
     fetch nvidia-loader --no-deps cuda-opencl
+    fetch ocl-icd --no-deps ocl-icd
     fetch minio minio-server
 fi

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tools/setup.sh build test bench
+tools/setup.sh build test drivers releases bench
 cmake -S . -B build -G Ninja -DBUILD_TESTING=ON -DCLCACHE_WERROR=ON
 cmake --build build
 build/tests/unit_tests

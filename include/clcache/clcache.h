@@ -97,7 +97,8 @@ typedef struct clcache_counters {
 cl_int clcacheGetCounters(clcache_cache cache, clcache_counters* counters);
 
 /* Builds in the background. End each with exactly one call to clcacheFinishBuild or
- * clcacheCancelBuild, which frees the handle. */
+ * clcacheCancelBuild, which frees the handle. At exit, the process waits for all builds that were
+ * not cancelled before they started. */
 
 typedef struct clcache_build_object* clcache_build;
 

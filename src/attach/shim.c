@@ -39,6 +39,14 @@ static int unsupported(void) {
 static void add_layer(const char* path) {
     int (*init)(unsigned, void* const*, unsigned*, void* const**) = NULL;
     void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    /* A layer that is listed twice would call itself, so loaders run it once. */
+    static void* running[64];
+    for (size_t i = 0; library != NULL && i < sizeof running / sizeof *running; ++i) {
+        if (running[i] == library) return;
+        if (running[i] != NULL) continue;
+        running[i] = library;
+        break;
+    }
     if (library != NULL) *(void**)&init = dlsym(library, "clInitLayer");
     void** below = init != NULL ? malloc(sizeof clcache_top) : NULL;
     if (below == NULL) return;

@@ -4,12 +4,23 @@
 
 namespace clcache::cl {
 
+bool is_shortage(cl_int status) {
+    return status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES ||
+           status == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+}
+
+bool is_shortage(const std::exception& failure) {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    return error != nullptr ? is_shortage(error->status)
+                            : dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
+}
+
 Devices devices_of(cl_platform_id platform) {
     cl_uint size = 0;
-    if (below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS)
+    if (below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS)
         return {};
     Devices devices(size);
-    check(below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, devices.data(), nullptr),
+    check(below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, devices.data(), nullptr),
           "clGetDeviceIDs");
     return devices;
 }
@@ -21,26 +32,15 @@ cl_device_id root_of(cl_device_id device) {
 
 Handle<cl_context> make_context(cl_device_id device) {
     cl_int status = CL_SUCCESS;
-    Handle context(below.clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status));
+    Handle context(below().clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status));
     check(status, "clCreateContext");
     return context;
-}
-
-std::vector<Handle<cl_kernel>> kernels_of(cl_program program) {
-    cl_uint size = 0;
-    if (below.clCreateKernelsInProgram(program, 0, nullptr, &size) != CL_SUCCESS || size == 0) {
-        return {};
-    }
-    std::vector<cl_kernel> kernels(size);
-    check(below.clCreateKernelsInProgram(program, size, kernels.data(), nullptr),
-          "clCreateKernelsInProgram");
-    return {kernels.begin(), kernels.end()};
 }
 
 std::string binary_of(cl_program program, cl_device_id device, const Devices& built) {
     const auto sizes = info(program, CL_PROGRAM_BINARY_SIZES).list<size_t>();
     auto order = info(program, CL_PROGRAM_DEVICES).list<cl_device_id>();
-    if (sizes.size() != order.size()) order = built;  // PoCL 3 lists only the devices built for
+    if (sizes.size() != order.size()) order = built;  // some list only the devices built for
     const auto index =
         static_cast<size_t>(std::find(order.begin(), order.end(), device) - order.begin());
     if (sizes.size() != order.size() || index == order.size() || sizes[index] == 0) {
@@ -52,8 +52,8 @@ std::string binary_of(cl_program program, cl_device_id device, const Devices& bu
     binaries.reserve(sizes.size());
     pointers.reserve(sizes.size());
     for (const size_t size : sizes) pointers.push_back(binaries.emplace_back(size, '\0').data());
-    check(below.clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*),
-                                 pointers.data(), nullptr),
+    check(below().clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*),
+                                   pointers.data(), nullptr),
           "clGetProgramInfo");
     return std::move(binaries[index]);
 }

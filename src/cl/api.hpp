@@ -13,11 +13,32 @@
 
 namespace clcache::cl {
 
-/// The next layer, the loader or a driver. Each binary fills it once, before any use.
-inline cl_icd_dispatch below{};
+/// What is below clcache in the library and the command line: the loader, or a worker's driver.
+inline cl_icd_dispatch process_table{};
 
-/// Points `below` at the loader that this binary is linked with.
+/// Fills `process_table` from the loader that this binary is linked with.
 void use_loader();
+
+/// While it lives, this thread's calls go to another table. A process can hold several loaders, so
+/// the layer names the one that each call came through.
+class TableScope {
+public:
+    explicit TableScope(const cl_icd_dispatch& table) : outer_(std::exchange(current_, &table)) {}
+    TableScope(const TableScope&) = delete;
+    TableScope& operator=(const TableScope&) = delete;
+    ~TableScope() { current_ = outer_; }
+
+    static const cl_icd_dispatch& current() { return *current_; }
+
+private:
+    static inline thread_local const cl_icd_dispatch* current_ = &process_table;
+    const cl_icd_dispatch* outer_;
+};
+
+/// The next layer, the loader or a driver.
+inline const cl_icd_dispatch& below() {
+    return TableScope::current();
+}
 
 /// Every OpenCL object starts with a pointer to its driver's table.
 inline const cl_icd_dispatch& table_of(const void* object) {
@@ -25,9 +46,14 @@ inline const cl_icd_dispatch& table_of(const void* object) {
 }
 
 struct Error : std::runtime_error {
-    Error(cl_int status, const std::string& call)
-        : std::runtime_error(call + " failed with error " + std::to_string(status)) {}
+    Error(cl_int code, const std::string& call)
+        : std::runtime_error(call + " failed with error " + std::to_string(code)), status(code) {}
+    cl_int status;
 };
+
+/// Whether a failure is a lack of memory or resources, which says nothing about the program.
+bool is_shortage(cl_int status);
+bool is_shortage(const std::exception& failure);
 
 inline void check(cl_int status, const char* call) {
     if (status != CL_SUCCESS) throw Error(status, call);
@@ -38,8 +64,11 @@ template <class T>
 class Handle {
 public:
     Handle() = default;
-    /// `api` is the table that made it.
-    explicit Handle(T object, const cl_icd_dispatch& api = below) : object_(object), api_(&api) {}
+    /// It is released through whatever is `below` then, as its loader may have been unloaded.
+    explicit Handle(T object) : object_(object) {}
+    /// It is released through `api`, the table that made it.
+    Handle(T object, const cl_icd_dispatch& api)
+        : object_(object), api_(&api == &below() ? nullptr : &api) {}
     Handle(Handle&& other) noexcept : object_(other.release()), api_(other.api_) {}
     Handle& operator=(Handle&& other) noexcept {
         std::swap(object_, other.object_);
@@ -48,9 +77,10 @@ public:
     }
     ~Handle() {
         if (object_ == nullptr) return;
-        if constexpr (std::is_same_v<T, cl_program>) api_->clReleaseProgram(object_);
-        if constexpr (std::is_same_v<T, cl_kernel>) api_->clReleaseKernel(object_);
-        if constexpr (std::is_same_v<T, cl_context>) api_->clReleaseContext(object_);
+        const cl_icd_dispatch& api = api_ != nullptr ? *api_ : below();
+        if constexpr (std::is_same_v<T, cl_program>) api.clReleaseProgram(object_);
+        if constexpr (std::is_same_v<T, cl_kernel>) api.clReleaseKernel(object_);
+        if constexpr (std::is_same_v<T, cl_context>) api.clReleaseContext(object_);
     }
 
     T get() const { return object_; }
@@ -59,7 +89,7 @@ public:
 
 private:
     T object_ = nullptr;
-    const cl_icd_dispatch* api_ = &below;
+    const cl_icd_dispatch* api_ = nullptr;
 };
 
 /// What a clGet*Info call said.
@@ -117,22 +147,22 @@ Answer ask(auto query, auto... subject) {
 }
 
 inline Answer info(cl_platform_id platform, cl_platform_info name) {
-    return ask(below.clGetPlatformInfo, platform, name);
+    return ask(below().clGetPlatformInfo, platform, name);
 }
 inline Answer info(cl_device_id device, cl_device_info name) {
-    return ask(below.clGetDeviceInfo, device, name);
+    return ask(below().clGetDeviceInfo, device, name);
 }
 inline Answer info(cl_context context, cl_context_info name) {
-    return ask(below.clGetContextInfo, context, name);
+    return ask(below().clGetContextInfo, context, name);
 }
 inline Answer info(cl_program program, cl_program_info name) {
-    return ask(below.clGetProgramInfo, program, name);
+    return ask(below().clGetProgramInfo, program, name);
 }
 inline Answer info(cl_program program, cl_device_id device, cl_program_build_info name) {
-    return ask(below.clGetProgramBuildInfo, program, device, name);
+    return ask(below().clGetProgramBuildInfo, program, device, name);
 }
 inline Answer info(cl_kernel kernel, cl_kernel_info name) {
-    return ask(below.clGetKernelInfo, kernel, name);
+    return ask(below().clGetKernelInfo, kernel, name);
 }
 
 using Devices = std::vector<cl_device_id>;
@@ -145,8 +175,6 @@ Devices devices_of(cl_platform_id platform);
 /// The device that a sub-device was cut from; any other device itself.
 cl_device_id root_of(cl_device_id device);
 Handle<cl_context> make_context(cl_device_id device);
-/// Empty if the driver will not say.
-std::vector<Handle<cl_kernel>> kernels_of(cl_program program);
 /// The binary for one of the devices, `built`, that the program was last built for.
 std::string binary_of(cl_program program, cl_device_id device, const Devices& built);
 

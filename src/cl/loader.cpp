@@ -4,7 +4,7 @@
 namespace clcache::cl {
 
 void use_loader() {
-#define USE(name) below.name = name
+#define USE(name) process_table.name = name
     USE(clGetPlatformIDs);
     USE(clGetPlatformInfo);
     USE(clGetDeviceIDs);

@@ -38,28 +38,58 @@ constexpr std::string_view runtime_libraries =
     "libc++* libgomp.so* libatomic.so* libz.so* libzstd.so* liblzma.so* libtbb* libhwloc.so* "
     "libnuma.so* libxml2.so* libtinfo* libedit.so* libffi.so* libexpat.so* libicu* libOpenCL*";
 
-/// The driver's library, then the compiler's that it is linked with.
-std::vector<os::Module> driver_modules(cl_device_id device, const Traits& traits) {
+void require_unreplaced(const os::Module& module) {
+    if (!os::status(module.path) || os::was_replaced(module))
+        throw std::runtime_error(module.path + " was replaced after it was loaded");
+}
+
+/// The driver's library, then the loaded libraries that make up its compiler.
+std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl_device_id device,
+                                       const Traits& traits) {
     const auto* code = reinterpret_cast<const void*>(cl::table_of(device).clBuildProgram);
-    const std::vector<os::Module> loaded = os::modules();
     std::vector<os::Module> found;
-    const auto add = [&](auto matches) {
+    const auto add_first = [&](auto matches) {
         const auto module = std::find_if(loaded.begin(), loaded.end(), matches);
         if (module != loaded.end() && std::none_of(found.begin(), found.end(), matches)) {
             found.push_back(*module);
         }
     };
-    add([&](const os::Module& module) { return module.holds(code); });
+    add_first([&](const os::Module& module) { return module.holds(code); });
     if (found.empty()) throw std::runtime_error("the driver's library was not found");
+    for_each_piece(traits.opened_compiler, " ", [&](std::string_view name) {
+        // If an application has brought a second copy, either may be the driver's.
+        const size_t before = found.size();
+        std::copy_if(loaded.begin(), loaded.end(), std::back_inserter(found),
+                     [&](const os::Module& module) { return listed(name, module.soname); });
+        if (found.size() == before)
+            throw std::runtime_error("the driver has not loaded its compiler " + std::string(name));
+    });
     for (size_t next = 0; next < found.size();) {  // it grows as we go
         for (const std::string& name : std::vector(found[next++].needed)) {
-            if (traits.compiler_libraries.empty() ? !listed(runtime_libraries, name)
-                                                  : listed(traits.compiler_libraries, name)) {
-                add([&](const os::Module& module) { return module.soname == name; });
+            if (traits.linked_compiler.empty() ? !listed(runtime_libraries, name)
+                                               : listed(traits.linked_compiler, name)) {
+                add_first([&](const os::Module& module) { return module.soname == name; });
             }
         }
     }
     return found;
+}
+
+/// The files that the driver has opened, or will open, for `Traits::compiler_on_demand`.
+std::vector<fs::path> on_demand_files(const std::vector<os::Module>& loaded,
+                                      const fs::path& driver_folder, const Traits& traits) {
+    std::vector<fs::path> files;
+    for_each_piece(traits.compiler_on_demand, " ", [&](std::string_view name) {
+        const auto module = std::find_if(loaded.begin(), loaded.end(),
+                                         [&](const os::Module& one) { return one.soname == name; });
+        if (module != loaded.end()) require_unreplaced(*module);
+        fs::path file = module != loaded.end() ? fs::path(module->path) : os::find_library(name);
+        if (file.empty()) file = driver_folder / name;  // through a built-in search path
+        if (os::status(file)) files.push_back(std::move(file));
+    });
+    if (files.empty() && !traits.compiler_on_demand.empty() && traits.opened_compiler.empty())
+        throw std::runtime_error("the driver's compiler was not found");
+    return files;
 }
 
 /// Hundreds of megabytes, at each start with an empty cache, so all processors read them.
@@ -88,7 +118,8 @@ std::string hash_contents(const std::map<os::FileId, fs::path>& paths) {
     return encode(std::vector(wholes.begin(), wholes.end()));
 }
 
-std::string identify_code(const std::vector<os::Module>& modules, const Traits& traits,
+std::string identify_code(const std::vector<os::Module>& modules,
+                          const std::vector<fs::path>& on_demand, const Traits& traits,
                           const Memo& memo) {
     Writer identity;
     Writer stamps;
@@ -101,13 +132,12 @@ std::string identify_code(const std::vector<os::Module>& modules, const Traits& 
     for (const os::Module& module : modules) {
         identity(module.build_id);
         if (!module.build_id.empty()) continue;
-        if (!os::status(module.path) || os::was_replaced(module)) {
-            throw std::runtime_error(module.path + " was replaced after it was loaded");
-        }
+        require_unreplaced(module);
         add_file(module.path);
     }
     const fs::path folder = fs::path(modules.front().path).parent_path();
-    for_each_piece(traits.companions, " ", [&](std::string_view pattern) {
+    for (const fs::path& path : on_demand) add_file(path);
+    for_each_piece(traits.data_files, " ", [&](std::string_view pattern) {
         for (const fs::path& path : os::matching(folder, pattern)) add_file(path);
     });
     if (!files.empty()) identity(memo(sha256(stamps.bytes), [&] { return hash_contents(files); }));
@@ -128,7 +158,12 @@ Target identify(cl_device_id device, const Memo& memo) {
     const Traits& traits = traits_for(described.platform, cpu);
 
     Writer facts;
-    for (const cl_device_info name : device_facts) facts(cl::info(device, name));
+    for (const cl_device_info name : device_facts) {
+        // The profile follows from the rest, and AMD's offline devices crash when asked for it.
+        // Its usual value keeps its place, which is part of the format.
+        facts(name == CL_DEVICE_PROFILE ? cl::Answer::of_text("FULL_PROFILE")
+                                        : cl::info(device, name));
+    }
     // What follows each name's end is not initialised.
     for (const auto& feature :
          cl::info(device, CL_DEVICE_OPENCL_C_FEATURES).list<cl_name_version>()) {
@@ -137,22 +172,44 @@ Target identify(cl_device_id device, const Memo& memo) {
     if (cpu) facts(os::cpu_features());
     described.hardware = sha256(facts.bytes);
 
-    const std::vector<os::Module> modules = driver_modules(device, traits);
+    const std::vector<os::Module> loaded = os::modules();
+    const std::vector<os::Module> modules = driver_modules(loaded, device, traits);
+    const std::vector<fs::path> on_demand =
+        on_demand_files(loaded, fs::path(modules.front().path).parent_path(), traits);
     described.library = fs::absolute(modules.front().path);
     described.driver =
         sha256(encode(described.platform, cl::info(platform, CL_PLATFORM_VERSION),
-                      described.driver_version, identify_code(modules, traits, memo)));
-    return {std::move(described), &traits};
+                      described.driver_version, identify_code(modules, on_demand, traits, memo)));
+    Target target{std::move(described), &traits};
+    for (const fs::path& file : on_demand)
+        target.expected_compiler.push_back(os::status(file).value().id);
+    return target;
+}
+
+bool loaded_expected_compiler(const Target& target) {
+    const std::string_view names = target.traits->compiler_on_demand;
+    for (const os::Module& module : names.empty() ? std::vector<os::Module>() : os::modules()) {
+        if (listed(names, module.soname) &&
+            !has(target.expected_compiler, os::status(module.path).value_or(os::Status()).id))
+            return false;
+    }
+    return true;
+}
+
+const Traits& traits_of(const Device& device) {
+    // Only Intel's platforms share the start of a name, and that of the GPUs ends in "Graphics".
+    return traits_for(device.platform, !device.platform.ends_with("Graphics"));
 }
 
 os::Environment code_variables(const Traits& traits, const os::Environment& environment) {
     os::Environment found;
     for (const std::string& variable : environment) {
         const std::string_view name = os::name_of(variable);
-        if ((listed(traits.variables, name) || listed(traits.unkeyable_variables, name)) &&
-            !listed(traits.harmless, name)) {
-            found.push_back(variable);
-        }
+        const bool counts =
+            listed(traits.unkeyable_switches, name)
+                ? variable.substr(name.size()) != "=0"
+                : listed(traits.variables, name) || listed(traits.unkeyable_variables, name);
+        if (counts && !listed(traits.harmless, name)) found.push_back(variable);
     }
     std::sort(found.begin(), found.end());
     return found;

@@ -29,7 +29,12 @@ struct Device {
 struct Target {
     Device device;
     const Traits* traits = nullptr;
+    /// The files that `Traits::compiler_on_demand` was expected to name, for the identity.
+    std::vector<os::FileId> expected_compiler;
 };
+
+/// The traits of the driver that a stored description names.
+const Traits& traits_of(const Device& device);
 
 /// Returns what `compute` returned the last time that it was asked about the same `subject`.
 using Memo =
@@ -37,6 +42,9 @@ using Memo =
 
 /// Throws if the driver cannot be told apart from others.
 Target identify(cl_device_id device, const Memo& memo);
+
+/// Whether the libraries that the driver has opened since `identify` are the ones identified.
+bool loaded_expected_compiler(const Target& target);
 
 /// The variables, sorted, that may change this driver's code.
 os::Environment code_variables(const Traits& traits, const os::Environment& environment);

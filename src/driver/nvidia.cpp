@@ -1,11 +1,14 @@
-#include "driver/nvidia.hpp"
-
+// NVIDIA's binary is PTX, which the driver compiles again at each load unless its own cache has the
+// result. It also loads a cubin, though it does not say so. The cubin to use is the very one that
+// the OpenCL driver makes, taken from that cache. One from libcuda's linker is not the same code:
+// it has other stack frames, and lets a local variable lie at the null address.
+#include "driver/behaviour.hpp"
 #include "os/module.hpp"
 #include "os/process.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
-namespace clcache::driver::nvidia {
+namespace clcache::driver {
 namespace {
 
 // From cuda.h, which a machine with only the driver lacks.
@@ -60,33 +63,56 @@ std::optional<std::string> value_for(std::string_view file, std::string_view ptx
     return std::string(value);
 }
 
-}  // namespace
-
-bool is_exclusive(cl_device_id device) {
-    try {
-        return attribute(find_gpu(device), attribute_compute_mode) != 0;
-    } catch (const std::exception&) {
-        return true;  // the careful answer
+class Nvidia final : public Behaviour {
+    /// Each kernel is a line `.entry NAME(`, perhaps after a linkage such as `.visible`.
+    std::vector<std::string> kernel_names_in(std::string_view ptx) const override {
+        constexpr std::string_view directive = ".entry ";
+        std::vector<std::string> names;
+        for (size_t at = ptx.find(directive); at != std::string_view::npos;
+             at = ptx.find(directive, at + 1)) {
+            const std::string_view before = ptx.substr(0, at);
+            const std::string_view linkage = trimmed(before.substr(before.rfind('\n') + 1));
+            if (!linkage.empty() && !listed(".visible .weak", linkage)) continue;
+            const std::string_view rest = ptx.substr(at + directive.size());
+            names.emplace_back(trimmed(rest.substr(0, rest.find_first_of("(\n"))));
+        }
+        return names;
     }
-}
 
-PrivateCache::PrivateCache() {
-    os::set_variable("CUDA_CACHE_PATH", folder_.path());
-    os::set_variable("CUDA_CACHE_DISABLE", "0");
-    os::set_variable("CUDA_CACHE_MAXSIZE", "4294967295");
-}
-
-std::optional<std::string> PrivateCache::cubin_of(std::string_view ptx) const {
-    ptx = ptx.substr(0, ptx.find_last_not_of(std::string_view("\0\n", 2)) + 1);
-    std::vector<std::string> found;
-    for (const auto& item : fs::recursive_directory_iterator(folder_.path())) {
-        if (!item.is_regular_file()) continue;
-        if (auto cubin = value_for(os::read_file(item.path(), UINT32_MAX).value_or(""), ptx)) {
-            found.push_back(std::move(*cubin));
+    bool is_exclusive(cl_device_id device) const override {
+        try {
+            return attribute(find_gpu(device), attribute_compute_mode) != 0;
+        } catch (const std::exception&) {
+            return true;  // the careful answer
         }
     }
-    if (found.size() != 1) return std::nullopt;
-    return std::move(found.front());
+
+    /// Gives the driver an empty cache to fill.
+    void prepare_worker(const fs::path& scratch) const override {
+        os::set_variable("CUDA_CACHE_PATH", scratch);
+        os::set_variable("CUDA_CACHE_DISABLE", "0");
+        os::set_variable("CUDA_CACHE_MAXSIZE", "4294967295");
+    }
+
+    std::optional<std::string> native_code(std::string_view ptx,
+                                           const fs::path& scratch) const override {
+        ptx = ptx.substr(0, ptx.find_last_not_of(std::string_view("\0\n", 2)) + 1);
+        std::vector<std::string> found;
+        for (const auto& item : fs::recursive_directory_iterator(scratch)) {
+            if (!item.is_regular_file()) continue;
+            if (auto cubin = value_for(os::read_file(item.path(), UINT32_MAX).value_or(""), ptx))
+                found.push_back(std::move(*cubin));
+        }
+        if (found.size() != 1) return std::nullopt;
+        return std::move(found.front());
+    }
+};
+
+}  // namespace
+
+const Behaviour& nvidia_behaviour() {
+    static constexpr Nvidia behaviour;
+    return behaviour;
 }
 
-}  // namespace clcache::driver::nvidia
+}  // namespace clcache::driver

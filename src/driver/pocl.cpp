@@ -1,9 +1,16 @@
-#include "driver/pocl.hpp"
+// PoCL compiles each kernel again for each work-group shape that it is launched with, into
+//
+//     CACHE_FOLDER/PROGRAM_FOLDER/KERNEL/SHAPE/KERNEL.so
+//
+// and loads that file. A binary is an archive of one program folder, which loading unpacks.
+#include <fmt/format.h>
 
+#include "driver/behaviour.hpp"
+#include "driver/pocl_kernel.hpp"
 #include "os/process.hpp"
 #include "util/text.hpp"
 
-namespace clcache::driver::pocl {
+namespace clcache::driver {
 namespace {
 
 // The header: "poclbin", device, version, kernel count, flags, root entries, program folder.
@@ -19,63 +26,91 @@ std::string_view pop(std::string_view& path) {
     return last;
 }
 
-}  // namespace
-
-bool cache_enabled() {
+bool own_cache_is_on() {
     const char* value = std::getenv("POCL_KERNEL_CACHE");
     return value == nullptr || value[0] == '1';
 }
 
-fs::path cache_folder() {
-    if (const std::string named = os::variable("POCL_CACHE_DIR"); !named.empty()) return named;
-    const std::string xdg = os::variable("XDG_CACHE_HOME");
-    const std::string home = os::variable("HOME");
-    const fs::path base = !xdg.empty() ? xdg : !home.empty() ? home + "/.cache" : "/tmp";
-    return base / "pocl" / (cache_enabled() ? "kcache" : "uncached");
-}
-
-std::optional<Shape> shape_of_library(std::string_view path) {
-    if (!path.ends_with(".so")) return std::nullopt;
-    path.remove_suffix(3);
-    const std::string_view file = pop(path);
-    const std::string_view name = pop(path);
-    const std::string_view kernel = pop(path);
-    if (file != kernel || name.empty() || name[0] < '1' || name[0] > '9' ||
-        std::count(name.begin(), name.end(), '-') < 2) {
-        return std::nullopt;
+class Pocl final : public Behaviour {
+    fs::path source_folder() const override {
+        if (const std::string named = os::variable("POCL_CACHE_DIR"); !named.empty()) return named;
+        const std::string xdg = os::variable("XDG_CACHE_HOME");
+        const std::string home = os::variable("HOME");
+        const fs::path base = !xdg.empty() ? xdg : !home.empty() ? home + "/.cache" : "/tmp";
+        return base / "pocl" / (own_cache_is_on() ? "kcache" : "uncached");
     }
-    return Shape{std::string(pop(path)), std::string(kernel), std::string(name)};
-}
 
-std::vector<std::string> shapes_in(std::string_view binary) {
-    constexpr size_t longest_path = 1024;
-    std::vector<std::string> ids;
-    for (size_t at = binary.find(".so"); at != std::string_view::npos;
-         at = binary.find(".so", at + 1)) {
-        const size_t start = at - std::min(at, longest_path);
-        if (const auto shape = shape_of_library(binary.substr(start, at + 3 - start))) {
-            ids.push_back(shape->id());
+    /// With its cache off, PoCL deletes a program's folder when the program is released. Programs
+    /// loaded from one binary would share a folder, and delete it under each other. So the binary
+    /// gets a folder of its own, as a build from source has.
+    void prepare_binary(std::string& binary) const override {
+        if (own_cache_is_on() || program_id(binary).empty()) return;
+        std::string folder = std::string(uncached_prefix) + os::unique_name();
+        folder.resize(folder_size);
+        binary.replace(folder_offset, folder_size, folder);
+    }
+
+    bool fix_kernel(cl_kernel kernel, cl_device_id device) const override {
+        return fix_work_group_multiple(kernel, device);
+    }
+
+    /// With its cache on, PoCL finds the code that the application's launches left. With it off
+    /// there is none, but a temporary cache saves a second export the work of the first.
+    void prepare_worker(const fs::path& scratch) const override {
+        if (own_cache_is_on()) return;
+        os::set_variable("POCL_CACHE_DIR", scratch);
+        os::set_variable("POCL_KERNEL_CACHE", "1");
+    }
+
+    /// This is the last part of the program folder.
+    std::string program_id(std::string_view binary) const override {
+        if (!binary.starts_with("poclbin") || binary.size() < folder_offset + folder_size)
+            return "";
+        std::string_view folder = binary.substr(folder_offset, folder_size);
+        if (folder.back() != '\0') return "";
+        folder = folder.substr(0, folder.find('\0'));
+        const bool hashed = folder.size() == folder_size - 1 && folder[2] == '/';
+        return hashed || folder.starts_with(uncached_prefix) ? std::string(pop(folder)) : "";
+    }
+
+    std::vector<std::string> shapes_in(std::string_view binary) const override {
+        constexpr size_t longest_path = 1024;
+        std::vector<std::string> ids;
+        for (size_t at = binary.find(".so"); at != std::string_view::npos;
+             at = binary.find(".so", at + 1)) {
+            const size_t start = at - std::min(at, longest_path);
+            if (const auto shape = shape_of_library(binary.substr(start, at + 3 - start)))
+                ids.push_back(shape->id());
         }
+        std::sort(ids.begin(), ids.end());
+        ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+        return ids;
     }
-    std::sort(ids.begin(), ids.end());
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-    return ids;
+
+    /// A kernel's generic code, whose shape is 0-0-0, does not count.
+    std::optional<Shape> shape_of_library(std::string_view path) const override {
+        if (!path.ends_with(".so")) return std::nullopt;
+        path.remove_suffix(3);
+        const std::string_view file = pop(path);
+        const std::string_view name = pop(path);
+        const std::string_view kernel = pop(path);
+        if (file != kernel || name.empty() || name[0] < '1' || name[0] > '9' ||
+            std::count(name.begin(), name.end(), '-') < 2) {
+            return std::nullopt;
+        }
+        return Shape{std::string(pop(path)), std::string(kernel), std::string(name)};
+    }
+
+    void request_shapes(const std::vector<std::string>& names) const override {
+        os::set_variable("POCL_BINARY_SPECIALIZE_WG", fmt::format("{}", fmt::join(names, ",")));
+    }
+};
+
+}  // namespace
+
+const Behaviour& pocl_behaviour() {
+    static constexpr Pocl behaviour;
+    return behaviour;
 }
 
-std::string folder_of(std::string_view binary) {
-    if (!binary.starts_with("poclbin") || binary.size() < folder_offset + folder_size) return "";
-    std::string_view folder = binary.substr(folder_offset, folder_size);
-    if (folder.back() != '\0') return "";
-    folder = folder.substr(0, folder.find('\0'));
-    const bool hashed = folder.size() == folder_size - 1 && folder[2] == '/';
-    return hashed || folder.starts_with(uncached_prefix) ? std::string(pop(folder)) : "";
-}
-
-void give_own_folder(std::string& binary) {
-    if (cache_enabled() || folder_of(binary).empty()) return;
-    std::string folder = std::string(uncached_prefix) + os::unique_name();
-    folder.resize(folder_size);
-    binary.replace(folder_offset, folder_size, folder);
-}
-
-}  // namespace clcache::driver::pocl
+}  // namespace clcache::driver

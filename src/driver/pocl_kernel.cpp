@@ -5,18 +5,18 @@
 #include "os/process.hpp"
 #include "os/threads.hpp"
 
-namespace clcache::driver::pocl {
+namespace clcache::driver {
 namespace {
 
 constexpr cl_kernel_work_group_info multiple = CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE;
 
-struct Mended : cl_icd_dispatch {
+struct PatchedTable : cl_icd_dispatch {
     const cl_icd_dispatch* own = nullptr;
     cl_device_id device = nullptr;  ///< for a query that names none, as it may if there is only one
 };
 
-const Mended& mended_table_of(cl_kernel kernel) {
-    return static_cast<const Mended&>(cl::table_of(kernel));
+const PatchedTable& patched_table_of(cl_kernel kernel) {
+    return static_cast<const PatchedTable&>(cl::table_of(kernel));
 }
 
 void set_table(cl_kernel kernel, const cl_icd_dispatch& table) {
@@ -26,7 +26,7 @@ void set_table(cl_kernel kernel, const cl_icd_dispatch& table) {
 cl_int CL_API_CALL get_work_group_info(cl_kernel kernel, cl_device_id device,
                                        cl_kernel_work_group_info name, size_t size, void* value,
                                        size_t* size_ret) {
-    const Mended& table = mended_table_of(kernel);
+    const PatchedTable& table = patched_table_of(kernel);
     const cl_int status =
         table.own->clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
     if (status != CL_SUCCESS || name != multiple) return status;
@@ -36,17 +36,17 @@ cl_int CL_API_CALL get_work_group_info(cl_kernel kernel, cl_device_id device,
 }
 
 cl_kernel CL_API_CALL clone_kernel(cl_kernel kernel, cl_int* status) {
-    const Mended& table = mended_table_of(kernel);
+    const PatchedTable& table = patched_table_of(kernel);
     cl_kernel clone = table.own->clCloneKernel(kernel, status);
     if (clone != nullptr) set_table(clone, table);
     return clone;
 }
 
-const Mended& mended_copy_of(const cl_icd_dispatch& own, cl_device_id device) {
-    static auto* const copies = new std::map<cl_device_id, Mended>;  // kernels outlive us
+const PatchedTable& patched_copy_of(const cl_icd_dispatch& own, cl_device_id device) {
+    static auto* const copies = new std::map<cl_device_id, PatchedTable>;  // kernels outlive us
     const auto lock = os::lock_tables();
     const auto [place, fresh] = copies->try_emplace(device);
-    Mended& table = place->second;
+    PatchedTable& table = place->second;
     if (fresh) {
         table = {own, &own, device};
         table.clGetKernelWorkGroupInfo = get_work_group_info;
@@ -64,17 +64,17 @@ bool has_our_table(cl_device_id device) {
 }
 
 bool answers_zero(cl_kernel kernel, cl_device_id device) {
-    return cl::ask(cl::below.clGetKernelWorkGroupInfo, kernel, device, multiple) ==
+    return cl::ask(cl::below().clGetKernelWorkGroupInfo, kernel, device, multiple) ==
            cl::Answer::of(size_t{0});
 }
 
 }  // namespace
 
-bool mend(cl_kernel kernel, cl_device_id device) {
+bool fix_work_group_multiple(cl_kernel kernel, cl_device_id device) {
     if (!answers_zero(kernel, device)) return true;
     if (has_our_table(device))
-        set_table(kernel, mended_copy_of(cl::table_of(kernel), cl::root_of(device)));
+        set_table(kernel, patched_copy_of(cl::table_of(kernel), cl::root_of(device)));
     return !answers_zero(kernel, device);
 }
 
-}  // namespace clcache::driver::pocl
+}  // namespace clcache::driver

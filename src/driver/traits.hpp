@@ -1,18 +1,26 @@
-// All that is particular to one driver. Lists are separated by spaces, and in names a final `*`
-// stands for any ending. The defaults are the careful ones that an unknown driver gets.
+// The facts about each driver. Lists are separated by spaces, and in names a final `*` stands for
+// any ending. The defaults are the careful ones that an unknown driver gets.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
+
+#include "driver/behaviour.hpp"
 
 namespace clcache::driver {
 
-enum class Family { other, pocl, nvidia };
+/// What a worker process can add to an entry, so that a hit leaves the driver less to compile.
+enum class Improvement { none, work_group_shapes, native_code };
+
+/// What clBuildProgram does with a program that has kernels, which the specification forbids.
+enum class RebuildWithKernels { ask_the_driver, refused, allowed };
 
 struct Traits {
-    std::string_view platform;  ///< the start of CL_PLATFORM_NAME
-    Family family = Family::other;
+    std::string_view platform;  ///< the start of CL_PLATFORM_NAME; empty for an unknown driver
+    const Behaviour& (*behaviour)() = default_behaviour;
+    Improvement improvement = Improvement::none;
 
-    /// Variables that may change the code, less `harmless` ones.
+    /// Variables that may change the code, apart from the `harmless` ones.
     std::string_view variables =
         "CL_* OCL_* OPENCL_* AMD_OCL_* AMD_COMGR_* GPU_* IGC_* POCL_* RUSTICL_* CLOVER_* CLVK_*";
     std::string_view harmless = "OCL_ICD_* OPENCL_LAYER* OPENCL_VENDOR_PATH";
@@ -20,40 +28,87 @@ struct Traits {
     std::string_view option_variables;
     /// Variables that make the compiler read or write files that no key covers.
     std::string_view unkeyable_variables;
-
-    /// NAME=values that turn its own cache off; empty if none is known.
+    /// More such variables, which have no effect when they are 0.
+    std::string_view unkeyable_switches;
+    /// Variables that do not change the code, but that a worker needs to find the same device.
+    std::string_view device_variables;
+    /// NAME=values that turn the driver's own cache off; empty if no such cache is known.
     std::string_view own_cache_off;
 
-    /// Linked libraries that belong to the compiler; empty for all but the system's run-time ones.
-    std::string_view compiler_libraries;
-    /// Shell patterns, from the driver's folder, for what its compiler opens later.
-    std::string_view companions;
-
-    /// A configuration file that it looks for in the working folder.
+    /// The linked libraries that belong to the compiler. If this is empty, all but the system's
+    /// run-time libraries count.
+    std::string_view linked_compiler;
+    /// The compiler's libraries that the driver opens when it starts. Each must be loaded.
+    std::string_view opened_compiler;
+    /// The compiler's libraries that the driver opens, by bare name, only when it needs them.
+    std::string_view compiler_on_demand;
+    /// Shell patterns, relative to the driver's folder, for the compiler's data files.
+    std::string_view data_files;
+    /// Configuration files that the driver looks for in the working folder.
     std::string_view local_configuration;
 
-    /// Its preprocessor looks in /usr/local/include and /usr/include.
+    /// The preprocessor looks in /usr/local/include and /usr/include.
     bool searches_system_headers = true;
-    /// Its own cache may answer with a build from before a header was edited.
+    /// The preprocessor looks in the folders that CPATH and its relatives name.
+    bool searches_cpath = true;
+    /// The driver's own cache may answer with a build from before a header was edited.
     bool own_cache_misses_headers = true;
-    /// Asking for an executable's binary compiles more code.
-    bool costly_export = false;
-    /// A build replaces the builds for all devices, which share one status and one set of options.
-    bool one_build_per_program = false;
-    /// Linking objects that came from binaries loses the kernels' argument info.
+
+    /// A binary holds the values of the specialization constants.
+    bool binary_keeps_constants = false;
+    /// The binary of a compiled object, a library or a linked program can stand in for it.
+    bool binary_keeps_objects = false;
+    /// Kernels from a binary answer queries as kernels from source do.
+    bool binary_keeps_kernel_info = false;
+    /// A program from a binary takes its options from the binary, not from clBuildProgram.
+    bool binary_keeps_options = false;
+    /// A link of objects that came from binaries loses argument info, or gives another log.
     bool link_needs_source = false;
-    /// Building a program from a binary a second time aborts the process.
-    bool fragile_rebuild = false;
+    /// Asking for an executable's binary compiles more code, which is slow and can crash.
+    bool export_compiles = false;
+
+    /// A build discards the builds for all other devices, which then share its status and options.
+    bool build_is_for_all_devices = false;
+    /// A build takes all other devices out of the program, until a later build names them.
+    bool build_drops_other_devices = false;
+    /// A program belongs to the root devices of its context's sub-devices.
+    bool builds_for_root_devices = false;
+    RebuildWithKernels rebuild_with_kernels = RebuildWithKernels::ask_the_driver;
+    /// Once a build of a program has failed, later ones fail too.
+    bool remembers_failure = false;
+    /// CL_PROGRAM_BUILD_OPTIONS gives the options as the driver has rewritten them.
+    bool rewrites_options = false;
+
+    /// With a longer kernel name, counting or listing a program's kernels corrupts the heap.
+    size_t longest_listed_name = SIZE_MAX;
+    /// clCreateKernel on a compiled object changes the object's build log.
+    bool create_kernel_loads_objects = false;
     /// Asking for CL_KERNEL_ATTRIBUTES reads freed memory, so only the application may do it.
     bool fragile_attributes = false;
     /// A kernel is no reference to its program: it neither counts nor keeps the handle valid.
     bool hides_kernel_references = false;
-    /// Once a build of a program has failed, later ones fail too.
-    bool remembers_failure = false;
     /// clGetKernelArgInfo calls an index past the end an invalid value.
     bool bad_index_is_bad_value = false;
+    /// A kernel from a binary may need `Behaviour::fix_kernel`.
+    bool kernels_need_fixing = false;
 };
 
 const Traits& traits_for(std::string_view platform_name, bool cpu);
+
+// These lists hold for every driver, because an unknown one may be derived from any other.
+
+/// Vendors' build options that touch no file.
+constexpr std::string_view vendor_options =
+    "-nv-* -ze-* -Ze* -library -profiling -legacy -mfma -mcumode -mwavefrontsize64 -m32 -m64 "
+    "-unroll-count=* -unroll-threshold=* -unroll-allow-partial -code-object-version=* "
+    "-Wb,-amdgpu-* -Wb,-unroll-* -Wb,-inline-* -cmc -vc-codegen";
+/// Vendors' build options whose argument is the next word, and sets the compiler's tuning flags.
+constexpr std::string_view vendor_tuning_options = "-igc_opts";
+/// Vendors' build options that put lines and paths into the code.
+constexpr std::string_view vendor_debug_options = "-profiling -nv-line-info -cl-nv-line*";
+/// Vendors' build options that select a dialect of C++.
+constexpr std::string_view vendor_cxx_options = "-cmc";
+/// Macros that a driver may predefine.
+constexpr std::string_view vendor_macros = "cl_intel_* cl_amd_* cl_nv_* cl_arm_* POCL_* LLVM_*";
 
 }  // namespace clcache::driver

@@ -46,7 +46,7 @@ private:
 std::vector<Build> kept_builds(Program& program, const State& state, const Call& call) {
     std::vector<Build> kept;
     if (call.device_count == 0 || call.devices == nullptr ||
-        program.traits().one_build_per_program) {
+        program.traits().build_is_for_all_devices || program.traits().build_drops_other_devices) {
         return kept;
     }
     std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept),
@@ -66,12 +66,14 @@ bool may_have_kernels(Program& program, const State& state, const Call& call) {
 /// A program with kernels must not be built again. After a hit, the loaded program has them.
 bool is_refused(Program& program, const State& state, const Call& call) {
     if (!state.loaded || !may_have_kernels(program, state, call)) return false;
-    if (program.traits().fragile_rebuild) return true;
+    const driver::RebuildWithKernels rule = program.traits().rebuild_with_kernels;
+    if (rule != driver::RebuildWithKernels::ask_the_driver)
+        return rule == driver::RebuildWithKernels::refused;
     const Build& last = state.builds.front();
     return last.served->entry.is_executable() &&
-           cl::below.clBuildProgram(state.loaded.get(), 1, &last.device,
-                                    last.request->options.c_str(), nullptr,
-                                    nullptr) == CL_INVALID_OPERATION;
+           cl::below().clBuildProgram(state.loaded.get(), 1, &last.device,
+                                      last.request->load_options.c_str(), nullptr,
+                                      nullptr) == CL_INVALID_OPERATION;
 }
 
 /// Kernels come from one program. So when some devices have an entry and some have none, those are
@@ -173,6 +175,36 @@ Request request_of(const Program& program, const Call& call) {
     return request;
 }
 
+/// The specification does not let a linked program be built, but drivers do, each in its own way.
+/// A program from a binary cannot show what they would do, so the link is first done for real.
+cl_int build_linked(Program& program, std::shared_ptr<const State> state, const Call& call,
+                    const std::shared_ptr<Turn>& turn) {
+    if (state->is_served()) {
+        if (program.has_kernels()) return CL_INVALID_OPERATION;
+        auto real = std::make_shared<State>(State{state->builds, {}, false, state->outcome});
+        cl::Devices devices;
+        for (Build& build : real->builds) {
+            devices.push_back(build.device);
+            build.served = nullptr;
+            build.key.reset();
+        }
+        try {
+            real->loaded = repeat(cl::info(program.origin(), CL_PROGRAM_CONTEXT).as<cl_context>(),
+                                  *state->builds.front().request, devices, program.traits());
+        } catch (const std::exception&) {
+            return CL_INVALID_OPERATION;
+        }
+        program.set_state(state = real);
+    }
+    const auto to_driver = [&](Notify notify, void* data) {
+        return Ending{call.to_driver(state->loaded.get(), call.options, notify, data)};
+    };
+    return call_and_finish(call.callback, to_driver, [turn, handle = program.handle()](Ending) {
+        turn->end();
+        return handle;
+    });
+}
+
 cl_int build(cl_program handle, const Call& call) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program)
@@ -180,15 +212,18 @@ cl_int build(cl_program handle, const Call& call) {
 
     const auto turn = std::make_shared<Turn>(program);
     const std::shared_ptr<const State> before = program->state();
+    if (!program->code() && (before->is_served() || before->loaded))
+        return build_linked(*program, before, call, turn);
     if (call.callback.is_valid() && is_refused(*program, *before, call))
         return CL_INVALID_OPERATION;
 
     const auto lookup = std::make_shared<Lookup>(program->cache());
     bool served = false;
     lookup->attempt([&] {
-        const auto all = cl::info(program->origin(), CL_PROGRAM_DEVICES).list<cl_device_id>();
-        lookup->find(request_of(*program, call),
-                     chosen_devices(call.device_count, call.devices, all));
+        auto* context = cl::info(program->origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
+        Request request = request_of(*program, call);
+        lookup->find(std::move(request),
+                     chosen_devices(*program->cache(), context, call.device_count, call.devices));
         served = serve(*program, *before, call, *lookup);
     });
     if (!served) return build_from_source(program, before, call, lookup, turn);
@@ -208,7 +243,8 @@ Call build_call(cl_uint device_count, const cl_device_id* devices, const char* o
             plain_kernels,
             [](const Program& program) { return program.request(Step::build); },
             [=](cl_program program, const char* text, Notify notify, void* data) {
-                return cl::below.clBuildProgram(program, device_count, devices, text, notify, data);
+                return cl::below().clBuildProgram(program, device_count, devices, text, notify,
+                                                  data);
             }};
 }
 
@@ -254,9 +290,9 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
     };
     const auto to_driver = [&](cl_program program, const char* text, Notify relay,
                                void* relay_data) {
-        return cl::below.clCompileProgram(program, device_count, devices, text, header_count,
-                                          origins.empty() ? headers : origins.data(), header_names,
-                                          relay, relay_data);
+        return cl::below().clCompileProgram(program, device_count, devices, text, header_count,
+                                            origins.empty() ? headers : origins.data(),
+                                            header_names, relay, relay_data);
     };
     return build(handle,
                  {device_count, devices, options, {notify, data}, false, request, to_driver});

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "os/threads.hpp"
+#include "os/users.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -18,7 +19,7 @@ std::vector<std::weak_ptr<Cache>>& open_caches() {
     return *caches;
 }
 
-/// PoCL compiles at launches, so only now is it known what an entry should hold.
+/// Some drivers compile at launches, so only now is it known what an entry should hold.
 [[gnu::destructor]] void at_exit() {
     std::vector<std::weak_ptr<Cache>> caches;
     if (const auto lock = os::lock_tables()) caches.swap(open_caches());
@@ -108,7 +109,7 @@ void Cache::log(std::string_view line) const noexcept {
         const std::string text = fmt::format("clcache[{}]: {}\n", os::process_id(), line);
         if (settings.log == "stderr") {
             std::fputs(text.c_str(), stderr);
-        } else if (!settings.log.empty()) {
+        } else if (!settings.log.empty() && !os::would_intrude(settings.log)) {
             os::File::append_to(settings.log, 0600).write(text);
         }
     } catch (const std::exception&) {  // there is nowhere left to say so

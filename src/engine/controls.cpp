@@ -38,11 +38,6 @@ void close(clcache_cache handle) {
     delete handle;
 }
 
-cl_program create(clcache_cache handle, cl_context context, cl_uint count, const char** strings,
-                  const size_t* lengths, cl_int* status) {
-    return create_with_source(cache_of(handle), context, count, strings, lengths, status);
-}
-
 cl_int get_counters(clcache_cache handle, clcache_counters* counters) {
     if (counters == nullptr) return CL_INVALID_VALUE;
     const Tally tally = cache_of(handle) ? cache_of(handle)->tally() : Tally();
@@ -70,8 +65,13 @@ clcache_outcome get_outcome(cl_program handle) {
 
 }  // namespace
 
+cl_program create_in(clcache_cache handle, cl_context context, cl_uint count, const char** strings,
+                     const size_t* lengths, cl_int* status) {
+    return create_with_source(cache_of(handle), context, count, strings, lengths, status);
+}
+
 const Controls& controls() {
-    static constexpr Controls table = {shielded<open>,         close,       shielded<create>,
+    static constexpr Controls table = {shielded<open>,         close,       shielded<create_in>,
                                        shielded<get_counters>, set_caching, get_outcome};
     return table;
 }

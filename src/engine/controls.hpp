@@ -17,6 +17,9 @@ struct Controls {
 };
 
 const Controls& controls();
+/// `Controls::create`, which is the only one that calls OpenCL.
+cl_program create_in(clcache_cache handle, cl_context context, cl_uint count, const char** strings,
+                     const size_t* lengths, cl_int* status);
 
 /// Under this extension function's name the layer gives its table. Change the number with it.
 constexpr const char* layer_probe = "clcacheLayerControls1";

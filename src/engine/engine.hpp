@@ -1,4 +1,4 @@
-// The program and kernel entry points, written once over `cl::below`. Each has the signature of
+// The program and kernel entry points, written once over `cl::below()`. Each has the signature of
 // the OpenCL function that it is named after, and passes on what it does not know.
 #pragma once
 

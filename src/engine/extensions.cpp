@@ -1,15 +1,12 @@
 // Extension functions come straight from the driver, so those that take a program get stand-ins.
+// Like the functions that they stand for, these call the driver and pass through no loader.
+#include "driver/extensions.hpp"
+
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 
 namespace clcache::engine {
 namespace {
-
-struct Name {
-    std::array<char, 48> text{};
-    // NOLINTNEXTLINE(google-explicit-constructor): a template argument is written as a literal
-    constexpr Name(const char* name) { std::string_view(name).copy(text.data(), text.size() - 1); }
-};
 
 /// One stand-in serves all platforms, so it finds the real function by its object.
 template <class Function>
@@ -18,13 +15,13 @@ Function real_function(cl_context context, const char* name) {
     if (devices.empty()) return nullptr;
     auto* platform = cl::info(devices.front(), CL_DEVICE_PLATFORM).as<cl_platform_id>();
     return reinterpret_cast<Function>(
-        cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
+        cl::below().clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
-/// In all of these the program is the second argument.
-template <Name name, class First, class... Rest>
+template <driver::FunctionName name, class First, class... Rest>
 cl_int with_serving_program(First first, cl_program handle, Rest... rest) {
     if (handle == nullptr) return CL_INVALID_PROGRAM;
+    const cl::TableScope scope(cl::table_of(origin_of(handle)));
     cl_program program = serving_program_of(handle);
     auto* context = cl::info(program, CL_PROGRAM_CONTEXT).as<cl_context>();
     const auto real = context != nullptr
@@ -34,12 +31,20 @@ cl_int with_serving_program(First first, cl_program handle, Rest... rest) {
     return real != nullptr ? real(first, program, rest...) : CL_INVALID_PROGRAM;
 }
 
+template <auto function, class... Rest>
+cl_int on_its_driver(cl_program handle, Rest... rest) {
+    if (handle == nullptr) return CL_INVALID_PROGRAM;
+    const cl::TableScope scope(cl::table_of(origin_of(handle)));
+    return function(handle, rest...);
+}
+
 cl_program create_with_il_khr(cl_context context, const void* il, size_t size, cl_int* status) {
-    const auto real = context != nullptr ? real_function<clCreateProgramWithILKHR_fn>(
-                                               context, "clCreateProgramWithILKHR")
-                                         : nullptr;
-    if (real != nullptr)
-        return adopt_il(Cache::of_process(), real(context, il, size, status), il, size);
+    if (context != nullptr) {
+        const cl::TableScope scope(cl::table_of(context));
+        if (const auto real =
+                real_function<clCreateProgramWithILKHR_fn>(context, "clCreateProgramWithILKHR"))
+            return adopt_il(Cache::of_process(), real(context, il, size, status), il, size);
+    }
     if (status != nullptr) *status = CL_INVALID_CONTEXT;
     return nullptr;
 }
@@ -50,39 +55,30 @@ struct StandIn {
 };
 
 template <auto function>
-StandIn direct(std::string_view name) {
+StandIn stand_in(std::string_view name) {
     return {name, reinterpret_cast<void*>(shielded<function>)};
 }
 
-template <Name name, class First, class... Rest>
-StandIn translating() {
-    return direct<with_serving_program<name, First, Rest...>>(name.text.data());
-}
-
-template <Name name, class... Middle>
-StandIn enqueuing() {
-    return translating<name, cl_command_queue, const char*, cl_bool, Middle..., cl_uint,
-                       const cl_event*, cl_event*>();
+template <driver::FunctionName name, class... Arguments>
+StandIn stand_in(driver::ProgramExtension<name, Arguments...> /*extension*/) {
+    return stand_in<with_serving_program<name, Arguments...>>(name.text.data());
 }
 
 }  // namespace
 
 void* extension_function(const char* name, void* found) {
     if (found == nullptr || name == nullptr) return found;
-    const std::array stand_ins = {
-        direct<create_with_il_khr>("clCreateProgramWithILKHR"),
-        direct<set_specialization_constant>("clSetProgramSpecializationConstant"),
-        direct<set_release_callback>("clSetProgramReleaseCallback"),
-        translating<"clGetDeviceGlobalVariablePointerINTEL", cl_device_id, const char*, size_t*,
-                    void**>(),
-        translating<"clGetDeviceFunctionPointerINTEL", cl_device_id, const char*, cl_ulong*>(),
-        enqueuing<"clEnqueueReadGlobalVariableINTEL", size_t, size_t, void*>(),
-        enqueuing<"clEnqueueWriteGlobalVariableINTEL", size_t, size_t, const void*>(),
-        enqueuing<"clEnqueueReadHostPipeINTEL", void*, size_t>(),
-        enqueuing<"clEnqueueWriteHostPipeINTEL", const void*, size_t>(),
-    };
-    for (const StandIn& stand_in : stand_ins) {
-        if (stand_in.name == name) return stand_in.function;
+    const auto stand_ins = driver::with_program_extensions([](auto... vendors) {
+        return std::array{
+            stand_in<create_with_il_khr>("clCreateProgramWithILKHR"),
+            stand_in<on_its_driver<set_specialization_constant, cl_uint, size_t, const void*>>(
+                "clSetProgramSpecializationConstant"),
+            stand_in<on_its_driver<set_release_callback, Notify, void*>>(
+                "clSetProgramReleaseCallback"),
+            stand_in(vendors)...};
+    });
+    for (const StandIn& one : stand_ins) {
+        if (one.name == name) return one.function;
     }
     return found;
 }

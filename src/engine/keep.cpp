@@ -1,14 +1,26 @@
 // The half of Lookup that turns a finished build into entries.
-#include "driver/pocl.hpp"
 #include "engine/answers.hpp"
 #include "engine/lookup.hpp"
 #include "engine/other_layers.hpp"
+#include "store/crash_guard.hpp"
 
 namespace clcache::engine {
 namespace {
 
 std::string application_of(const Cache& cache) {
     return cache.application.empty() ? os::application_name() : cache.application;
+}
+
+/// Only a death during the `calls` counts against the key, not an error that they report.
+void guarded(const Store& store, const Key& key, const std::function<void()>& calls) {
+    const CrashGuard guard(store, key, CrashGuard::Work::store);
+    try {
+        calls();
+    } catch (...) {
+        guard.clear();
+        throw;
+    }
+    guard.clear();
 }
 
 }  // namespace
@@ -20,6 +32,9 @@ void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_m
             ? inputs_.same_as(read_inputs(*request_, traits(), Cache::first_environment()))
             : inputs_.variables == driver::code_variables(traits(), os::environment());
     if (!unchanged) throw Uncacheable(Reason::changed_during_build, "a header or a variable");
+    if (!driver::loaded_expected_compiler(*slots_.front().target))
+        throw Uncacheable(Reason::driver_identity,
+                          "the driver loaded another compiler than expected");
     require_unchanged_options(built, devices.front(),
                               request_->options + salt_ + inputs_.driver_options);
 
@@ -29,6 +44,8 @@ void Lookup::keep(cl_program built, const cl::Devices& devices, uint64_t build_m
         try {
             if (now || cache_->store.writable() != nullptr)
                 keep_one(slot, built, devices, build_micros, now);
+        } catch (const Uncacheable&) {
+            throw;
         } catch (const std::exception& problem) {
             event.detail = std::string("not stored: ") + problem.what();
             event.trouble = true;
@@ -53,21 +70,28 @@ State Lookup::keep_result(cl_program built, cl_int status, uint64_t build_micros
     return state;
 }
 
-/// Whether a worker could now repeat the build.
-bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
-    if (!cache_->settings.record) return false;
+Recipe Lookup::recipe_for(const Slot& slot) const {
     std::error_code deleted;
     Recipe recipe{*request_, slot.linked, fs::current_path(deleted), {}, application_of(*cache_)};
     for (const Header& header : inputs_.scan.headers)
         recipe.headers.push_back({header.paths, header.text});
-    try {
-        cache_->store.save(slot.key, recipe, build_micros);
-    } catch (const std::exception&) {  // the entry may fit where the sources do not
-        return false;
-    }
+    return recipe;
+}
+
+/// Whether another process could build the same.
+bool Lookup::can_be_repeated(const Slot& slot) const {
     return !inputs_.variables_changed &&
            std::all_of(slot.linked.begin(), slot.linked.end(),
                        [&](const Key& input) { return cache_->store.load(input).has_value(); });
+}
+
+bool Lookup::record_recipe(const Slot& slot, uint64_t build_micros) const {
+    try {
+        if (cache_->settings.record) cache_->store.save(slot.key, recipe_for(slot), build_micros);
+        return cache_->settings.record;
+    } catch (const std::exception&) {  // the entry may fit where the sources do not
+        return false;
+    }
 }
 
 /// Whether anyone, here or elsewhere, is waiting for the entry.
@@ -87,40 +111,50 @@ void Lookup::upload(const Key& key) {
 
 void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
                       bool now) {
+    const driver::Behaviour& behaviour = traits().behaviour();
     Entry entry{.key = slot.key, .build_micros = micros};
+    entry.key_parts.pack(inputs_.parts);
     entry.description = {.step = request_->step,
                          .application = application_of(*cache_),
                          .options = request_->options,
                          .device = slot.target->device,
-                         .created = unix_micros(),
-                         .answers = record_answers(built, slot.device)};
+                         .created = unix_micros()};
     Answers& answers = entry.description.answers;
+    std::string binary;
+    const auto export_here = [&] { binary = cl::binary_of(built, slot.device, devices); };
+
+    guarded(cache_->store, slot.key, [&] {
+        if (traits().longest_listed_name != SIZE_MAX) export_here();  // it has the kernels' names
+        answers = record_answers(built, slot.device, traits(), binary);
+        // This comes before the export, as some drivers compile a kernel when it is created.
+        entry.kernels.pack(entry.is_executable() && !traits().binary_keeps_kernel_info
+                               ? record_kernels(built, slot.device, traits(), entry.kernel_names())
+                               : std::vector<KernelAnswers>());
+        if (binary.empty() && !(traits().export_compiles && entry.is_executable())) export_here();
+    });
     answers.options = without_salt(answers.options, salt_);
-    if (!cache_->settings.record || cache_->settings.shared) entry.forget_source();
-    // Asking an object for all its kernels crashes Intel's runtime and Oclgrind.
-    entry.kernels.pack(entry.is_executable() ? record_kernels(built, slot.device)
-                                             : std::vector<KernelAnswers>());
-    entry.key_parts.pack(inputs_.parts);
     Event& event = misses_[slot.key];
     event.kernels = answers.kernel_names.text();
+    const bool recorded = record_recipe(slot, micros);
 
-    const bool repeatable = record_recipe(slot, micros);
-    if (traits().costly_export && entry.is_executable() && repeatable && !now &&
-        !is_wanted(slot.key) && cache_->put_off.export_later(entry, *slot.target)) {
-        event.detail = "left to the worker";
-        upload(slot.key);
-        return;
+    if (binary.empty() && can_be_repeated(slot)) {
+        if (recorded && !now && !is_wanted(slot.key) &&
+            cache_->put_off.export_later(entry, *slot.target)) {
+            event.detail = "left to the worker";
+            upload(slot.key);
+            return;
+        }
+        binary = cache_->put_off.export_in_child(entry, *slot.target, recipe_for(slot));
     }
+    if (binary.empty()) guarded(cache_->store, slot.key, export_here);
 
-    const std::string binary = cl::binary_of(built, slot.device, devices);
     entry.binary.pack(binary);
-    if (traits().family == driver::Family::pocl)
-        entry.description.shapes = driver::pocl::shapes_in(binary);
+    entry.description.shapes = behaviour.shapes_in(binary);
     if (now) serve_all(std::make_shared<const Served>(entry));
     cache_->store.save(entry);
     event.detail = "stored";
-    if (!inputs_.variables_changed)
-        cache_->put_off.improve(entry, *slot.target, driver::pocl::folder_of(binary));
+    // A program that is served from the binary is watched for shapes when it is loaded.
+    if (!inputs_.variables_changed && !now) cache_->put_off.improve(entry, *slot.target, "");
     upload(slot.key);
 }
 

@@ -1,5 +1,4 @@
 // Kernels: where they come from, how long they keep their program, and what they answer.
-#include "driver/pocl_kernel.hpp"
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 #include "util/text.hpp"
@@ -49,8 +48,8 @@ void track(Program& program, cl_kernel kernel) {
 
 void mend(Program& program, cl_kernel kernel) {
     const std::shared_ptr<const State> state = program.state();
-    if (state->is_served() && program.traits().family == driver::Family::pocl)
-        driver::pocl::mend(kernel, state->builds.back().device);
+    if (state->is_served())
+        program.traits().behaviour().fix_kernel(kernel, state->builds.back().device);
 }
 
 cl_kernel create_one(Welcome welcome, cl_program handle, const char* name, cl_int* status) {
@@ -59,7 +58,7 @@ cl_kernel create_one(Welcome welcome, cl_program handle, const char* name, cl_in
         if (status != nullptr) *status = refusal;
         return nullptr;
     }
-    cl_kernel kernel = cl::below.clCreateKernel(serving_program_of(handle), name, status);
+    cl_kernel kernel = cl::below().clCreateKernel(serving_program_of(handle), name, status);
     if (const auto program = Program::find(handle); program && kernel != nullptr)
         welcome(*program, kernel);
     return kernel;
@@ -76,7 +75,7 @@ cl_int create_all(Welcome welcome, cl_program handle, cl_uint size, cl_kernel* k
     cl_uint made = 0;
     if (program && count == nullptr) count = &made;
     const cl_int status =
-        cl::below.clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
+        cl::below().clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
     for (cl_uint i = 0; program && status == CL_SUCCESS && i < std::min(size, *count); ++i)
         welcome(*program, kernels[i]);
     return status;
@@ -101,13 +100,13 @@ cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_ui
 }
 
 cl_kernel clone_kernel(cl_kernel kernel, cl_int* status) {
-    cl_kernel clone = cl::below.clCloneKernel(kernel, status);
+    cl_kernel clone = cl::below().clCloneKernel(kernel, status);
     if (const auto program = Program::of_kernel(clone)) program->add_kernel(clone);
     return clone;
 }
 
 cl_int retain_kernel(cl_kernel kernel) {
-    const cl_int status = cl::below.clRetainKernel(kernel);
+    const cl_int status = cl::below().clRetainKernel(kernel);
     if (const auto program = status == CL_SUCCESS ? Program::of_kernel(kernel) : nullptr) {
         program->retain_kernel(kernel);
     }
@@ -118,7 +117,7 @@ cl_int release_kernel(cl_kernel kernel) {
     // Count first: once the driver has freed it, another thread's kernel may get its address.
     const std::shared_ptr<Program> program = Program::of_kernel(kernel);
     if (program) program->release_kernel(kernel);
-    return cl::below.clReleaseKernel(kernel);
+    return cl::below().clReleaseKernel(kernel);
 }
 
 cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void* value,
@@ -130,14 +129,14 @@ cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void*
         answers && answers->attributes.status == CL_SUCCESS) {
         return answers->attributes.give(size, value, size_ret);
     }
-    return cl::below.clGetKernelInfo(kernel, name, size, value, size_ret);
+    return cl::below().clGetKernelInfo(kernel, name, size, value, size_ret);
 }
 
 cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t size,
                          void* value, size_t* size_ret) {
     const std::shared_ptr<const KernelAnswers> answers = recorded(kernel);
     if (!answers || answers->arguments.empty() || answers->arguments.front().status != CL_SUCCESS) {
-        return cl::below.clGetKernelArgInfo(kernel, index, name, size, value, size_ret);
+        return cl::below().clGetKernelArgInfo(kernel, index, name, size, value, size_ret);
     }
     const size_t first = index * argument_queries.size();
     if (first + argument_queries.size() > answers->arguments.size()) {
@@ -151,7 +150,7 @@ cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info nam
 cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
                            size_t size, void* value, size_t* size_ret) {
     const cl_int status =
-        cl::below.clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
+        cl::below().clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
     // The largest group is a fact of the loaded code, and local memory depends on the arguments.
     if (status != CL_SUCCESS || !has(work_group_queries, name) ||
         name == CL_KERNEL_WORK_GROUP_SIZE || name == CL_KERNEL_LOCAL_MEM_SIZE) {

@@ -9,7 +9,7 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
                               cl_uint count, const char** strings, const size_t* lengths,
                               cl_int* status) {
     cl_program origin =
-        cl::below.clCreateProgramWithSource(context, count, strings, lengths, status);
+        cl::below().clCreateProgramWithSource(context, count, strings, lengths, status);
     if (origin == nullptr || !cache) return origin;
 
     std::vector<std::string_view> pieces;
@@ -35,12 +35,12 @@ cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, con
 
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,
                           size_t size, cl_int* status) {
-    return adopt_il(cache, cl::below.clCreateProgramWithIL(context, il, size, status), il, size);
+    return adopt_il(cache, cl::below().clCreateProgramWithIL(context, il, size, status), il, size);
 }
 
 cl_int retain_program(cl_program handle) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return cl::below.clRetainProgram(handle);
+    if (!program) return cl::below().clRetainProgram(handle);
     if (program->is_void()) return CL_INVALID_PROGRAM;
     program->retain();
     return CL_SUCCESS;
@@ -48,7 +48,7 @@ cl_int retain_program(cl_program handle) {
 
 cl_int release_program(cl_program handle) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return cl::below.clReleaseProgram(handle);
+    if (!program) return cl::below().clReleaseProgram(handle);
     if (program->is_void()) return CL_INVALID_PROGRAM;
     program->release();
     return CL_SUCCESS;
@@ -56,7 +56,7 @@ cl_int release_program(cl_program handle) {
 
 cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
     const cl_int status =
-        cl::below.clSetProgramSpecializationConstant(origin_of(handle), id, size, value);
+        cl::below().clSetProgramSpecializationConstant(origin_of(handle), id, size, value);
     if (const auto program = Program::find(handle); program && status == CL_SUCCESS) {
         program->set_constant({id, std::string(static_cast<const char*>(value), size)});
     }
@@ -66,7 +66,7 @@ cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, c
 cl_int set_release_callback(cl_program handle, Notify notify, void* data) {
     cl_program origin = origin_of(handle);
     if (origin == handle || notify == nullptr)
-        return cl::below.clSetProgramReleaseCallback(origin, notify, data);
+        return cl::below().clSetProgramReleaseCallback(origin, notify, data);
 
     struct Relay {
         Callback callback;
@@ -77,7 +77,7 @@ cl_int set_release_callback(cl_program handle, Notify notify, void* data) {
         const std::unique_ptr<Relay> own(static_cast<Relay*>(pointer));
         own->callback(own->handle);
     };
-    const cl_int status = cl::below.clSetProgramReleaseCallback(origin, on_release, relay);
+    const cl_int status = cl::below().clSetProgramReleaseCallback(origin, on_release, relay);
     if (status != CL_SUCCESS) delete relay;
     return status;
 }

@@ -19,7 +19,8 @@ struct Input {
         } else if (handle != nullptr && cl::info(handle, CL_PROGRAM_SOURCE).text().empty()) {
             const auto type =
                 cl::info(handle, device, CL_PROGRAM_BINARY_TYPE).as<cl_program_binary_type>();
-            // PoCL gives no binary back from a program that was made from one and never built.
+            // A driver may give no binary back from a program that was made from one and never
+            // built.
             if ((type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
                  type == CL_PROGRAM_BINARY_TYPE_LIBRARY) &&
                 cl::info(handle, CL_PROGRAM_BINARY_SIZES).as<size_t>() > 0) {
@@ -94,8 +95,8 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
             cache = input->cache();
     }
     if (!cache || handles == nullptr || input_count == 0) {
-        return cl::below.clLinkProgram(context, device_count, devices, options, input_count,
-                                       handles, notify, data, status);
+        return cl::below().clLinkProgram(context, device_count, devices, options, input_count,
+                                         handles, notify, data, status);
     }
     const Callback callback{notify, data};
     Request request{.step = Step::link, .options = options != nullptr ? options : ""};
@@ -112,8 +113,7 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     lookup->attempt([&] {
         if (context == nullptr || !callback.is_valid())
             throw Uncacheable(Reason::unusual_call, "its arguments");
-        const auto all = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
-        lookup->find(std::move(request), chosen_devices(device_count, devices, all),
+        lookup->find(std::move(request), chosen_devices(*cache, context, device_count, devices),
                      [&](cl_device_id device) {
                          std::vector<Key> keys;
                          keys.reserve(inputs.size());
@@ -136,8 +136,8 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
         const auto to_driver = [&](Notify relay, void* relay_data) {
             Ending ending;
             ending.program =
-                cl::below.clLinkProgram(context, device_count, devices, options, input_count,
-                                        real->programs.data(), relay, relay_data, &ending.status);
+                cl::below().clLinkProgram(context, device_count, devices, options, input_count,
+                                          real->programs.data(), relay, relay_data, &ending.status);
             linked = result->adopt(ending.program);
             return ending;
         };

@@ -1,37 +1,23 @@
 #include "engine/load.hpp"
 
-#include "driver/pocl.hpp"
-#include "driver/pocl_kernel.hpp"
 #include "engine/answers.hpp"
 #include "engine/other_layers.hpp"
 #include "engine/replay.hpp"
-#include "store/load_guard.hpp"
+#include "store/crash_guard.hpp"
 #include "util/text.hpp"
 
 namespace clcache::engine {
 namespace {
 
-std::vector<LoadGuard> stand_guard(const Store& store, const std::vector<Build>& builds) {
-    std::vector<LoadGuard> guards;
-    const Folder* folder = store.writable();
-    for (const Build& build : folder != nullptr ? builds : std::vector<Build>()) {
-        const Key& key = build.served->entry.key;
-        const LoadGuard& guard = guards.emplace_back(*folder, key);
-        if (!guard.is_condemned()) continue;
-        store.mark(key, Item::set_aside);
-        os::remove(folder->path(key, Item::entry));
-        guard.clear();
-        throw Uncacheable(Reason::set_aside, "the driver failed twice on entry " + hex(key));
-    }
-    return guards;
-}
-
 struct Loaded {
     cl::Handle<cl_program> program;
-    std::vector<std::string> folders;  ///< PoCL's, for each build
+    std::vector<std::string> program_ids;  ///< the driver's, for each build
 };
 
-Loaded hand_to_driver(cl_context context, const std::vector<Build>& builds, bool native) {
+enum class Code { portable, native };
+
+Loaded hand_to_driver(cl_context context, const std::vector<Build>& builds, Code code) {
+    const driver::Behaviour& behaviour = builds.front().target->traits->behaviour();
     Loaded loaded;
     cl::Devices devices;
     std::vector<std::string> binaries;
@@ -40,52 +26,77 @@ Loaded hand_to_driver(cl_context context, const std::vector<Build>& builds, bool
         const Entry& entry = build.served->entry;
         devices.push_back(build.device);
         binaries.push_back(
-            (native && !entry.native.empty() ? entry.native : entry.binary).unpack());
-        driver::pocl::give_own_folder(binaries.back());
-        loaded.folders.push_back(driver::pocl::folder_of(binaries.back()));
+            (code == Code::native && !entry.native.empty() ? entry.native : entry.binary).unpack());
+        behaviour.prepare_binary(binaries.back());
+        loaded.program_ids.push_back(behaviour.program_id(binaries.back()));
         if (entry.is_executable()) to_build[build.request.get()].push_back(build.device);
     }
     loaded.program = create_from_binaries(context, devices, binaries);
     // Some options act on a binary too, and the driver gets to refuse bad ones.
     for (const auto& [request, some] : to_build) {
-        cl::check(cl::below.clBuildProgram(loaded.program.get(), cl::count(some), some.data(),
-                                           request->options.c_str(), nullptr, nullptr),
+        cl::check(cl::below().clBuildProgram(loaded.program.get(), cl::count(some), some.data(),
+                                             request->load_options.c_str(), nullptr, nullptr),
                   "clBuildProgram");
     }
     return loaded;
 }
 
-Loaded hand_best_to_driver(cl_context context, const std::vector<Build>& builds, bool native) {
-    if (native && !builds.front().served->entry.native.empty()) {
+/// The first release did not notice layers that are installed system-wide, and stored what they had
+/// changed. An unknown driver may report options of its own, so it cannot be judged.
+void refuse_if_built_under_a_layer(const Entry& entry, const Lookup& lookup) {
+    if (lookup.traits().platform.empty()) return;
+    const std::string sent = entry.description.options + lookup.inputs().driver_options;
+    const std::string added = added_option(sent, entry.description.answers.options.text());
+    // A driver may report a value with other quotes, so only a new name proves anything.
+    if (!added.empty() && !contains(sent, added.substr(2, added.find_first_of("=\"' ") - 2)))
+        throw std::runtime_error("a layer had added the option " + added);
+}
+
+Loaded hand_best_to_driver(cl_context context, const std::vector<Build>& builds,
+                           const Settings& settings) {
+    if (settings.native && !builds.front().served->entry.native.empty()) {
         try {
-            return hand_to_driver(context, builds, true);
+            return hand_to_driver(context, builds, Code::native);
         } catch (const cl::Error&) {  // the portable binary is still there
         }
     }
-    return hand_to_driver(context, builds, false);
+    return hand_to_driver(context, builds, Code::portable);
 }
 
 }  // namespace
 
 cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vector<Build>& builds) {
     Cache& cache = lookup.cache();
-    const std::vector<LoadGuard> guards = stand_guard(cache.store, builds);
+    std::vector<CrashGuard> guards;
+    guards.reserve(builds.size());
+    for (const Build& build : builds)
+        guards.emplace_back(cache.store, build.served->entry.key, CrashGuard::Work::load);
+    const auto clear_guards = [&] {
+        for (const CrashGuard& guard : guards) guard.clear();
+    };
     Loaded loaded;
     try {
-        loaded = hand_best_to_driver(context, builds, cache.settings.native);
-    } catch (const std::exception& refusal) {
-        lookup.discard_entries(refusal.what());
-        return {};
+        for (const Build& build : builds)
+            refuse_if_built_under_a_layer(build.served->entry, lookup);
+        loaded = hand_best_to_driver(context, builds, cache.settings);
+    } catch (const std::exception& failure) {
+        if (!cl::is_shortage(failure)) {
+            lookup.discard_entries(failure.what());
+            return {};
+        }
+        clear_guards();
+        throw Uncacheable(Reason::out_of_memory, failure.what());
     }
-    for (const LoadGuard& guard : guards) guard.clear();
-    if (const Build& last = builds.back(); last.served->entry.is_executable())
+    clear_guards();
+    if (const Build& last = builds.back();
+        last.served->entry.is_executable() && !lookup.traits().binary_keeps_options)
         require_unchanged_options(loaded.program.get(), last.device,
-                                  last.request->options + lookup.inputs().driver_options);
+                                  last.request->load_options + lookup.inputs().driver_options);
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
             if (!lookup.is_provisional(builds[i].served->entry.key))
                 cache.put_off.improve(builds[i].served->entry, *builds[i].target,
-                                      loaded.folders[i]);
+                                      loaded.program_ids[i]);
         }
     } catch (const std::exception&) {  // the entry serves as it is
     }
@@ -93,21 +104,23 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
 }
 
 void require_own_answers(cl_program loaded, const Build& build, const Lookup& lookup) {
+    const driver::Traits& traits = lookup.traits();
     const bool argument_info = lookup.inputs().options.argument_info;
-    const bool pocl = lookup.traits().family == driver::Family::pocl;
-    if (!argument_info && !pocl) return;
+    if (!argument_info && !traits.kernels_need_fixing) return;
     // What a driver loses of one kernel it loses of all, but not every kernel has arguments.
-    for (const std::string& name : split(build.served->answers().kernel_names.text(), ";")) {
-        const cl::Handle kernel(cl::below.clCreateKernel(loaded, name.c_str(), nullptr));
+    for (const std::string& name : build.served->entry.kernel_names()) {
+        const KernelAnswers* recorded = argument_info ? build.served->kernel(name) : nullptr;
+        if (recorded == nullptr && !traits.kernels_need_fixing) continue;
+        const cl::Handle kernel(cl::below().clCreateKernel(loaded, name.c_str(), nullptr));
         if (!kernel) continue;
-        if (pocl && !driver::pocl::mend(kernel.get(), build.device)) {
+        if (!traits.behaviour().fix_kernel(kernel.get(), build.device)) {
             throw Uncacheable(Reason::kernel_queries,
                               "this driver loses work-group info: use dropin.h");
         }
         if (!argument_info) return;
-        const KernelAnswers* recorded = build.served->kernel(name);
         if (recorded == nullptr || recorded->arguments.empty()) continue;
-        if (record_kernel(kernel.get(), build.device).arguments == recorded->arguments) return;
+        if (record_kernel(kernel.get(), build.device, traits).arguments == recorded->arguments)
+            return;
         throw Uncacheable(Reason::kernel_queries, "this driver loses argument info: use dropin.h");
     }
 }

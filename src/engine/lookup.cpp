@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "engine/other_layers.hpp"
+#include "store/crash_guard.hpp"
 #include "util/text.hpp"
 
 namespace clcache::engine {
@@ -19,14 +21,23 @@ void require_a_folder(const Store& store) {
 
 }  // namespace
 
-cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::Devices& all) {
-    if (count == 0 && list == nullptr && !all.empty()) return all;
-    cl::Devices devices;
-    for (cl_uint i = 0; list != nullptr && i < count; ++i) {
-        if (has(all, list[i]) && !has(devices, list[i])) devices.push_back(list[i]);
+cl::Devices chosen_devices(Cache& cache, cl_context context, cl_uint count,
+                           const cl_device_id* list) {
+    const auto unusual = [] { return Uncacheable(Reason::unusual_call, "its device list"); };
+    cl::Devices all = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
+    if (all.empty() || (count == 0) != (list == nullptr) || has(std::span(list, count), nullptr))
+        throw unusual();
+    cl::Devices named = count == 0 ? all : cl::Devices(list, list + count);
+    if (std::set(named.begin(), named.end()).size() != named.size()) throw unusual();
+    if (cache.target(all.front()).traits->builds_for_root_devices) {
+        for (cl::Devices* devices : {&all, &named})
+            std::transform(devices->begin(), devices->end(), devices->begin(), cl::root_of);
     }
-    if (count == 0 || devices.size() != count)
-        throw Uncacheable(Reason::unusual_call, "its device list");
+    cl::Devices devices;
+    for (cl_device_id device : named) {
+        if (!has(all, device)) throw unusual();
+        if (!has(devices, device)) devices.push_back(device);
+    }
     return devices;
 }
 
@@ -53,14 +64,19 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
         if (linked) slots_.back().linked = linked(device);
     }
     inputs_ = read_inputs(request, traits(), Cache::first_environment());
+    require_faithful_binary(request, inputs_.options, *slots_.front().target);
     request.inputs_digest = inputs_.digest();
+    request.load_options = request.options;
+    request.load_options += traits().behaviour().load_options(kind_of(request, inputs_.options));
     request_ = std::make_shared<const Request>(std::move(request));
     for (Slot& slot : slots_) {
-        slot.key = make_key(inputs_, slot.target->device, slot.linked);
-        if (cache_->store.is_marked(slot.key, Item::set_aside)) {
-            throw Uncacheable(Reason::set_aside,
-                              "the driver failed twice on entry " + hex(slot.key));
-        }
+        // Where a hit cannot show what another layer does to the options, the layers are in the
+        // key.
+        std::vector<Key> others = slot.linked;
+        if (traits().binary_keeps_options && !other_layers().empty())
+            others.push_back(sha256(other_layers()));
+        slot.key = make_key(inputs_, slot.target->device, others);
+        if (cache_->store.is_marked(slot.key, Item::set_aside)) throw set_aside(slot.key);
     }
     load_entries();
     if (found() == slots_.size()) return;
@@ -73,6 +89,9 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
     for (const Key& key : wanted) {
         if (writable) wait_or_lease(key);  // first, so that a machine asks the remote once
         if (!has_entry(key)) ask_remote(key);
+    }
+    for (const Key& key : wanted) {  // the builder that we waited for may have found that out
+        if (cache_->store.is_marked(key, Item::set_aside)) throw set_aside(key);
     }
     if (found() < slots_.size()) require_a_folder(cache_->store);
     if (writable) salt_ = make_salt(traits(), inputs_);

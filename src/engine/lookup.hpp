@@ -67,7 +67,9 @@ private:
     void upload(const Key& key);
     void keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
                   bool now);
+    Recipe recipe_for(const Slot& slot) const;
     bool record_recipe(const Slot& slot, uint64_t build_micros) const;
+    bool can_be_repeated(const Slot& slot) const;
 
     std::shared_ptr<Cache> cache_;
     Stopwatch stopwatch_;
@@ -82,7 +84,8 @@ private:
     std::string refusal_;
 };
 
-/// The devices that a call names, or `all`. Throws Uncacheable if the driver should judge the list.
-cl::Devices chosen_devices(cl_uint count, const cl_device_id* list, const cl::Devices& all);
+/// The devices that a call builds for. Throws Uncacheable if the driver should judge the list.
+cl::Devices chosen_devices(Cache& cache, cl_context context, cl_uint count,
+                           const cl_device_id* list);
 
 }  // namespace clcache::engine

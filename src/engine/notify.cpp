@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "os/process.hpp"
 #include "os/threads.hpp"
@@ -13,7 +14,8 @@ namespace {
 struct Pending {
     Callback callback;
     std::function<cl_program(Ending)> finish;
-    bool returned = false;  ///< from the driver's call
+    const cl_icd_dispatch* below = &cl::below();  ///< for the driver's own thread
+    bool returned = false;                        ///< from the driver's call
     bool notified = false;
 };
 
@@ -29,12 +31,14 @@ void complete(const Pending& pending, Ending ending) {
 }
 
 void CL_CALLBACK on_notify(cl_program program, void* number) {
+    std::optional<cl::TableScope> scope;  // outlives `pending`, which may release programs
     std::shared_ptr<Pending> pending;
     {
         const auto lock = os::lock_tables();
         auto node = pending_builds().extract(reinterpret_cast<uintptr_t>(number));
         if (node.empty()) return;
         pending = std::move(node.mapped());
+        scope.emplace(*pending->below);
         pending->notified = true;
         if (!pending->returned) return;  // the caller finishes, once the driver has let go
     }

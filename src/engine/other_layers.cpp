@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "engine/cache.hpp"
 #include "key/options.hpp"
 #include "key/reason.hpp"
 #include "os/process.hpp"
@@ -10,32 +11,70 @@
 namespace clcache::engine {
 namespace {
 
-bool has_other_layers() {
-    const std::vector<std::string> layers = split(os::variable("OPENCL_LAYERS"), ":");
-    return std::any_of(layers.begin(), layers.end(),
-                       [](const std::string& layer) { return !layer.ends_with(layer_file); });
+/// Each file NAME.lay in this folder names a layer's library.
+void add_system_layers(const fs::path& folder, std::set<std::string>& layers) {
+    try {
+        os::list(folder, [&](std::string_view name, const os::Status&) {
+            if (name.ends_with(".lay"))
+                layers.emplace(trimmed(os::read_file(folder / name, 65536).value_or("")));
+        });
+    } catch (const std::exception&) {  // the loader cannot read it either
+    }
+}
+
+std::string find_other_layers() {
+    // The loader read these when it started, which may have been before or after we were loaded.
+    os::Environment variables = os::environment("OPENCL_LAYER*");
+    variables.insert(variables.end(), Cache::first_environment().begin(),
+                     Cache::first_environment().end());
+    std::set<std::string> layers;
+    std::set<std::string> folders = {"/etc/OpenCL/layers"};
+    for (const std::string& variable : variables) {
+        const std::string_view name = os::name_of(variable);
+        if (name == "OPENCL_LAYER_PATH") folders.insert(variable.substr(name.size() + 1));
+        if (name != "OPENCL_LAYERS") continue;
+        for (std::string& layer : split(variable.substr(name.size() + 1), ":"))
+            layers.insert(std::move(layer));
+    }
+    for (const std::string& folder : folders) add_system_layers(folder, layers);
+    std::string list;
+    for (const std::string& layer : layers) {
+        if (!layer.ends_with(layer_file)) list += layer + ':';
+    }
+    return list;
 }
 
 }  // namespace
 
+const std::string& other_layers() {
+    static const auto* const list = new std::string(find_other_layers());  // it is used at exit
+    return *list;
+}
+
 void require_unchanged_source(cl_program program, const Request& request) {
-    if (request.il || !has_other_layers()) return;
+    if (request.il || other_layers().empty()) return;
     const std::string got = cl::info(program, CL_PROGRAM_SOURCE).text();
     if (!got.empty() && got != request.code->substr(0, request.code->find('\0')))
         throw Uncacheable(Reason::other_layer, "it changes the source");
 }
 
+std::string added_option(const std::string& sent, const std::string& reported) {
+    if (trimmed(sent) == trimmed(reported)) return "";
+    const std::vector<std::string> list = list_options(sent);
+    const std::set<std::string> known(list.begin(), list.end());
+    for (const std::string& option : list_options(reported)) {
+        // A driver may add options of clang's own, which no layer could have passed.
+        if (listed("-D* -U* -I* -include* -cl-*", option) && !known.contains(option)) return option;
+    }
+    return "";
+}
+
 void require_unchanged_options(cl_program program, cl_device_id device,
                                const std::string& options) {
-    if (!has_other_layers()) return;
-    const std::vector<std::string> sent = list_options(options);
-    const std::set<std::string> known(sent.begin(), sent.end());
-    for (const std::string& option :
-         list_options(cl::info(program, device, CL_PROGRAM_BUILD_OPTIONS).text())) {
-        // PoCL adds options of clang's own, which no layer could have passed.
-        if (listed("-D* -U* -I* -include* -cl-*", option) && !known.contains(option))
-            throw Uncacheable(Reason::other_layer, "it adds the option " + option);
-    }
+    if (other_layers().empty()) return;
+    const std::string added =
+        added_option(options, cl::info(program, device, CL_PROGRAM_BUILD_OPTIONS).text());
+    if (!added.empty()) throw Uncacheable(Reason::other_layer, "it adds the option " + added);
 }
 
 }  // namespace clcache::engine

@@ -9,6 +9,12 @@ namespace clcache::engine {
 
 constexpr std::string_view layer_file = "libclcache_layer.so";
 
+/// The other layers that this process is set up with, by variable or system-wide. Usually empty.
+const std::string& other_layers();
+
+/// An option that the driver `reported` and was not `sent`, which a layer may have added.
+std::string added_option(const std::string& sent, const std::string& reported);
+
 /// These throw Uncacheable.
 void require_unchanged_source(cl_program program, const Request& request);
 /// After a build with these `options`, from source or from a binary.

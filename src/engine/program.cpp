@@ -58,7 +58,7 @@ std::shared_ptr<Program> Program::find(cl_program handle) {
 std::shared_ptr<Program> Program::of_kernel(cl_kernel kernel) {
     if (kernel == nullptr) return nullptr;
     cl_program inner = nullptr;
-    cl::below.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &inner, nullptr);
+    cl::below().clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &inner, nullptr);
     const auto lock = os::lock_tables();
     const auto found = registry().by_driver_program.find(inner);
     return found != registry().by_driver_program.end() ? found->second->shared_from_this()

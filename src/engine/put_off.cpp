@@ -3,7 +3,9 @@
 #include "os/installation.hpp"
 #include "os/module.hpp"
 #include "os/threads.hpp"
+#include "store/crash_guard.hpp"
 #include "store/lease.hpp"
+#include "util/archive.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -14,16 +16,13 @@ constexpr size_t max_new_shapes = 512;
 
 /// The whole environment could hold secrets, and a job is a file.
 os::Environment job_environment(const driver::Traits& traits) {
-    return os::environment(std::string(traits.variables) +
-                           " PATH HOME TMPDIR XDG_CACHE_HOME LD_LIBRARY_PATH LD_PRELOAD CUDA_*");
+    return os::environment(std::string(traits.variables) + ' ' +
+                           std::string(traits.device_variables) +
+                           " PATH HOME TMPDIR XDG_CACHE_HOME LD_LIBRARY_PATH LD_PRELOAD");
 }
 
 Job job_for(const Key& key, const driver::Target& target) {
     return {.key = key, .device = target.device, .requester = os::process_id()};
-}
-
-std::vector<std::string> kernel_names(const Entry& entry) {
-    return split(entry.description.answers.kernel_names.text(), ";");
 }
 
 }  // namespace
@@ -59,7 +58,7 @@ void PutOff::start_unless_alive(const std::string& lease, const std::string& fla
 }
 
 bool PutOff::submit(Job job) {
-    job.environment = job_environment(driver::traits_for(job.device.platform, false));
+    job.environment = job_environment(driver::traits_of(job.device));
     if (!jobs::put(store_, job)) return false;
     submitter_ = os::process_id();
     if (plan() == Plan::background)
@@ -98,24 +97,54 @@ bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
         plan_ = Plan::nobody;
         return false;
     }
-    watch({std::move(job), "", kernel_names(draft), {}});
+    watch({std::move(job), "", draft.kernel_names(), {}}, target);
     return true;
 }
 
-void PutOff::improve(const Entry& entry, const driver::Target& target, const std::string& folder) {
-    const driver::Traits& traits = *target.traits;
+std::string PutOff::export_in_child(const Entry& draft, const driver::Target& target,
+                                    const Recipe& recipe) {
+    // In the foreground this is a child process already.
+    if (plan_ == Plan::foreground || os::installed_program().empty()) return "";
+    os::Environment environment = settings_.to_environment();
+    for (std::string& variable : job_environment(*target.traits))
+        environment.push_back(std::move(variable));
+    auto [ours, theirs] = os::Channel::pair();
+    try {
+        os::spawn_detached({os::installed_program(), "warm", "--export"}, environment, &theirs);
+    } catch (const std::system_error&) {
+        return "";
+    }
+    theirs.close();
+    // The child answers twice: when it is about to compile, and with the binary or nothing.
+    if (!ours.send(encode(job_for(draft.key, target))) ||
+        !ours.send(recipe.to_bytes(draft.key, 0)) || !ours.receive())
+        return "";
+    if (std::optional<std::string> binary = ours.receive()) {
+        if (binary->empty()) throw std::runtime_error("the export failed");
+        return std::move(*binary);
+    }
+    store_.mark(draft.key, Item::set_aside);
+    throw set_aside(draft.key);
+}
+
+void PutOff::improve(const Entry& entry, const driver::Target& target, const std::string& program) {
+    const driver::Improvement improvement = target.traits->improvement;
     if (entry.description.finished || !entry.is_executable() || store_.writable() == nullptr)
         return;
-    if (traits.family == driver::Family::pocl && settings_.record) {
-        watch({job_for(entry.key, target), folder, {}, entry.description.shapes});
-    } else if (traits.family == driver::Family::nvidia && settings_.native &&
+    if (improvement == driver::Improvement::work_group_shapes && settings_.record) {
+        watch({job_for(entry.key, target), program,
+               program.empty() ? entry.kernel_names() : std::vector<std::string>(),
+               entry.description.shapes},
+              target);
+    } else if (improvement == driver::Improvement::native_code && settings_.native &&
                plan() != Plan::nobody &&
                (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::in_place))) {
         if (submit(job_for(entry.key, target))) upload(entry.key);
     }
 }
 
-void PutOff::watch(Watch watch) {
+void PutOff::watch(Watch watch, const driver::Target& target) {
+    shapes_driver_ = &target.traits->behaviour();
     look_for_shapes();  // what is loaded already belongs to earlier programs
     std::optional<Watch> oldest;
     {
@@ -129,20 +158,22 @@ void PutOff::watch(Watch watch) {
 }
 
 void PutOff::look_for_shapes() {
+    const driver::Behaviour* behaviour = shapes_driver_;
+    if (behaviour == nullptr) return;
     std::vector<std::string> paths;
     os::for_each_module_path([&](std::string_view path) {
-        if (driver::pocl::shape_of_library(path)) paths.emplace_back(path);
+        if (behaviour->shape_of_library(path)) paths.emplace_back(path);
     });
     const auto lock = os::lock_tables();
     for (const std::string& path : paths) {
         if (seen_libraries_.contains(path)) continue;
-        const driver::pocl::Shape shape = driver::pocl::shape_of_library(path).value();
-        const bool known_folder =
+        const driver::Shape shape = behaviour->shape_of_library(path).value();
+        const bool known_program =
             std::any_of(watches_.begin(), watches_.end(),
-                        [&](const Watch& watch) { return watch.folder == shape.folder; });
+                        [&](const Watch& watch) { return watch.program == shape.program; });
         for (Watch& watch : watches_) {
             const bool its_own =
-                known_folder ? watch.folder == shape.folder : has(watch.kernels, shape.kernel);
+                known_program ? watch.program == shape.program : has(watch.kernels, shape.kernel);
             if (its_own && !has(watch.held, shape.id()) &&
                 watch.job.shapes.size() < max_new_shapes) {
                 watch.job.shapes.push_back(shape);

@@ -22,16 +22,21 @@ public:
 
     /// Queues the export of a binary. Returns false if the caller must export it now.
     bool export_later(const Entry& draft, const driver::Target& target);
+    /// Has a child process build the recipe and export it, and waits for the binary. That is empty
+    /// if no child can do it. If the child dies of it, this sets the key aside and throws
+    /// Uncacheable.
+    std::string export_in_child(const Entry& draft, const driver::Target& target,
+                                const Recipe& recipe);
     /// Arranges for an entry to gain native code, or the shapes that this process launches.
-    /// `folder` is its PoCL program folder, where known.
-    void improve(const Entry& entry, const driver::Target& target, const std::string& folder);
+    /// `program` is the driver's name for it in this process, where that is known.
+    void improve(const Entry& entry, const driver::Target& target, const std::string& program);
 
     /// Whether an entry that is stored now will soon be on the remote.
     bool uploads_soon();
     /// Arranges for that, if there is a remote to write to.
     void upload(const Key& key, Upload upload = {});
 
-    /// Notes the shapes that PoCL has loaded. It keeps only the latest 128, so ask now and then.
+    /// Notes the shapes whose libraries are loaded. A driver may unload them, so ask now and then.
     void look_for_shapes();
     /// At the end of the process.
     void finish() noexcept;
@@ -40,7 +45,8 @@ private:
     enum class Plan {
         undecided,
         background,  ///< a worker does the jobs
-        at_exit,     ///< a worker would die with us: export now, and wait for the rest at exit
+        at_exit,     ///< a worker would die with us: wait for exports now, and wait for the rest at
+                     ///< exit
         queue_only,
         foreground,
         nobody,  ///< there is no clcache executable
@@ -48,13 +54,13 @@ private:
 
     struct Watch {
         Job job;
-        std::string folder;
-        std::vector<std::string> kernels;  ///< to go by where the folder is not known
+        std::string program;
+        std::vector<std::string> kernels;  ///< to go by where the program's id is not known
         std::vector<std::string> held;     ///< the shapes that the entry has
     };
 
     Plan plan();
-    void watch(Watch watch);
+    void watch(Watch watch, const driver::Target& target);
     void start_unless_alive(const std::string& lease, const std::string& flag,
                             std::atomic<int64_t>& last_start, bool with_remote) const;
     bool submit(Job job);
@@ -65,6 +71,7 @@ private:
     const Store& store_;
     remote::OnDemand& remote_;
     std::atomic<Plan> plan_ = Plan::undecided;
+    std::atomic<const driver::Behaviour*> shapes_driver_ = nullptr;
     std::atomic<int> submitter_ = 0;
     std::atomic<int64_t> worker_started_ = 0;
     std::atomic<int64_t> uploader_started_ = 0;

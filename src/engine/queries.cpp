@@ -7,9 +7,15 @@
 namespace clcache::engine {
 namespace {
 
+/// The driver's program that knows which devices the application's program has.
+cl_program device_list_owner(const Program& program, const State& state) {
+    return program.traits().build_drops_other_devices ? program.serving(state) : program.origin();
+}
+
 cl_int give_binaries(const Program& program, const State& state, cl_program_info name, size_t size,
                      void* value, size_t* size_ret) {
-    const auto devices = cl::info(program.origin(), CL_PROGRAM_DEVICES).list<cl_device_id>();
+    const auto devices =
+        cl::info(device_list_owner(program, state), CL_PROGRAM_DEVICES).list<cl_device_id>();
     const size_t needed = devices.size() * sizeof(size_t);
     if (value != nullptr && size < needed) return CL_INVALID_VALUE;
     if (size_ret != nullptr) *size_ret = needed;
@@ -49,10 +55,12 @@ cl::Answer kernel_names(const Program& program, const State& state) {
 cl::Answer served_options(const Program& program, const State& state, const Build& build) {
     const Entry& entry = build.served->entry;
     const cl::Answer& recorded = entry.description.answers.options;
-    if (build.request->options == entry.description.options) return recorded;
+    const bool rewrites = program.traits().rewrites_options;
+    const bool same = build.request->options == entry.description.options;
+    // An entry from another machine lacks the options that the driver's variables added.
+    if (same && !(rewrites && entry.description.step == Step::build)) return recorded;
     const bool echoed = recorded.text() == entry.description.options;
-    const bool pocl = program.traits().family == driver::Family::pocl;
-    if (entry.is_executable() && (pocl || !echoed)) {  // the driver rewrites them: let it
+    if (entry.is_executable() && (rewrites || !echoed)) {  // the driver rewrites them: let it
         return cl::info(program.serving(state), build.device, CL_PROGRAM_BUILD_OPTIONS);
     }
     return cl::Answer::of_text(build.request->options);
@@ -86,11 +94,12 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
     const Build* build = state->find(device);
     if (build == nullptr) {
         // Drivers differ in taking a null device or a sub-device here.
-        if (cl::info(program.origin(), device, CL_PROGRAM_BUILD_STATUS).status != CL_SUCCESS)
+        if (cl::info(device_list_owner(program, *state), device, CL_PROGRAM_BUILD_STATUS).status !=
+            CL_SUCCESS)
             return std::nullopt;
         build = device != nullptr ? state->find(cl::root_of(device)) : &state->builds.front();
     }
-    if (build == nullptr && state->is_served() && program.traits().one_build_per_program) {
+    if (build == nullptr && state->is_served() && program.traits().build_is_for_all_devices) {
         if (name == CL_PROGRAM_BUILD_LOG) return cl::Answer::of_text("");
         build = &state->builds.front();
     }
@@ -105,7 +114,7 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
 cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value,
                         size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
-    if (!program) return cl::below.clGetProgramInfo(handle, name, size, value, size_ret);
+    if (!program) return cl::below().clGetProgramInfo(handle, name, size, value, size_ret);
     if (program->is_void()) return CL_INVALID_PROGRAM;
     if (name == CL_PROGRAM_REFERENCE_COUNT) {
         return cl::Answer::of(program->reference_count()).give(size, value, size_ret);
@@ -119,15 +128,17 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
             return leading_answers(*state).kernel_count.give(size, value, size_ret);
         case CL_PROGRAM_KERNEL_NAMES:
             return kernel_names(*program, *state).give(size, value, size_ret);
-        case CL_PROGRAM_CONTEXT:
         case CL_PROGRAM_NUM_DEVICES:
         case CL_PROGRAM_DEVICES:
+            return cl::below().clGetProgramInfo(device_list_owner(*program, *state), name, size,
+                                                value, size_ret);
+        case CL_PROGRAM_CONTEXT:
         case CL_PROGRAM_SOURCE:
         case CL_PROGRAM_IL:
-            return cl::below.clGetProgramInfo(program->origin(), name, size, value, size_ret);
+            return cl::below().clGetProgramInfo(program->origin(), name, size, value, size_ret);
         default:
-            return cl::below.clGetProgramInfo(program->serving(*state), name, size, value,
-                                              size_ret);
+            return cl::below().clGetProgramInfo(program->serving(*state), name, size, value,
+                                                size_ret);
     }
 }
 
@@ -135,14 +146,14 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
                       size_t size, void* value, size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program)
-        return cl::below.clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
+        return cl::below().clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
     if (program->is_void()) return CL_INVALID_PROGRAM;
     if (const auto answer = build_answer(*program, device, name))
         return answer->give(size, value, size_ret);
     const std::shared_ptr<const State> state = program->state();
-    cl_program knowing =
-        state->find(device) != nullptr ? program->serving(*state) : program->origin();
-    return cl::below.clGetProgramBuildInfo(knowing, device, name, size, value, size_ret);
+    cl_program knowing = state->find(device) != nullptr ? program->serving(*state)
+                                                        : device_list_owner(*program, *state);
+    return cl::below().clGetProgramBuildInfo(knowing, device, name, size, value, size_ret);
 }
 
 }  // namespace clcache::engine

@@ -5,24 +5,32 @@
 
 namespace clcache::engine {
 
+namespace {
+
+Inputs require_same_inputs(const Request& request, const driver::Traits& traits) {
+    Inputs inputs = read_inputs(request, traits, Cache::first_environment());
+    if (inputs.digest() != request.inputs_digest)
+        throw std::runtime_error("its inputs have changed");
+    return inputs;
+}
+
+}  // namespace
+
 void repeat_on(cl_program program, const Request& request, const cl::Devices& devices,
                const driver::Traits& traits) {
-    const auto require_same_inputs = [&] {
-        if (read_inputs(request, traits, Cache::first_environment()).digest() !=
-            request.inputs_digest) {
-            throw std::runtime_error("its inputs have changed");
-        }
-    };
-    require_same_inputs();
+    require_same_inputs(request, traits);
     cl::check(run_request(program, request, devices), "the build");
-    require_same_inputs();
+    require_same_inputs(request, traits);
 }
 
 cl::Handle<cl_program> repeat(cl_context context, const Request& request,
                               const cl::Devices& devices, const driver::Traits& traits) {
     if (request.step != Step::link) {
-        cl::Handle<cl_program> program = create_program(context, request);
-        repeat_on(program.get(), request, devices, traits);
+        // What is linked from this will be stored, so the driver's own cache must not answer.
+        const std::string salt = make_salt(traits, require_same_inputs(request, traits));
+        cl::Handle<cl_program> program =
+            make_program(context, request, devices, {}, salt).or_throw();
+        require_same_inputs(request, traits);
         return program;
     }
     Programs inputs;

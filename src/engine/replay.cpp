@@ -87,7 +87,7 @@ cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Device
     }
     std::vector<cl_int> statuses(devices.size());
     cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below.clCreateProgramWithBinary(
+    cl::Handle program(cl::below().clCreateProgramWithBinary(
         context, cl::count(devices), devices.data(), sizes.data(), pointers.data(), statuses.data(),
         &status));
     cl::check(status, "clCreateProgramWithBinary");

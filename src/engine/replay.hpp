@@ -10,10 +10,10 @@ using Programs = std::vector<cl::Handle<cl_program>>;
 
 /// Throws cl::Error.
 cl::Handle<cl_program> create_program(cl_context context, const Request& request,
-                                      const cl_icd_dispatch& api = cl::below);
+                                      const cl_icd_dispatch& api = cl::below());
 /// Builds or compiles. Returns the status.
 cl_int run_request(cl_program program, const Request& request, const cl::Devices& devices,
-                   const std::string& salt = "", const cl_icd_dispatch& api = cl::below);
+                   const std::string& salt = "", const cl_icd_dispatch& api = cl::below());
 
 struct Made {
     cl::Handle<cl_program> program;  ///< after a failure it may still be there, with the log
@@ -25,7 +25,7 @@ struct Made {
 /// Creates a program and runs the request, or links the `inputs`.
 Made make_program(cl_context context, const Request& request, const cl::Devices& devices,
                   const Programs& inputs, const std::string& salt = "",
-                  const cl_icd_dispatch& api = cl::below);
+                  const cl_icd_dispatch& api = cl::below());
 
 /// The program is not yet built. Throws cl::Error.
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,

@@ -1,6 +1,5 @@
 #include "key/key.hpp"
 
-#include "driver/pocl.hpp"
 #include "key/reason.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
@@ -14,13 +13,27 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
     std::string options;
     for (const std::string& variable : variables) {
         const std::string name(os::name_of(variable));
-        if (listed(traits.unkeyable_variables, name))
+        if (listed(traits.unkeyable_variables, name) || listed(traits.unkeyable_switches, name))
             throw Uncacheable(Reason::driver_variable, name);
         const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));
         parts.push_back({std::string(label) + name, value});
         if (listed(traits.option_variables, name)) options += ' ' + value;
     }
     return options;
+}
+
+/// The folders that the driver searches for headers without being told to.
+std::vector<std::string> system_folders(const driver::Traits& traits) {
+    std::vector<std::string> folders;
+    if (traits.searches_cpath) {
+        for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+            for (std::string& folder : split(os::variable(name), ":"))
+                folders.push_back(std::move(folder));
+        }
+    }
+    if (traits.searches_system_headers)
+        folders.insert(folders.end(), {"/usr/local/include", "/usr/include"});
+    return folders;
 }
 
 void add_source(const Request& request, const SearchPlaces& places, Inputs& inputs) {
@@ -66,12 +79,10 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         inputs.driver_options += add_variables(earlier, "earlier variable ", traits, inputs.parts);
     }
 
-    if (!traits.local_configuration.empty()) {
-        if (const auto text = os::read_file(traits.local_configuration, max_options_size)) {
-            inputs.parts.push_back(
-                {"file " + std::string(traits.local_configuration), hex(sha256(*text))});
-        }
-    }
+    for_each_piece(traits.local_configuration, " ", [&](std::string_view name) {
+        if (const auto text = os::read_file(name, max_options_size))
+            inputs.parts.push_back({"file " + std::string(name), hex(sha256(*text))});
+    });
 
     inputs.options = parse_options(request.options + inputs.driver_options);
     inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
@@ -80,21 +91,38 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         inputs.parts.push_back({"IL", hex(sha256(*request.code))});
         inputs.parts.push_back({"constants", hex(sha256(encode(request.constants)))});
     } else if (request.step != Step::link) {
-        const bool pocl = traits.family == driver::Family::pocl;
         add_source(request,
-                   {.source_folder = pocl ? driver::pocl::cache_folder() : fs::path(),
-                    .system_folders = traits.searches_system_headers,
+                   {.source_folder = traits.behaviour().source_folder(),
+                    .system_folders = system_folders(traits),
                     .positional = !inputs.driver_options.empty()},
                    inputs);
     }
     return inputs;
 }
 
+driver::BuildKind kind_of(const Request& request, const Options& options) {
+    return {.separate = request.step != Step::build,
+            .il = request.il,
+            .non_uniform_groups = options.non_uniform_groups};
+}
+
+void require_faithful_binary(const Request& request, const Options& options,
+                             const driver::Target& target) {
+    const driver::Traits& traits = *target.traits;
+    const driver::BuildKind kind = kind_of(request, options);
+    std::string_view lost = traits.behaviour().binary_loses(kind, target.device.driver_version);
+    if (kind.separate && !traits.binary_keeps_objects) lost = "the state of objects and links";
+    if (!request.constants.empty() && !traits.binary_keeps_constants)
+        lost = "the specialization constants";
+    if (!lost.empty())
+        throw Uncacheable(Reason::lossy_binary,
+                          "this driver's binary may lose " + std::string(lost));
+}
+
 std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
-    // PoCL's cache goes by the preprocessed text, which has lost the positions that built-ins tell.
-    const bool needed =
-        (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
-        (traits.family == driver::Family::pocl && inputs.scan.sight.through_builtins);
+    // A cache that goes by the preprocessed text has lost the positions that built-ins report.
+    const bool needed = (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
+                        inputs.scan.sight.through_builtins;
     return needed ? " -DCLCACHE_" + os::unique_name() : "";
 }
 

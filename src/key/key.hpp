@@ -33,6 +33,11 @@ struct Inputs {
 Inputs read_inputs(const Request& request, const driver::Traits& traits,
                    const os::Environment& at_start);
 
+driver::BuildKind kind_of(const Request& request, const Options& options);
+/// Throws Uncacheable unless the driver's binary is known to stand in for such a build.
+void require_faithful_binary(const Request& request, const Options& options,
+                             const driver::Target& target);
+
 /// What to add to the options of a build that will be stored, where the driver's own cache might
 /// answer it with the result of another. Usually empty.
 std::string make_salt(const driver::Traits& traits, const Inputs& inputs);

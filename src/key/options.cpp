@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "driver/traits.hpp"
 #include "key/reason.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
@@ -47,19 +48,28 @@ std::vector<Word> split_words(std::string_view text, const Dialect& dialect) {
 }
 
 struct Option {
-    std::string_view flag;  ///< -D, -U, -I or -include; empty for any other
-    Word argument;          ///< for any other, the whole word
-    bool apart = false;     ///< the argument is a word of its own
+    std::string_view flag;   ///< -D, -U, -I or -include; empty for any other
+    Word argument;           ///< for any other, the whole word
+    bool apart = false;      ///< the argument is a word of its own
+    bool forwarded = false;  ///< written as -Wf,OPTION
 };
+
+/// Some drivers hand what follows this to their compiler's front end, as an option of its own.
+constexpr std::string_view to_front_end = "-Wf,";
 
 std::vector<Option> split_options(std::string_view text, const Dialect& dialect) {
     std::vector<Option> options;
     std::vector<Word> words = split_words(text, dialect);
     for (size_t i = 0; i < words.size(); ++i) {
         Option option{"", std::move(words[i])};
+        if (Word& word = option.argument; word.value.starts_with(to_front_end)) {
+            option.forwarded = true;
+            word.value.erase(0, to_front_end.size());
+            if (word.raw.starts_with(to_front_end)) word.raw.remove_prefix(to_front_end.size());
+        }
         for (const std::string_view flag : {"-D", "-U", "-I", "-include"}) {
             Word& word = option.argument;
-            if (word.value == flag && i + 1 < words.size()) {
+            if (word.value == flag && i + 1 < words.size() && !option.forwarded) {
                 option = {flag, std::move(words[++i]), true};
                 break;
             }
@@ -77,16 +87,25 @@ std::vector<Option> split_options(std::string_view text, const Dialect& dialect)
 
 /// Options that touch no file and that the key covers by their text.
 bool is_self_contained(std::string_view option) {
-    if (listed("-Wp,* -Wl,* -Wa,* -gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* "
-               "-fplugin* -fcoverage* -ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
+    if (listed(driver::vendor_options, option) && !contains(option, "dump")) {
+        return std::count(option.begin(), option.end(), ',') <= 1 || !option.starts_with("-W");
+    }
+    if (listed("-gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* -fplugin* -fcoverage* "
+               "-ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
                option)) {
         return false;
     }
+    if (option.starts_with("-W")) return !has(option, ',');  // else it is for another tool
     if (option.starts_with("-f")) return !has(option, '=') || listed("-ffp-* -fdenormal-*", option);
-    return listed(
-        "-cl-* -w -W* -g* -O* -nv-* -ze-* -Ze* -create-library -enable-link-options "
-        "-library -profiling -legacy -mfma -mcumode -mwavefrontsize64",
-        option);
+    return listed("-cl-* -w -g* -O* -create-library -enable-link-options", option);
+}
+
+/// The same for an option whose argument is the next word.
+bool is_self_contained(std::string_view option, std::string_view argument) {
+    if (option == "-x") return listed("clc clc++", argument);
+    const std::string flags = lower(argument);
+    return listed(driver::vendor_tuning_options, option) && !contains(flags, "dump") &&
+           !contains(flags, "override") && flags.find_first_of("/\\.") == std::string::npos;
 }
 
 bool is_bare(std::string_view text) {
@@ -120,7 +139,9 @@ void normalise(std::string_view text, Options& parsed) {
     if (!parsed.normalised) out(text);
     for (const Option& option : split_options(parsed.normalised ? text : "", double_quotes)) {
         const std::string_view raw = option.argument.raw;
-        if (option.flag == "-I") {
+        if (option.forwarded) {
+            out(to_front_end, option.flag, raw);
+        } else if (option.flag == "-I") {
             put_include_folder(out, option);
         } else {
             out(option.flag, option.apart && !is_bare(raw.substr(0, 1)), raw);
@@ -138,8 +159,16 @@ std::string as_definition(std::string_view argument) {
 /// Adds what one way of splitting finds. Only a `strict` way can prove an option unknown: the
 /// others cut quoted text into pieces that a driver would refuse.
 void collect(std::string_view text, const Dialect& dialect, bool strict, Options& parsed) {
-    for (const Option& option : split_options(text, dialect)) {
+    const std::vector<Option> options = split_options(text, dialect);
+    bool uniform = false;
+    for (size_t i = 0; i < options.size(); ++i) {
+        const Option& option = options[i];
         const std::string& value = option.argument.value;
+        // Drivers differ in what a comma or a space means there.
+        if (option.forwarded && strict &&
+            (value.empty() || value.find_first_of(", ") != std::string::npos))
+            throw Uncacheable(Reason::unknown_option,
+                              std::string(to_front_end) + std::string(option.flag) + value);
         for (const std::string_view form : {std::string_view(value), option.argument.raw}) {
             if (option.flag == "-D") parsed.definitions.push_back(as_definition(form));
             if (option.flag == "-U") parsed.undefined.emplace_back(form);
@@ -150,14 +179,24 @@ void collect(std::string_view text, const Dialect& dialect, bool strict, Options
             throw Uncacheable(Reason::unknown_option, "-I" + value);
         }
         if (!option.flag.empty()) continue;
+        if (i + 1 < options.size() && options[i + 1].flag.empty() && !option.forwarded &&
+            is_self_contained(value, options[i + 1].argument.value)) {
+            parsed.cxx |= options[++i].argument.value == "clc++";
+            continue;
+        }
         if (!is_self_contained(value) && (strict || listed("@* -i* -X*", value))) {
             throw Uncacheable(Reason::unknown_option, value);
         }
-        parsed.debug_info |= listed("-g* -profiling -nv-line-info -cl-nv-line*", value);
-        parsed.cxx |= value.starts_with("-cl-std=") && contains(value, "++");
+        parsed.debug_info |= value.starts_with("-g") || listed(driver::vendor_debug_options, value);
+        parsed.cxx |= (value.starts_with("-cl-std=") && contains(value, "++")) ||
+                      listed(driver::vendor_cxx_options, value);
+        if (strict && value.starts_with("-cl-std=") && !option.forwarded)
+            parsed.non_uniform_groups = !lower(value).starts_with("-cl-std=cl1");
+        uniform |= strict && value == "-cl-uniform-work-group-size";
         parsed.comments_may_warn |= value.starts_with("-W") && value != "-Werror";
         parsed.argument_info |= value == "-cl-kernel-arg-info";
     }
+    if (uniform) parsed.non_uniform_groups = false;
 }
 
 void drop_repeats(std::vector<std::string>& items) {
@@ -186,7 +225,8 @@ Options parse_options(std::string_view text) {
 std::vector<std::string> list_options(std::string_view text) {
     std::vector<std::string> list;
     for (const Option& option : split_options(text, shell)) {
-        list.push_back(std::string(option.flag) + option.argument.value);
+        list.push_back(std::string(option.forwarded ? to_front_end : "") +
+                       std::string(option.flag) + option.argument.value);
     }
     return list;
 }

@@ -23,6 +23,7 @@ struct Options {
     bool cxx = false;
     bool comments_may_warn = false;
     bool argument_info = false;
+    bool non_uniform_groups = false;  ///< OpenCL C 2.0 or later, and not told otherwise
 };
 
 constexpr size_t max_options_size = size_t{16} << 20;

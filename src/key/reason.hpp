@@ -28,9 +28,11 @@ enum class Reason : uint8_t {
     internal_error,
     opted_out,
     other_layer,
+    lossy_binary,
+    out_of_memory,
 };
 
-constexpr std::array<std::string_view, 18> reason_names = {
+constexpr std::array<std::string_view, 20> reason_names = {
     "none",
     "time_macro",
     "computed_include",
@@ -49,8 +51,10 @@ constexpr std::array<std::string_view, 18> reason_names = {
     "internal_error",
     "opted_out",
     "other_layer",
+    "lossy_binary",
+    "out_of_memory",
 };
-static_assert(reason_names.size() == static_cast<size_t>(Reason::other_layer) + 1);
+static_assert(reason_names.size() == static_cast<size_t>(Reason::out_of_memory) + 1);
 
 constexpr std::string_view name_of(Reason reason) {
     const auto index = static_cast<size_t>(reason);

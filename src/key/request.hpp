@@ -36,8 +36,9 @@ struct Request {
     std::string options;
     std::vector<NamedText> embedded_headers;
 
-    // These two let a process repeat its own request, and are not stored.
+    // These let a process load or repeat its own request, and are not stored.
     std::vector<std::shared_ptr<const Request>> inputs;  ///< of a link; null if from a binary
+    std::string load_options;                            ///< for clBuildProgram on the binary
     Digest inputs_digest{};  ///< of all that the compiler would have read at the time
 };
 

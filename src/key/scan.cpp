@@ -167,9 +167,8 @@ private:
         for (size_t i = 0; i < options_.include_folders.size(); ++i) {
             attempt(Place::option, i, join(options_.include_folders[i], name));
         }
-        if (places_.system_folders) {
-            attempt(Place::system, 0, join("/usr/local/include", name));
-            attempt(Place::system, 1, join("/usr/include", name));
+        for (size_t i = 0; i < places_.system_folders.size(); ++i) {
+            attempt(Place::system, i, join(places_.system_folders[i], name));
         }
         for (const NamedText& header : request_.embedded_headers)
             found |= header.name.ends_with(name);

@@ -18,9 +18,9 @@ constexpr int max_include_depth = 200;
 
 /// Where a driver looks besides the working folder, the -I folders and the includer's own.
 struct SearchPlaces {
-    fs::path source_folder;  ///< where it puts the program's text; may be empty
-    bool system_folders = true;
-    bool positional = false;  ///< the place of each -I folder in the list counts
+    fs::path source_folder;                   ///< where it puts the program's text; may be empty
+    std::vector<std::string> system_folders;  ///< searched after the -I folders
+    bool positional = false;                  ///< the place of each -I folder in the list counts
 };
 
 struct Header {

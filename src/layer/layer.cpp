@@ -2,36 +2,106 @@
 // kernels' lifetimes and queries, so a launch costs what it cost before.
 #include <CL/cl_layer.h>
 
-#include <atomic>
+#include <bit>
+#include <mutex>
 
 #include "engine/controls.hpp"
+#include "engine/other_layers.hpp"
 #include "engine/table.hpp"
 #include "layer/timing.hpp"
+#include "os/module.hpp"
+#include "util/text.hpp"
 
 namespace {
 
 using namespace clcache;
-using engine::shielded;
 
 constexpr cl_uint table_size = sizeof(cl_icd_dispatch) / sizeof(void*);
-cl_icd_dispatch layer_table;
-std::atomic<bool> in_use;
 
-void* extension_function(const char* name) {
-    return engine::extension_function(name, cl::below.clGetExtensionFunctionAddress(name));
+/// A process can hold several loaders, each with its own layers below ours. OpenCL's functions take
+/// no argument that tells them apart, so each loader gets its own set of entry points.
+template <size_t number>
+struct EntryPoints {
+    static inline cl_icd_dispatch below{};
+    static inline cl_icd_dispatch ours{};
+    static inline engine::Controls controls{};
+
+    static void* extension_function(const char* name) {
+        return engine::extension_function(name, below.clGetExtensionFunctionAddress(name));
+    }
+    static void* extension_function_for(cl_platform_id platform, const char* name) {
+        if (name != nullptr && std::string_view(name) == engine::layer_probe) return &controls;
+        return engine::extension_function(
+            name, below.clGetExtensionFunctionAddressForPlatform(platform, name));
+    }
+
+    static const cl_icd_dispatch* hook() {
+        ours = below;
+        engine::hook<Cache::of_process, &below>(ours);
+        ours.clGetExtensionFunctionAddress = engine::shielded<extension_function>;
+        ours.clGetExtensionFunctionAddressForPlatform = engine::shielded<extension_function_for>;
+        if (!os::variable(run_channel::timing_variable).empty()) layer::hook_timing<&below>(ours);
+        controls = engine::controls();
+        controls.create = engine::entry_point<&below, engine::create_in>;
+        return &ours;
+    }
+};
+
+struct Slot {
+    cl_icd_dispatch* below;
+    const cl_icd_dispatch* (*hook)();
+    const cl_icd_dispatch* ours = nullptr;  ///< null until a loader has used the slot
+};
+
+template <size_t... numbers>
+constexpr auto make_slots(std::index_sequence<numbers...> /*numbers*/) {
+    return std::array{Slot{&EntryPoints<numbers>::below, EntryPoints<numbers>::hook}...};
+}
+constinit std::array slots = make_slots(std::make_index_sequence<8>());
+constinit std::mutex slots_mutex;
+
+/// Not every loader tells its layers when it is unloaded.
+bool was_unloaded(const cl_icd_dispatch& table) {
+    const std::vector<os::Module> modules = os::modules();
+    const auto functions = std::bit_cast<std::array<const void*, table_size>>(table);
+    return std::ranges::any_of(functions, [&](const void* function) {
+        return function != nullptr && std::ranges::none_of(modules, [&](const os::Module& module) {
+                   return module.holds(function);
+               });
+    });
 }
 
-void* extension_function_for(cl_platform_id platform, const char* name) {
-    if (name != nullptr && std::string_view(name) == engine::layer_probe)
-        return const_cast<engine::Controls*>(&engine::controls());
-    return engine::extension_function(
-        name, cl::below.clGetExtensionFunctionAddressForPlatform(platform, name));
+/// Our table for a loader that has this one below us. Null if all slots are taken.
+const cl_icd_dispatch* attach(const cl_icd_dispatch& below) {
+    const std::lock_guard lock(slots_mutex);
+    for (const Slot& slot : slots) {
+        if (slot.ours != nullptr && std::memcmp(slot.below, &below, sizeof below) == 0)
+            return slot.ours;
+    }
+    for (Slot& slot : slots) {
+        if (slot.ours != nullptr && !was_unloaded(*slot.below)) continue;
+        *slot.below = below;
+        return slot.ours = slot.hook();
+    }
+    return nullptr;
 }
 
-void hook(cl_icd_dispatch& table) {
-    engine::hook<Cache::of_process>(table);
-    table.clGetExtensionFunctionAddress = shielded<extension_function>;
-    table.clGetExtensionFunctionAddressForPlatform = shielded<extension_function_for>;
+/// ocl-icd ends each item of OPENCL_LAYERS by writing a NUL over its colon, in the environment
+/// itself. Child processes would inherit only the first layer, so this puts the list back together,
+/// as far as our own item.
+void restore_layer_list() {
+    constexpr const char* name = "OPENCL_LAYERS";
+    const std::string first = os::variable(name);
+    if (first.empty() || contains(first, engine::layer_file)) return;
+    std::string list = os::memory_from_variable(name, size_t{64} << 10);
+    const size_t ours = list.find(std::string(engine::layer_file) + '\0');
+    if (ours == std::string::npos) return;
+    list.resize(ours + engine::layer_file.size());
+    std::ranges::replace(list, '\0', ':');
+    for (const std::string& item : split(list, ":")) {
+        if (item.find('=') < item.find('/')) return;  // the list has ended, and this is a variable
+    }
+    os::set_variable(name, list);
 }
 
 }  // namespace
@@ -53,14 +123,16 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr) {
         return CL_INVALID_VALUE;
     }
-    // There is one table of what is below, so a second loader or listing goes without us.
-    if (in_use.exchange(true)) return CL_INVALID_OPERATION;
     *num_entries_ret = std::min(num_entries, table_size);
-    std::memcpy(&cl::below, target_dispatch, *num_entries_ret * sizeof(void*));
-    layer_table = cl::below;
-    hook(layer_table);
-    if (!os::variable(run_channel::timing_variable).empty()) layer::hook_timing(layer_table);
-    *layer_dispatch_ret = &layer_table;
+    cl_icd_dispatch below{};
+    std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
+    try {
+        *layer_dispatch_ret = attach(below);
+        if (*layer_dispatch_ret == nullptr) return CL_INVALID_OPERATION;
+        restore_layer_list();
+    } catch (const std::exception&) {
+        return CL_OUT_OF_HOST_MEMORY;
+    }
     run_channel::send(run_channel::Message::attached);
     return CL_SUCCESS;
 }
@@ -73,7 +145,6 @@ cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* tar
 }
 
 cl_int clDeinitLayer() {
-    in_use = false;
     return CL_SUCCESS;
 }
 

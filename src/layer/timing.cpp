@@ -2,21 +2,12 @@
 
 #include <set>
 
-#include "engine/engine.hpp"
 #include "os/threads.hpp"
 
 namespace clcache::layer {
 namespace {
 
 using run_channel::Message;
-
-template <auto slot, class... Arguments>
-auto starting_driver(Arguments... arguments) {
-    const Stopwatch stopwatch;
-    const auto result = (cl::below.*slot)(arguments...);
-    run_channel::send(Message::driver_start, {.took_micros = stopwatch.micros()});
-    return result;
-}
 
 bool is_first_launch(cl_kernel kernel, const std::string& name) {
     static auto* const launched = new std::set<std::pair<cl_program, std::string>>;
@@ -36,35 +27,27 @@ void CL_CALLBACK on_complete(cl_event /*event*/, cl_int /*status*/, void* data) 
                                               .kernels = std::move(launch->kernel)});
 }
 
+}  // namespace
+
 /// Waiting for the launch could deadlock the application, so its event reports the end.
-cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                     const size_t* offset, const size_t* global, const size_t* local,
-                     cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+cl_int timed_launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                    const size_t* offset, const size_t* global, const size_t* local,
+                    cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
     auto launch = std::make_unique<Launch>();
     if (kernel != nullptr) launch->kernel = cl::info(kernel, CL_KERNEL_FUNCTION_NAME).text();
     const bool first = kernel != nullptr && is_first_launch(kernel, launch->kernel);
     cl_event own = nullptr;
     if (first && event == nullptr) event = &own;
-    const cl_int status = cl::below.clEnqueueNDRangeKernel(
+    const cl_int status = cl::below().clEnqueueNDRangeKernel(
         queue, kernel, dimensions, offset, global, local, wait_count, wait_list, event);
     if (first && status == CL_SUCCESS) {
         Launch* handed_over = launch.release();
-        if (cl::below.clSetEventCallback(*event, CL_COMPLETE, on_complete, handed_over) !=
+        if (cl::below().clSetEventCallback(*event, CL_COMPLETE, on_complete, handed_over) !=
             CL_SUCCESS)
             delete handed_over;
     }
-    if (own != nullptr) cl::below.clReleaseEvent(own);
+    if (own != nullptr) cl::below().clReleaseEvent(own);
     return status;
-}
-
-}  // namespace
-
-void hook_timing(cl_icd_dispatch& table) {
-    table.clGetPlatformIDs = starting_driver<&cl_icd_dispatch::clGetPlatformIDs>;
-    table.clGetDeviceIDs = starting_driver<&cl_icd_dispatch::clGetDeviceIDs>;
-    table.clCreateContext = starting_driver<&cl_icd_dispatch::clCreateContext>;
-    table.clCreateContextFromType = starting_driver<&cl_icd_dispatch::clCreateContextFromType>;
-    table.clEnqueueNDRangeKernel = engine::shielded<launch_kernel>;
 }
 
 }  // namespace clcache::layer

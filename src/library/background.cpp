@@ -21,6 +21,12 @@ struct Work {
     // Under os::lock_tables.
     Phase phase = Phase::waiting;
     cl_int status = CL_SUCCESS;
+    int process = 0;  ///< that runs it
+
+    void begin() {
+        phase = Phase::running;
+        process = os::process_id();
+    }
 };
 
 class Builders {
@@ -34,10 +40,8 @@ public:
     void start(const std::shared_ptr<Work>& work) {
         arrange_to_finish();
         const auto lock = os::lock_tables();
-        if (std::exchange(process_, os::process_id()) !=
-            process_) {  // after a fork the threads are gone
-            threads_ = 0;
-        }
+        if (process_ != os::process_id()) threads_ = 0;  // a fork copies no thread
+        process_ = os::process_id();
         if (threads_ < std::max(std::thread::hardware_concurrency(), 2U) - 1) {
             os::quiet_thread([this](const std::stop_token&) { serve(); }).detach();
             ++threads_;
@@ -51,44 +55,68 @@ public:
         queue_.remove(work);
     }
 
-    cl_int wait(const Work& work) {
+    bool is_done(const std::shared_ptr<Work>& work) {
+        run_if_stranded(work);
+        const auto lock = os::lock_tables();
+        return work->phase == Phase::ended;
+    }
+
+    cl_int wait(const std::shared_ptr<Work>& work) {
+        run_if_stranded(work);
         auto lock = os::lock_tables();
-        changed_.wait(lock, [&] { return work.phase == Phase::ended; });
-        return work.status;
+        changed_.wait(lock, [&] { return work->phase == Phase::ended; });
+        return work->status;
     }
 
 private:
     std::shared_ptr<Work> next() {
         const auto lock = os::lock_tables();
-        if (queue_.empty() || exiting_) {
+        if (queue_.empty()) {
             --threads_;
             changed_.notify_all();
             return nullptr;
         }
         std::shared_ptr<Work> work = std::move(queue_.front());
         queue_.pop_front();
-        work->phase = Phase::running;
+        work->begin();
         return work;
     }
 
-    void serve() {
-        while (const std::shared_ptr<Work> work = next()) {
-            const cl_int status = cl::below.clBuildProgram(
-                work->program.get(), cl::count(work->devices), work->devices.data(),
-                work->options.c_str(), nullptr, nullptr);
-            work->program = {};
-            const auto lock = os::lock_tables();
-            work->status = status;
-            work->phase = Phase::ended;
-            changed_.notify_all();
-        }
+    void run(Work& work) {
+        const cl_int status =
+            cl::below().clBuildProgram(work.program.get(), cl::count(work.devices),
+                                       work.devices.data(), work.options.c_str(), nullptr, nullptr);
+        work.program = {};
+        const auto lock = os::lock_tables();
+        work.status = status;
+        work.phase = Phase::ended;
+        changed_.notify_all();
     }
 
-    /// A compiler crashes if its static objects are destroyed under it, so exit waits for it.
+    void serve() {
+        while (const std::shared_ptr<Work> work = next()) run(*work);
+    }
+
+    /// In a forked child no thread takes a queued build, so whoever asks for its result runs it.
+    void run_if_stranded(const std::shared_ptr<Work>& work) {
+        {
+            const auto lock = os::lock_tables();
+            if (work->phase == Phase::running && work->process != os::process_id()) {
+                work->status = CL_INVALID_OPERATION;  // it was in progress at the fork
+                work->phase = Phase::ended;
+            }
+            if (work->phase != Phase::waiting || process_ == os::process_id()) return;
+            queue_.remove(work);
+            work->begin();
+        }
+        run(*work);
+    }
+
+    /// A compiler crashes if its static objects are destroyed under it, so exit waits for it. That
+    /// goes for queued builds too, since an exit handler may yet ask for their results.
     static void finish() {
         Builders& self = of_process();
         auto lock = os::lock_tables();
-        self.exiting_ = true;
         self.changed_.wait(lock,
                            [&] { return self.threads_ == 0 || self.process_ != os::process_id(); });
     }
@@ -109,7 +137,6 @@ private:
     std::condition_variable changed_;
     unsigned threads_ = 0;
     int process_ = 0;
-    bool exiting_ = false;
 };
 
 }  // namespace
@@ -122,8 +149,9 @@ namespace {
 
 clcache_build start_build(cl_program program, cl_uint count, const cl_device_id* devices,
                           const char* options, cl_int* status) {
-    const cl_int result = (count == 0) != (devices == nullptr) ? CL_INVALID_VALUE
-                                                               : cl::below.clRetainProgram(program);
+    const cl_int result = (count == 0) != (devices == nullptr)
+                              ? CL_INVALID_VALUE
+                              : cl::below().clRetainProgram(program);
     if (status != nullptr) *status = result;
     if (result != CL_SUCCESS) return nullptr;
     const auto work = std::make_shared<Work>(
@@ -141,13 +169,12 @@ clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
 }
 
 cl_bool clcacheIsBuildDone(clcache_build build) {
-    const auto lock = os::lock_tables();
-    return build == nullptr || build->work->phase == Phase::ended ? CL_TRUE : CL_FALSE;
+    return build == nullptr || Builders::of_process().is_done(build->work) ? CL_TRUE : CL_FALSE;
 }
 
 cl_int clcacheFinishBuild(clcache_build build) {
     const std::unique_ptr<clcache_build_object> own(build);
-    return own ? Builders::of_process().wait(*own->work) : CL_INVALID_VALUE;
+    return own ? Builders::of_process().wait(own->work) : CL_INVALID_VALUE;
 }
 
 void clcacheCancelBuild(clcache_build build) {

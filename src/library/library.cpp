@@ -41,7 +41,7 @@ cl_icd_dispatch facade_table;
 /// The layer's if it is active, else our own. Loaders pass this call to layers without a platform.
 const engine::Controls& controls() {
     static const auto* const layers = static_cast<const engine::Controls*>(
-        cl::below.clGetExtensionFunctionAddressForPlatform(nullptr, engine::layer_probe));
+        cl::below().clGetExtensionFunctionAddressForPlatform(nullptr, engine::layer_probe));
     return layers != nullptr ? *layers : engine::controls();
 }
 
@@ -139,7 +139,7 @@ cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_u
 
 void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform,
                                                     const char* func_name) {
-    void* found = cl::below.clGetExtensionFunctionAddressForPlatform(platform, func_name);
+    void* found = cl::below().clGetExtensionFunctionAddressForPlatform(platform, func_name);
     return found == nullptr || layer_is_active() ? found
                                                  : engine::extension_function(func_name, found);
 }

@@ -12,21 +12,8 @@
 namespace clcache::os {
 namespace {
 
-FileId socket_id(int fd) {
-    struct stat info {};
-    if (fstat(fd, &info) != 0 || !S_ISSOCK(info.st_mode)) return {};
-    return {info.st_dev, info.st_ino};
-}
-
-/// An application that has closed a standard stream may still print to it.
-int above_the_streams(int fd) {
-    if (fd > STDERR_FILENO) return fd;
-    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    ::close(fd);
-    return moved;
-}
-
 bool is_ready(int fd, short events, Channel::Timeout timeout) {
+    if (fd < 0) return true;  // so that the caller's next step fails
     const Stopwatch waited;
     pollfd event{fd, events, 0};
     return uninterrupted([&] {
@@ -37,10 +24,6 @@ bool is_ready(int fd, short events, Channel::Timeout timeout) {
 
 }  // namespace
 
-Channel::Channel(int fd) : fd_(fd), id_(socket_id(fd)) {
-    if (id_ == FileId()) fail("the channel", ENOTSOCK);
-}
-
 std::pair<Channel, Channel> Channel::pair() {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("socketpair");
@@ -48,36 +31,30 @@ std::pair<Channel, Channel> Channel::pair() {
 }
 
 Channel Channel::inherited() {
+    struct stat info {};
+    if (fstat(STDIN_FILENO, &info) != 0 || !S_ISSOCK(info.st_mode)) fail("the channel", ENOTSOCK);
     return Channel(STDIN_FILENO);
 }
 
-bool Channel::is_ours() const {
-    return fd_ >= 0 && socket_id(fd_) == id_;
-}
-
 bool Channel::is_open() const {
-    return is_ours() && !is_ready(fd_, POLLRDHUP, 0us);
+    return !is_ready(descriptor(), POLLRDHUP, 0us);
 }
 
 void Channel::wait_for_hangup() const {
-    is_ready(fd_, POLLRDHUP, {});
+    is_ready(descriptor(), POLLRDHUP, {});
 }
 
 void Channel::hang_up() const {
-    if (is_ours()) shutdown(fd_, SHUT_RDWR);
-}
-
-void Channel::close() {
-    if (is_ours()) ::close(fd_);
-    fd_ = -1;
+    shutdown(descriptor(), SHUT_RDWR);
 }
 
 bool Channel::write(std::string_view bytes, Timeout timeout) const {
     while (!bytes.empty()) {
-        const ssize_t sent = ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+        const ssize_t sent =
+            ::send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) {
             bytes.remove_prefix(static_cast<size_t>(sent));
-        } else if (errno != EAGAIN || !is_ready(fd_, POLLOUT, timeout)) {
+        } else if (errno != EAGAIN || !is_ready(descriptor(), POLLOUT, timeout)) {
             return false;
         }
     }
@@ -87,10 +64,10 @@ bool Channel::write(std::string_view bytes, Timeout timeout) const {
 std::optional<std::string> Channel::read(size_t size, Timeout timeout) const {
     std::string bytes(size, '\0');
     for (size_t done = 0; done < size;) {
-        const ssize_t got = recv(fd_, &bytes[done], size - done, MSG_DONTWAIT);
+        const ssize_t got = recv(descriptor(), &bytes[done], size - done, MSG_DONTWAIT);
         if (got > 0) {
             done += static_cast<size_t>(got);
-        } else if (got == 0 || errno != EAGAIN || !is_ready(fd_, POLLIN, timeout)) {
+        } else if (got == 0 || errno != EAGAIN || !is_ready(descriptor(), POLLIN, timeout)) {
             return std::nullopt;
         }
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "os/file.hpp"
+#include "os/descriptor.hpp"
 
 namespace clcache::os {
 
@@ -18,10 +18,6 @@ public:
     /// The end that `spawn_detached` gave this process. Throws if there is none.
     static Channel inherited();
 
-    Channel(Channel&& other) noexcept : fd_(std::exchange(other.fd_, -1)), id_(other.id_) {}
-    Channel& operator=(Channel&&) = delete;
-    ~Channel() { close(); }
-
     /// These fail if the other side has gone or the time is up.
     bool send(std::string_view message, Timeout timeout = {}) const;
     std::optional<std::string> receive(Timeout timeout = {}) const;
@@ -31,17 +27,15 @@ public:
     void wait_for_hangup() const;
     /// Ends it for both sides, even if a forked child holds a copy. Any thread may call this.
     void hang_up() const;
-    void close();
-    int descriptor() const { return fd_; }
+    void close() { socket_.close(); }
+    int descriptor() const { return socket_.get(); }
 
 private:
-    explicit Channel(int fd);
-    bool is_ours() const;
+    explicit Channel(int fd) : socket_(fd) {}
     bool write(std::string_view bytes, Timeout timeout) const;
     std::optional<std::string> read(size_t size, Timeout timeout) const;
 
-    int fd_;
-    FileId id_;
+    HeldDescriptor socket_;
 };
 
 /// For a socket that a library owns.

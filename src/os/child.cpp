@@ -83,6 +83,10 @@ private:
 
 }  // namespace
 
+bool Exit::crashed() const {
+    return has(std::array{SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP}, signal);
+}
+
 std::string Exit::describe() const {
     return signal != 0 ? fmt::format("the process was ended by a signal ({})", strsignal(signal))
                        : fmt::format("the process ended with status {}", code);

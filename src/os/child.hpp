@@ -15,6 +15,8 @@ struct Exit {
     int signal = 0;  ///< nonzero if that ended it
 
     bool ok() const { return code == 0 && signal == 0; }
+    /// Whether it ended of a fault of its own, and was not killed from outside.
+    bool crashed() const;
     std::string describe() const;
 };
 

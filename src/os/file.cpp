@@ -40,6 +40,7 @@ Status to_status(const struct stat& info) {
             .changed = to_time(info.st_ctim),
             .permissions = info.st_mode & 07777,
             .owner = info.st_uid,
+            .group = info.st_gid,
             .regular = S_ISREG(info.st_mode),
             .folder = S_ISDIR(info.st_mode),
             .unlinked = info.st_nlink == 0};
@@ -157,10 +158,6 @@ void File::flush() const {
     if (copy < 0 || close(copy) != 0) fail("write");
 }
 
-void File::rewind() const {
-    lseek(fd_, 0, SEEK_SET);
-}
-
 void File::touch() const {
     futimens(fd_, nullptr);
 }
@@ -185,6 +182,14 @@ std::optional<std::string> read_file(const fs::path& path, uint64_t limit) {
     const auto file = File::open(path);
     if (!file) return std::nullopt;
     return file->read_all(limit);
+}
+
+bool is_out_of_space(const std::system_error& error) {
+    return error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+}
+
+void touch(const fs::path& path) {
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
 bool remove(const fs::path& path) {

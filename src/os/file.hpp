@@ -35,6 +35,7 @@ struct Status {
     WallClock::time_point changed;
     unsigned permissions = 0;
     unsigned owner = 0;
+    unsigned group = 0;
     bool regular = false;
     bool folder = false;
     bool unlinked = false;
@@ -70,13 +71,13 @@ public:
     uint64_t write(std::string_view bytes) const;
     /// Makes what was written visible to other hosts, and reports a late full quota.
     void flush() const;
-    void rewind() const;
     /// Sets the modification time to now, if that is permitted.
     void touch() const;
     /// An advisory lock that ends with the file or the process. Never waits.
     Lock lock(bool exclusive) const;
     fs::path path_for_children() const;
     int descriptor() const { return fd_; }
+    int release() { return std::exchange(fd_, -1); }
 
 private:
     explicit File(int fd) : fd_(fd) {}
@@ -85,6 +86,10 @@ private:
 
 std::optional<Status> status(const std::string& path);
 std::optional<std::string> read_file(const fs::path& path, uint64_t limit);
+/// Whether a write failed for a full disk or a full quota.
+bool is_out_of_space(const std::system_error& error);
+/// Sets a file's modification time to now, if that is permitted. Never throws.
+void touch(const fs::path& path);
 /// Whether this call removed the file. Never throws.
 bool remove(const fs::path& path);
 /// Creates missing folders with exactly these permissions.

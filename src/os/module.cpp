@@ -9,6 +9,7 @@
 #include <cstring>
 #include <span>
 
+#include "os/process.hpp"
 #include "util/text.hpp"
 
 namespace clcache::os {
@@ -80,7 +81,54 @@ Module describe(const dl_phdr_info& info) {
     return module;
 }
 
+/// The paths that ldconfig has recorded for a name, in the order that the dynamic linker tries.
+std::vector<fs::path> cached_library_paths(std::string_view name) {
+    struct Record {
+        uint32_t flags, name_offset, path_offset, unused;
+        uint64_t hardware_capabilities;
+    };
+    constexpr size_t count_offset = 20;
+    constexpr size_t records_offset = 48;
+    const std::string file = read_file("/etc/ld.so.cache", size_t{64} << 20).value_or("");
+    // Before glibc 2.32 a table in an older format comes first.
+    const std::string_view table =
+        std::string_view(file).substr(std::min(file.find("glibc-ld.so.cache1.1"), file.size()));
+    if (table.size() < records_offset) return {};
+    uint32_t count = 0;
+    std::memcpy(&count, &table[count_offset], sizeof count);
+    std::vector<fs::path> paths;
+    for (size_t i = 0;
+         i < std::min<size_t>(count, (table.size() - records_offset) / sizeof(Record)); ++i) {
+        Record record{};
+        std::memcpy(&record, &table[records_offset + i * sizeof record], sizeof record);
+        if (std::max(record.name_offset, record.path_offset) < table.size() &&
+            name == &table[record.name_offset])
+            paths.emplace_back(&table[record.path_offset]);
+    }
+    return paths;
+}
+
+/// The dynamic linker passes over libraries for another word size.
+bool is_loadable(const fs::path& path) {
+    std::error_code unreachable;
+    if (!fs::is_regular_file(path, unreachable)) return false;
+    std::string start(EI_CLASS + 1, '\0');
+    const std::optional<File> file = File::open(path);
+    return file && file->read(0, start).starts_with(ELFMAG) &&
+           start[EI_CLASS] == (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32);
+}
+
 }  // namespace
+
+fs::path find_library(std::string_view name) {
+    for (const fs::path folder : split(variable("LD_LIBRARY_PATH"), ":;")) {
+        if (is_loadable(folder / name)) return folder / name;
+    }
+    for (const fs::path& path : cached_library_paths(name)) {
+        if (is_loadable(path)) return path;
+    }
+    return {};
+}
 
 std::vector<Module> modules() {
     std::vector<Module> found;

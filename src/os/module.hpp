@@ -32,6 +32,9 @@ fs::path module_path(const void* address);
 /// Whether the file that the module was loaded from has since been deleted or replaced.
 bool was_replaced(const Module& module);
 
+/// The file that loading a library by this bare name would give, without loading it. The search
+/// paths that are built into a program or library are not followed. Empty if there is none.
+fs::path find_library(std::string_view name);
 /// Loads a library for good and finds a symbol in it. Throws if either is missing.
 void* load_symbol(const std::string& library, const char* name);
 /// The existing files that match a shell pattern.

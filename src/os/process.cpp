@@ -61,6 +61,16 @@ std::string first_variable(std::string_view names) {
     return "";
 }
 
+std::string memory_from_variable(const char* name, size_t size) {
+    const char* value = secure_getenv(name);
+    const int memory = value != nullptr ? open("/proc/self/mem", O_RDONLY | O_CLOEXEC) : -1;
+    if (memory < 0) return "";
+    std::string bytes(size, '\0');  // the kernel stops, without a fault, where the memory ends
+    const ssize_t got = pread(memory, bytes.data(), size, reinterpret_cast<off_t>(value));
+    close(memory);
+    return bytes.substr(0, static_cast<size_t>(std::max<ssize_t>(got, 0)));
+}
+
 void set_variable(const char* name, const std::string& value) {
     if (setenv(name, value.c_str(), 1) != 0) fail(name);
 }

@@ -21,6 +21,9 @@ inline std::string_view name_of(std::string_view variable) {
 std::string variable(const char* name);
 /// The value of the first in a space-separated list that has one.
 std::string first_variable(std::string_view names);
+/// Up to `size` bytes of this process's memory, from the start of a variable's value and on past
+/// its end. Empty if the variable is unset or the memory cannot be read.
+std::string memory_from_variable(const char* name, size_t size);
 void set_variable(const char* name, const std::string& value);
 
 int process_id();

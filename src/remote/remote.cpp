@@ -103,6 +103,7 @@ bool Remote::upload(Entry entry, Sending how) {
             if (failure.status != Status::rejected && failure.status != Status::refused) throw;
         }
         entry.forget_source();
+        entry.hide_variables();
         line_.call({Verb::put, hex(entry.key), encode(how.provisional, entry.to_bytes()),
                     static_cast<uint64_t>(settings_.expiry / 1ms)});
         count(RemoteEvent::upload);

@@ -39,6 +39,44 @@ void Entry::forget_source() {
     if (!log.bytes.empty()) log = cl::Answer::of_text(without_excerpts(log.text()));
 }
 
+std::vector<std::string> Entry::kernel_names() const {
+    return split(description.answers.kernel_names.text(), ";");
+}
+
+bool is_hidden_value(std::string_view value) {
+    return value.starts_with('\0');  // which no variable holds
+}
+
+std::string hidden_value(const std::string& value) {
+    return is_hidden_value(value) ? value : '\0' + hex(sha256(value));
+}
+
+void Entry::hide_variables() {
+    std::vector<NamedText> parts = key_parts.unpack();
+    std::vector<std::string> options;
+    for (auto& [label, value] : parts) {
+        if (!label.starts_with("variable ") && !label.starts_with("earlier variable ")) continue;
+        const std::string_view name = std::string_view(label).substr(label.rfind(' ') + 1);
+        if (listed(driver::traits_of(description.device).option_variables, name))
+            std::ranges::move(split(value, " \t\n"), std::back_inserter(options));
+        value = hidden_value(value);
+    }
+    key_parts.pack(parts);
+    if (options.empty()) return;
+
+    // A driver may repeat the options from its variables, with the application's or in the log.
+    Answers& answers = description.answers;
+    answers.options = cl::Answer::of_text(description.options);
+    std::string& log = answers.log.bytes;
+    for (const std::string& option : options) {
+        for (size_t at = log.find(' ' + option); at != std::string::npos;
+             at = log.find(' ' + option, at + 1)) {
+            if (has(std::string_view(" \n\0", 3), log[at + 1 + option.size()]))
+                log.replace(at + 1, option.size(), "(hidden)");
+        }
+    }
+}
+
 void Entry::check() const {
     kernels.unpack();
     key_parts.unpack();

@@ -37,6 +37,10 @@ struct Answers {
     /// For an object or library that has no kernels to give: how asking for one ends.
     cl_int create_kernel_status = CL_SUCCESS;
 
+    bool is_executable() const {
+        return binary_type.as<cl_program_binary_type>() == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    }
+
     static void fields(auto& self, auto& visit) {
         visit(self.options, self.log, self.binary_type, self.global_variable_size,
               self.kernel_count, self.kernel_names, self.create_kernel_status);
@@ -49,7 +53,7 @@ struct Description {
     std::string options;
     driver::Device device;
     int64_t created = 0;              ///< microseconds since 1970
-    std::vector<std::string> shapes;  ///< PoCL: the work-group shapes in the binary, sorted
+    std::vector<std::string> shapes;  ///< the work-group shapes in the binary, sorted
     bool finished = false;            ///< no job can improve the entry
     Answers answers;
 
@@ -77,16 +81,16 @@ struct Entry {
     Packed<std::string> binary;  ///< what CL_PROGRAM_BINARIES gave
     Packed<std::string> native;  ///< faster to load in its place; may be empty
 
-    bool is_executable() const {
-        return description.answers.binary_type.as<cl_program_binary_type>() ==
-               CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
-    }
+    bool is_executable() const { return description.answers.is_executable(); }
+    std::vector<std::string> kernel_names() const;
 
     /// Whether it has native code or shapes that another for its key lacks, and is no worse.
     bool improves_on(const Entry& other) const;
 
     /// Takes the lines of source out of the log.
     void forget_source();
+    /// Replaces the values of the driver's variables with their hashes, as they may be secrets.
+    void hide_variables();
     /// Unpacks every section. Throws Damaged.
     void check() const;
 
@@ -95,6 +99,10 @@ struct Entry {
     /// Throws Damaged or NewerFormat.
     static Entry from_bytes(std::string_view bytes, const Key& key);
 };
+
+/// A variable's value as `Entry::hide_variables` leaves it. One that is hidden stays as it is.
+std::string hidden_value(const std::string& value);
+bool is_hidden_value(std::string_view value);
 
 /// A build log without the lines of source that it quotes.
 std::string without_excerpts(std::string_view log);

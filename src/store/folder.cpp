@@ -1,6 +1,7 @@
 #include "store/folder.hpp"
 
 #include "os/process.hpp"
+#include "os/users.hpp"
 #include "store/frame.hpp"
 #include "util/text.hpp"
 
@@ -8,7 +9,6 @@ namespace clcache {
 namespace {
 
 constexpr std::array<std::string_view, 4> suffixes = {"", ".recipe", ".set-aside", ".in-place"};
-constexpr unsigned others_may_write = 022;
 
 // Tells backup tools to skip the folder: https://bford.info/cachedir/
 constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -29,9 +29,14 @@ Folder::Folder(fs::path root, Access access)
     if (access == Access::published) permissions_ = 0755;
     if (access == Access::shared)
         permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
+    if (!status && access != Access::published && os::would_intrude(root_)) {
+        distrust_ =
+            root_.string() +
+            " would be made in another user's folder (set CLCACHE_DIR, or make it yourself)";
+    }
     if (!status || access == Access::shared) return;
     if (access == Access::published) owner_ = status->owner;
-    if ((status->permissions & others_may_write) != 0) {
+    if (os::others_can_write(root_, *status)) {
         distrust_ = root_.string() + " can be written by other users";
     } else if (status->owner != owner_ && status->owner != 0) {
         distrust_ = root_.string() + " belongs to another user";
@@ -50,9 +55,10 @@ std::optional<os::File> Folder::open(const fs::path& path) const {
     std::optional<os::File> file = os::File::open(path);
     if (!file) return file;
     const os::Status status = file->status();
-    const bool trusted = (status.owner == owner_ || status.owner == 0) &&
-                         (status.permissions & others_may_write) == 0;
-    if (!status.regular || !(trusted || access_ == Access::shared)) file.reset();
+    const bool trusted =
+        access_ == Access::shared ||
+        ((status.owner == owner_ || status.owner == 0) && !os::others_can_write(path, status));
+    if (!status.regular || !trusted) file.reset();
     return file;
 }
 

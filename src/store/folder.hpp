@@ -13,7 +13,7 @@ enum class Item : uint8_t {
     entry,
     recipe,
     set_aside,  ///< empty: the entry crashed or was refused by the driver
-    in_place,   ///< empty: the worker could not repeat the build, so the application must export
+    in_place,   ///< empty: its job failed, so the application must wait for the export
 };
 inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside,
                                          Item::in_place};

@@ -1,7 +1,6 @@
 // The queue of put-off work: one file for each key, in this user's folder for this host.
 #pragma once
 
-#include "driver/pocl.hpp"
 #include "store/store.hpp"
 
 namespace clcache {
@@ -12,7 +11,7 @@ struct Job {
     driver::Device device;
     os::Environment environment;  ///< the variables that the driver needs, and no others
     int requester = 0;            ///< the process that may still add shapes
-    std::vector<driver::pocl::Shape> shapes;
+    std::vector<driver::Shape> shapes;
     /// An entry without its binary, so that the answers stored are those that the application
     /// got. Empty if the entry exists.
     std::string draft;

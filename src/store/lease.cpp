@@ -18,7 +18,7 @@ fs::path wanted_path(const fs::path& lease) {
     return lease.native() + ".wanted";
 }
 
-/// What a lease file shows at one moment: "KERNEL-OR-DASH TOKEN BEATS".
+/// What a lease file shows at one moment: "KERNEL-OR-DASH TOKEN 0", and its time.
 struct Sighting {
     std::string text;
     os::Status status;
@@ -28,7 +28,8 @@ struct Sighting {
     bool is_dead() const { return local && unlocked; }
     bool is_signed() const { return std::count(text.begin(), text.end(), ' ') == 2; }
     bool shows(const Sighting& other) const {
-        return status.id == other.status.id && text == other.text;
+        return status.id == other.status.id && status.modified == other.status.modified &&
+               text == other.text;
     }
 };
 
@@ -55,7 +56,10 @@ public:
 
     std::unique_ptr<Lease> take() const {
         std::optional<os::File> file = folder_.create(path_);
-        return file ? std::make_unique<Lease>(path_, std::move(*file)) : nullptr;
+        if (!file) return nullptr;
+        auto lease = std::make_unique<Lease>(path_, std::move(*file));
+        lease->start_heartbeat();
+        return lease;
     }
 
     /// Of all who found the same holder dead, the one who creates the claim succeeds it.
@@ -68,6 +72,7 @@ public:
         if (!now || !now->shows(dead)) return nullptr;
         fs::rename(claim, path_);
         lease->path_ = path_;
+        lease->start_heartbeat();
         return lease;
     }
 
@@ -79,12 +84,12 @@ private:
     fs::path path_;
 };
 
-Lease::Lease(fs::path path, os::File file) : path_(std::move(path)), file_(std::move(file)) {
+Lease::Lease(fs::path path, os::File file) : path_(std::move(path)) {
     try {
-        const bool locked = file_.lock(true) == os::Lock::taken;
-        identity_ = (locked ? os::kernel_instance() : "-") + ' ' + os::unique_name();
-        beat();
-        heart_ = os::repeat(beat_interval, [this](const std::stop_token&) { beat(); });
+        const bool locked = file.lock(true) == os::Lock::taken;
+        file.write(fmt::format("{} {} 0", locked ? os::kernel_instance() : "-", os::unique_name()));
+        file.flush();
+        lock_ = os::HeldDescriptor(std::move(file));
     } catch (...) {
         os::remove(path_);
         throw;
@@ -94,19 +99,24 @@ Lease::Lease(fs::path path, os::File file) : path_(std::move(path)), file_(std::
 Lease::~Lease() {
     heart_ = {};
     try {
-        // After a freeze the file of this name may be a successor's.
-        const std::optional<os::Status> current = os::status(path_);
-        if (!current || current->id != file_.status().id) return;
+        if (!is_ours()) return;
     } catch (const std::exception&) {  // then it is ours, or as good as gone
     }
     os::remove(wanted_path(path_));
     os::remove(path_);
 }
 
-void Lease::beat() {
-    file_.rewind();
-    file_.write(fmt::format("{} {:016}", identity_, ++beats_));
-    file_.flush();
+bool Lease::is_ours() const {
+    const std::optional<os::Status> current = os::status(path_);
+    return current && current->id == lock_.id();
+}
+
+/// This goes by the file's name: at any moment, the application may close our descriptor and get
+/// its number for a file of its own.
+void Lease::start_heartbeat() {
+    heart_ = os::repeat(beat_interval, [this](const std::stop_token&) {
+        if (is_ours()) os::touch(path_);
+    });
 }
 
 bool Lease::is_wanted() const {

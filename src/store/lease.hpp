@@ -1,6 +1,6 @@
 // A lease lets one process do a piece of work while the others wait for its result.
 //
-// It is a file, created exclusively, whose holder rewrites a counter twice a second. A waiter
+// It is a file, created exclusively, whose holder renews its time twice a second. A waiter
 // that sees no change for six seconds of its own clock takes over, so neither process ids, equal
 // clocks nor working locks are needed. Under the same kernel a file lock shows a death at once.
 // A lease only saves work: results stay right if two processes ever hold the same one.
@@ -9,6 +9,7 @@
 #include <memory>
 #include <thread>
 
+#include "os/descriptor.hpp"
 #include "store/folder.hpp"
 
 namespace clcache {
@@ -34,12 +35,12 @@ public:
 
 private:
     friend class Contender;
-    void beat();
+    /// After a freeze, the file of our name may be a successor's.
+    bool is_ours() const;
+    void start_heartbeat();
 
     fs::path path_;
-    os::File file_;
-    std::string identity_;
-    uint64_t beats_ = 0;
+    os::HeldDescriptor lock_;
     std::jthread heart_;
 };
 

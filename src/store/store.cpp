@@ -5,7 +5,10 @@
 
 namespace clcache {
 
-Store::Store(const Settings& settings, bool published) : limit_(settings.max_size) {
+Store::Store(const Settings& settings, bool published)
+    : limit_(settings.max_size),
+      keeps_source_(settings.record && !settings.shared),
+      is_private_(!published && !settings.shared) {
     using Access = Folder::Access;
     const auto reachable = [](const fs::path& root, Access access) -> std::optional<Folder> {
         try {
@@ -66,12 +69,14 @@ void Store::save(const fs::path& path, std::string_view bytes, bool secret) cons
     if (!writable_) return;
     if (bytes.size() > limit_ / 10 * 9)
         throw std::runtime_error("it is too large for CLCACHE_MAX_SIZE");
-    own_->put(path, bytes, secret);
+    with_room(*own_, bytes.size(), [&] { own_->put(path, bytes, secret); });
     grew(bytes.size());
 }
 
-void Store::save(const Entry& entry) const {
+void Store::save(Entry entry) const {
     if (!writable_) return;
+    if (!keeps_source_) entry.forget_source();
+    if (!is_private_) entry.hide_variables();
     const fs::path path = own_->path(entry.key, Item::entry);
     if (const auto file = own_->open(path)) {
         std::string start(frame_header_size, '\0');

@@ -26,8 +26,9 @@ public:
     std::optional<Entry> load(const Key& key) const noexcept;
     std::optional<Recipe> load_recipe(const Key& key) const noexcept;
 
-    /// These throw when the folder cannot take the file.
-    void save(const Entry& entry) const;
+    /// These throw when the folder cannot take the file. An entry loses what the folder's readers
+    /// must not see.
+    void save(Entry entry) const;
     void save(const Key& key, const Recipe& recipe, uint64_t build_micros) const;
     void save(const fs::path& path, std::string_view bytes, bool secret) const;
 
@@ -50,6 +51,8 @@ private:
     std::vector<Folder> prebuilt_;
     bool writable_ = false;
     uint64_t limit_;
+    bool keeps_source_;
+    bool is_private_;
 };
 
 }  // namespace clcache

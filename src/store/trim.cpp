@@ -149,7 +149,10 @@ uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted
         if (removed) freed += group.size;
         gone.insert(prefix_of(group.key));
     }
-    journal::forget_keys(folder, gone);
+    try {
+        journal::forget_keys(folder, gone);
+    } catch (const std::system_error&) {  // on a full disk, the next fold does it
+    }
     return freed;
 }
 
@@ -198,6 +201,31 @@ void trim(const Folder& folder, uint64_t limit) {
         ledger.write(since);
         if (estimate(read_ledger(ledger)).value_or(limit + 1) <= limit) return;
     }
+}
+
+void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>& write) {
+    // If others have filled the disk past its limit, evicting does not help, and would empty the
+    // cache little by little. This empty file then stops it for a day, or until a write succeeds.
+    const fs::path futile = folder.locks() / "trim-futile";
+    try {
+        write();
+    } catch (const std::system_error& error) {
+        const std::optional<os::Status> tried = os::status(futile);
+        if (!os::is_out_of_space(error) || (tried && tried->age() < 24h)) throw;
+        Survey survey(folder);
+        const uint64_t freed = remove_all(survey.leftovers);
+        uint64_t evictable = 0;
+        for (const Group& group : survey.groups) evictable += group.size;
+        if (freed + evictable < bytes) throw;
+        // The margin is for leases and counters, and spares the next files this survey.
+        const uint64_t wanted =
+            bytes + static_cast<uint64_t>(static_cast<double>(survey.size) * (1 - trim_to));
+        evict(folder, survey.groups, wanted - std::min(wanted, freed));
+        os::remove(folder.usage());  // so that the size is measured again
+        folder.append_to(futile).touch();
+        write();
+    }
+    os::remove(futile);
 }
 
 void account(const Folder& folder, uint64_t added_bytes, uint64_t limit) {

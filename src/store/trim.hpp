@@ -11,6 +11,10 @@ void account(const Folder& folder, uint64_t added_bytes, uint64_t limit);
 /// Removes leftovers and, if the folder is over `limit`, the entries that are worth least.
 void trim(const Folder& folder, uint64_t limit);
 
+/// Calls `write`, which stores `bytes`. If the disk or the quota is full, this removes the entries
+/// that are worth least and calls it once more.
+void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>& write);
+
 struct Usage {
     uint64_t entries = 0;
     uint64_t size = 0;  ///< the space that all of clcache's own files take

@@ -1,19 +1,15 @@
 #include "worker/job.hpp"
 
-#include <fmt/format.h>
-
-#include "driver/nvidia.hpp"
 #include "engine/answers.hpp"
 #include "engine/replay.hpp"
 #include "key/key.hpp"
 #include "os/module.hpp"
+#include "util/archive.hpp"
 #include "util/text.hpp"
 #include "worker/stage.hpp"
 
 namespace clcache::worker {
 namespace {
-
-namespace pocl = driver::pocl;
 
 constexpr size_t max_forced_shapes = 8;  // each is compiled for every kernel of the program
 constexpr size_t max_shapes = 2048;
@@ -29,7 +25,7 @@ cl::Devices open_devices(Cache& cache, const driver::Device& wanted) {
     std::vector<cl_platform_id> platforms(count);
     cl::check(list(count, platforms.data(), nullptr), "clIcdGetPlatformIDsKHR");
     for (cl_platform_id platform : platforms) {
-        cl::below = cl::table_of(platform);
+        cl::process_table = cl::table_of(platform);
         cl::Devices devices = cl::devices_of(platform);
         std::erase_if(devices, [&](cl_device_id device) {
             const driver::Device& found = cache.target(device).device;
@@ -44,41 +40,38 @@ cl::Handle<cl_program> load_executable(cl_context context, cl_device_id device,
                                        const std::string& binary, const std::string& options) {
     cl::Handle<cl_program> program = engine::create_from_binaries(context, {device}, {binary});
     cl::check(
-        cl::below.clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr),
+        cl::below().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr),
         "loading the new binary");
     return program;
 }
 
-/// Builds a PoCL program again, to export it with the shapes that were launched.
-class PoclExport {
+/// Builds a program again, to export it with the shapes that were launched.
+class ShapeExport {
 public:
-    PoclExport(Cache& cache, const Job& job) : cache_(cache), job_(job) {
-        // With its cache on, PoCL finds the code that the application's launches left. With it off
-        // there is none, but a cache of our own saves the second pass its work.
-        if (!pocl::cache_enabled()) {
-            os::set_variable("POCL_CACHE_DIR", own_cache_.emplace().path());
-            os::set_variable("POCL_KERNEL_CACHE", "1");
-        }
+    ShapeExport(Cache& cache, const Job& job, Recipe recipe)
+        : cache_(cache),
+          job_(job),
+          driver_(driver::traits_of(job.device).behaviour()),
+          recipe_(std::move(recipe)) {
+        driver_.prepare_worker(scratch_.path());
         device_ = open_devices(cache, job.device).front();
         context_ = cl::make_context(device_);
-        std::optional<Recipe> recipe = cache.store.load_recipe(job.key);
-        if (!recipe) throw std::runtime_error("its recipe is gone");
-        recipe_ = std::move(*recipe);
         const bool in_place = enter_original(recipe_) && has_the_key(recipe_.request);
         request_ = in_place ? recipe_.request : stage_.emplace(recipe_).request();
+        if (!has_the_key(request_)) throw std::runtime_error("the same build has another key here");
     }
 
     void fill(Entry& entry) {
         std::string binary = build_and_export();
-        const std::vector<std::string> forced = missing_shapes(entry, binary);
+        std::vector<std::string> forced = missing_shapes(entry, binary);
         if (!forced.empty()) {
-            const auto some = std::span(forced).first(std::min(forced.size(), max_forced_shapes));
-            os::set_variable("POCL_BINARY_SPECIALIZE_WG", fmt::format("{}", fmt::join(some, ",")));
+            forced.resize(std::min(forced.size(), max_forced_shapes));
+            driver_.request_shapes(forced);
             binary = build_and_export();
         }
         load_executable(context_.get(), device_, binary, request_.options);
         const bool short_of_some = !missing_shapes(entry, binary).empty();
-        entry.description.shapes = pocl::shapes_in(binary);
+        entry.description.shapes = driver_.shapes_in(binary);
         entry.description.finished = short_of_some || entry.description.shapes.size() > max_shapes;
         entry.binary.pack(binary);
     }
@@ -116,16 +109,16 @@ private:
 
     /// The names of the shapes that the old entry had or that were launched, and `binary` lacks.
     std::vector<std::string> missing_shapes(const Entry& entry, const std::string& binary) const {
-        // A shape from another folder was only matched by its kernel's name.
-        const std::string folder = pocl::folder_of(binary);
+        // A shape of another program was only matched by its kernel's name.
+        const std::string program = driver_.program_id(binary);
         const bool seen_here =
             std::any_of(job_.shapes.begin(), job_.shapes.end(),
-                        [&](const pocl::Shape& shape) { return shape.folder == folder; });
+                        [&](const driver::Shape& shape) { return shape.program == program; });
         std::vector<std::string> wanted = entry.description.shapes;
-        for (const pocl::Shape& shape : job_.shapes) {
-            if (!seen_here || shape.folder == folder) wanted.push_back(shape.id());
+        for (const driver::Shape& shape : job_.shapes) {
+            if (!seen_here || shape.program == program) wanted.push_back(shape.id());
         }
-        const std::vector<std::string> held = pocl::shapes_in(binary);
+        const std::vector<std::string> held = driver_.shapes_in(binary);
         std::vector<std::string> names;
         for (const std::string& id : wanted) {
             const std::string name = id.substr(id.find('/') + 1);
@@ -137,7 +130,8 @@ private:
 
     Cache& cache_;
     const Job& job_;
-    std::optional<os::TemporaryFolder> own_cache_;
+    const driver::Behaviour& driver_;
+    const os::TemporaryFolder scratch_;
     cl_device_id device_ = nullptr;
     cl::Handle<cl_context> context_;
     Recipe recipe_;
@@ -156,26 +150,40 @@ bool behaves_alike(const std::vector<KernelAnswers>& source,
 }
 
 void add_native_code(Cache& cache, const Job& job, bool background, Entry& entry) {
-    const driver::nvidia::PrivateCache drivers_cache;
+    const driver::Traits& traits = driver::traits_of(job.device);
+    const driver::Behaviour& behaviour = traits.behaviour();
+    const os::TemporaryFolder scratch;
+    behaviour.prepare_worker(scratch.path());
     cl::Devices devices = open_devices(cache, job.device);
-    if (background) std::erase_if(devices, driver::nvidia::is_exclusive);
+    std::erase_if(
+        devices, [&](cl_device_id device) { return background && behaviour.is_exclusive(device); });
     if (devices.empty()) throw std::runtime_error("the GPU is in exclusive mode");
-    const cl::Handle<cl_context> context = cl::make_context(devices.front());
+    cl_device_id device = devices.front();
+    const cl::Handle<cl_context> context = cl::make_context(device);
+    const std::vector<std::string> names = entry.kernel_names();
+    const bool can_list = std::ranges::all_of(
+        names, [&](const std::string& name) { return name.size() <= traits.longest_listed_name; });
     const auto kernels_from = [&](const std::string& binary) {
         const auto program =
-            load_executable(context.get(), devices.front(), binary, entry.description.options);
-        return engine::record_kernels(program.get(), devices.front());
+            load_executable(context.get(), device, binary, entry.description.options);
+        // The driver's own list shows their order, which clCreateKernelsInProgram has too.
+        const std::vector<std::string> listed =
+            can_list && !names.empty()
+                ? split(cl::info(program.get(), CL_PROGRAM_KERNEL_NAMES).text(), ";")
+                : names;
+        return engine::record_kernels(program.get(), device, traits, listed);
     };
 
     entry.description.finished = true;
-    const std::string ptx = entry.binary.unpack();
-    kernels_from(ptx);
-    const std::optional<std::string> cubin = drivers_cache.cubin_of(ptx);
-    if (cubin && behaves_alike(entry.kernels.unpack(), kernels_from(*cubin))) {
-        entry.native.pack(*cubin);
+    const std::string portable = entry.binary.unpack();
+    const std::vector<KernelAnswers> expected = kernels_from(portable);
+    entry.kernels.pack(expected);  // native code may answer less
+    const std::optional<std::string> native = behaviour.native_code(portable, scratch.path());
+    if (native && behaves_alike(expected, kernels_from(*native))) {
+        entry.native.pack(*native);
     } else {
-        cache.log(hex(job.key) + " stays on PTX: " +
-                  (cubin ? "its native code differs" : "the driver left no native code"));
+        cache.log(hex(job.key) + " gets no native code: " +
+                  (native ? "that differs from the binary" : "the driver left none"));
     }
 }
 
@@ -188,21 +196,37 @@ void run_job(Cache& cache, const Key& key, bool background) {
     std::optional<Entry> entry = cache.store.load(key);
     if (entry && entry->description.finished) return;
 
-    if (driver::traits_for(job->device.platform, false).family == driver::Family::nvidia) {
+    if (driver::traits_of(job->device).improvement == driver::Improvement::native_code) {
         if (!entry) return;
         add_native_code(cache, *job, background, *entry);
     } else {
-        const auto is_held = [&](const pocl::Shape& shape) {
+        const auto is_held = [&](const driver::Shape& shape) {
             return has(entry->description.shapes, shape.id());
         };
         if (entry ? std::all_of(job->shapes.begin(), job->shapes.end(), is_held)
                   : job->draft.empty())
             return;
-        if (!os::status(folder->path(key, Item::recipe))) return;  // evicted while it waited
+        std::optional<Recipe> recipe = cache.store.load_recipe(key);
+        if (!recipe) return;  // it was evicted while the job waited
         if (!entry) entry = Entry::from_bytes(job->draft, key);
-        PoclExport(cache, *job).fill(*entry);
+        ShapeExport(cache, *job, std::move(*recipe)).fill(*entry);
     }
     if (jobs::get(*folder, key)) cache.store.save(*entry);  // unless it was purged meanwhile
+}
+
+void export_for_parent(Cache& cache) {
+    const os::Channel parent = os::Channel::inherited();
+    const auto job = decode<Job>(parent.receive().value());
+    ShapeExport shapes(cache, job, Recipe::from_bytes(parent.receive().value(), job.key));
+    parent.send("");
+    Entry entry;
+    try {
+        shapes.fill(entry);
+    } catch (const std::exception&) {
+        parent.send("");
+        throw;
+    }
+    parent.send(entry.binary.unpack());
 }
 
 }  // namespace clcache::worker

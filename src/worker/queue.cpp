@@ -6,6 +6,7 @@
 #include "os/child.hpp"
 #include "os/installation.hpp"
 #include "store/lease.hpp"
+#include "worker/job.hpp"
 
 namespace clcache::worker {
 namespace {
@@ -35,7 +36,10 @@ Result attempt(const Cache& cache, const jobs::Listed& listed, bool background) 
     const bool failed = !exit.ok() && os::status(folder.jobs() / hex(listed.key));  // not purged
     if (failed) {
         cache.log("job " + hex(listed.key) + ": " + exit.describe());
-        cache.store.mark(listed.key, Item::in_place);
+        // An entry that exists still serves, without the improvement.
+        const bool fatal = exit.crashed() && !os::status(folder.path(listed.key, Item::entry));
+        if (exit.code != status_try_again)
+            cache.store.mark(listed.key, fatal ? Item::set_aside : Item::in_place);
     }
     jobs::remove(folder, listed);  // under the lease, so that nobody does it again
     return failed ? Result::failed : Result::done;

@@ -1,15 +1,17 @@
 """A `Box` is a user's small world: a home, a cache, a working folder and one real driver."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-from drivers import BUILD, DRIVERS, kill_workers_of, workers_of
+from drivers import BUILD, DEPS, DRIVERS, NEWEST_LOADER, kill_workers_of, workers_of
 
 CLCACHE = BUILD / "bin/clcache"
 PROGRAMS = BUILD / "tests"
@@ -27,6 +29,7 @@ def require_root():
 
 
 def on(*names):
+    """A name may go on with +nocache, for PoCL's own cache off, or +loader, for the newest."""
     return pytest.mark.parametrize("box", names, indirect=True)
 
 
@@ -43,6 +46,15 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def unpacked(data):
+    """The bytes, and the content of every zstd frame among them."""
+    starts = [found.start() for found in re.finditer(rb"\x28\xb5\x2f\xfd", data)]
+    frames = [data[at : at + int.from_bytes(data[at - 8 : at], "little")] for at in starts]
+    # A job holds an entry, whose own frames are found only once the job is unpacked.
+    runs = [subprocess.run(["zstd", "-dc"], input=frame, capture_output=True) for frame in frames]
+    return data + b"".join(unpacked(run.stdout) for run in runs)
 
 
 @dataclass
@@ -75,6 +87,11 @@ class Box:
         if driver.name == "nvidia":
             self.env["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
 
+    def kernel(self, value, before=""):
+        """Where no kernel runs, the test programs show its required work-group size instead."""
+        size = f"\n__attribute__((reqd_work_group_size({value}, 1, 1)))"
+        return kernel(value, before + ("" if self.driver.runs_kernels else size))
+
     def write(self, name, content):
         path = self.work / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -86,6 +103,8 @@ class Box:
         pipe = subprocess.PIPE
         settings = {"cwd": self.work, "stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe}
         words = [str(word) for word in command]
+        if any(Path(words[0]).is_relative_to(folder) for folder in (BUILD, DEPS)):
+            words = self.driver.wrapper() + words
         return subprocess.Popen(
             words, env=variables, errors="replace", encoding="utf-8", **{**settings, **more}
         )
@@ -164,11 +183,19 @@ class Box:
 @pytest.fixture
 def box(request, tmp_path):
     """Oclgrind unless `on` names others: it starts fastest, and is always there."""
-    driver = DRIVERS[getattr(request, "param", "oclgrind")]
+    name, _, variant = getattr(request, "param", "oclgrind").partition("+")
+    driver = DRIVERS[name]
     if driver.name == "nvidia" and not driver.library:
         pytest.skip("there is no NVIDIA GPU")
     require(driver.library, f"the {driver.name} driver")
+    if driver.usr:
+        require(not subprocess.call([*driver.wrapper(), "true"]), "support for mount namespaces")
     made = Box(tmp_path, driver)
+    if variant == "nocache":
+        made.env["POCL_KERNEL_CACHE"] = 0
+    if variant == "loader":
+        require(NEWEST_LOADER, "the newest ocl-icd")
+        made.env["LD_LIBRARY_PATH"] = Path(NEWEST_LOADER).parent
     yield made
     made.kill_workers()
 

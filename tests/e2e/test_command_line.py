@@ -105,7 +105,8 @@ def test_someone_asks_why_two_machines_differ(box):
         box.cli("export", f"{name}.bundle", env=env)
         box.cli("import", f"{name}.bundle")
         keys.append(box.json("ls", env=env)[0]["key"][:8])
-    assert reasons(box, *keys)["variable OCLGRIND_BUILD_OPTIONS"] == ["- -DN=4", "+ -DN=64"]
+    first, second = reasons(box, *keys)["variable OCLGRIND_BUILD_OPTIONS"]
+    assert first.startswith("- (hidden, hash ") and first[1:] != second[1:]
     text = box.cli("explain", *keys).out
     assert "local memory 16 B" in text and "local memory 256 B" in text
 

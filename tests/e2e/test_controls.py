@@ -39,3 +39,11 @@ def test_background_builds_are_polled_cancelled_and_waited_for_at_exit(box, laye
     assert result.compiles <= 2 + os.cpu_count()
     box.settle()
     assert len(box.json("ls")) == result.compiles - 1
+
+
+@on("intel", "pocl", "pocl7", "amd", "intel-gpu", "nvidia")
+@LAYERED
+def test_queued_builds_can_be_finished_from_atexit(box, layered):
+    result = scenario(box, "finish_at_exit", layered)
+    box.settle()
+    assert (result.out, len(box.json("ls"))) == ("0\n", os.cpu_count() + 2)

@@ -1,4 +1,5 @@
 """Whatever happens to the cache, the application gets its kernel, and hits come back."""
+import json
 import os
 import random
 import shutil
@@ -53,7 +54,11 @@ def test_with_every_file_damaged_no_bad_byte_reaches_the_driver(box, how):
             path.write_bytes(DAMAGE[how](contents[i], contents[i ^ 1 if i < 2 else i - 1], rng))
         else:
             path.unlink()
-    assert box.json("ls") == [] or how == "flipped"
+    if how == "flipped":  # a listing reads only the start of an entry
+        report = json.loads(box.cli("verify", "--json", status=1).out)
+        assert (report["sound"], len(report["damaged"])) == (0, 4)
+    else:
+        assert box.json("ls") == []
     mending, mended = box.run(*BOTH), box.run(*BOTH)
     assert (mending.out, mending.seen) == (four(1) + four(2), {"build": 2})
     assert (mended.out, mended.seen) == (four(1) + four(2), {"load": 2})
@@ -76,6 +81,27 @@ def test_a_refused_binary_falls_back_and_is_then_no_longer_offered(box):
     loads = [box.expect(1, 1, env={"SPY_BINARY": "refuse"}).seen["load"] for _ in range(4)]
     assert loads == [1, 1, 0, 0]
     assert not box.entries()
+
+
+@on("oclgrind", "pocl")
+def test_a_lack_of_memory_costs_neither_the_entry_nor_its_key(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1)
+    stored = box.entries()[0].read_bytes()
+    for _ in range(3):
+        box.expect(1, 1, env={"SPY_BINARY": "no_memory"})
+    assert box.entries()[0].read_bytes() == stored
+    box.expect(1, 0)
+    assert box.json("stats")["uncached_by_reason"] == {"out_of_memory": 3}
+
+
+def test_an_export_that_crashes_the_application_is_not_repeated_at_each_start(box):
+    box.write("k.cl", kernel(1))
+    for _ in range(2):
+        box.run("build=k.cl", env={"SPY_EXPORT": "crash"}, status=-signal.SIGSEGV)
+    for _ in range(2):
+        box.expect(1, 1, env={"SPY_EXPORT": "crash"})
+    assert box.json("stats")["uncached_by_reason"] == {"set_aside": 2}
 
 
 def test_a_binary_that_crashes_the_driver_is_set_aside_after_two_runs(box):
@@ -133,25 +159,43 @@ def test_any_failing_file_operation_is_at_worst_a_miss(box, seed):
     assert lines[1] == lines[-1] and result.err == ""
 
 
-def test_a_disk_that_is_really_full(box):
+@pytest.fixture
+def small_disk(box):
     require_root()
     box.cache.mkdir()
-    if box.call(
-        "mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "x", box.cache, status=None
-    ).status:
+    command = ("mount", "-t", "tmpfs", "-o", "size=256k,mode=700", "x", box.cache)
+    if box.call(*command, status=None).status:
         pytest.skip("mounting is not allowed here")
-    try:
-        box.call("sh", "-c", f"cat /dev/zero > {box.cache}/ballast", status=1)
-        box.write("k.cl", kernel(1))
-        result = box.cli("run", "--", PROGRAMS / "runner", "build=k.cl")
-        assert result.out == four(1) and "No space left" in result.err
-        (box.cache / "ballast").unlink()
-        box.expect(1, 1)
-        box.call("mount", "-o", "remount,ro", box.cache)
-        box.expect(1, 0)
-        assert len(box.json("ls")) == 1
-    finally:
-        box.call("umount", box.cache)
+    yield
+    box.call("umount", box.cache)
+
+
+def test_a_disk_that_others_have_filled(box, small_disk):
+    box.call("sh", "-c", f"cat /dev/zero > {box.cache}/ballast", status=1)
+    box.write("k.cl", kernel(1))
+    result = box.cli("run", "--", PROGRAMS / "runner", "build=k.cl")
+    assert result.out == four(1) and "No space left" in result.err
+    (box.cache / "ballast").unlink()
+    box.expect(1, 1)
+    box.call("mount", "-o", "remount,ro", box.cache)
+    box.expect(1, 0)
+    assert len(box.json("ls")) == 1
+
+
+def test_a_disk_that_fills_before_the_size_limit_is_reached(box, small_disk):
+    box.write("k.cl", kernel("N"))
+    steps = [step for n in range(80) for step in (f"options=-DN={n}", "build=k.cl") * 2]
+    assert box.run("nolaunch", *steps).compiles == 80  # each was stored, and then hit
+    assert 15 < len(box.entries()) < 40
+
+
+def test_evicting_stops_where_it_makes_no_room(box):
+    box.write("k.cl", kernel("N"))
+    steps = [(f"options=-DN={n}", "build=k.cl") for n in range(30)]
+    box.run(*[step for pair in steps[:20] for step in pair])
+    for pair in steps[20:]:
+        box.run(*pair, env=faults(box, "quota"))
+    assert 16 <= len(box.entries()) < 20
 
 
 def test_a_file_size_limit_sends_no_signal(box):
@@ -212,8 +256,18 @@ def test_an_application_that_ends_with_underscore_exit_fills_the_cache(box):
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_no_descriptor_is_left_open(box, way):
     box.write("k.cl", kernel(1))
-    counts = [box.run("build=k.cl", "descriptors", way=w).out for w in ("plain", way, way)]
-    assert counts[0] == counts[1] and counts[2] <= counts[0]
+    outputs = [box.run("build=k.cl", "descriptors", way=w).out for w in ("plain", way, way)]
+    plain, miss, hit = (int(output.split()[-1]) for output in outputs)
+    assert miss == plain and hit <= plain  # a compiler that has not run may hold fewer
+
+
+@pytest.mark.parametrize("way", ["layer", "one_call"])
+def test_descriptors_that_the_application_closes_and_reuses_during_a_build(box, way):
+    box.write("k.cl", kernel(1))
+    env = {"SPY_BEFORE": "touch building", "SPY_SECONDS": 1.2}  # two beats of the lease
+    result = box.run("context", "close-descriptors-when=building", "build=k.cl", way=way, env=env)
+    assert result.out == four(1) + "intact\n"
+    box.expect(1, 0)
 
 
 def test_hits_and_listings_go_on_while_the_index_is_locked(box):

@@ -7,19 +7,24 @@ import pytest
 from box import four, kernel, on
 from drivers import DEPS
 
+POCL = ("pocl", "pocl+nocache", "pocl6", "pocl6+nocache", "pocl7", "pocl7+nocache")
+GPUS = ("nvidia", "amd", "intel-gpu")
+MAIN = ("intel", "intel+loader", *POCL, *GPUS)
+EVERY = (*MAIN, "oclgrind", "rusticl", "rusticl25")
 WAYS = pytest.mark.parametrize("way", ["layer", "dropin"])
 
 
-def transcript(box, way, *scenario, env=None):
-    box.empty_driver_cache()
+def transcript(box, way, *scenario, env=None, warm=False):
+    if not warm:
+        box.empty_driver_cache()
     result = box.call(*box.command(way, "transcript"), *scenario, env=env)
     box.settle()
     # What differs between two runs with no cache: temporary names, and Intel's count of compiles.
-    text = re.sub(r"tempfile_\w+|_UNCACHED_\w+", "TEMPORARY", result.out)
+    text = re.sub(r"tempfile_\w+|comgr-\w+|_UNCACHED_\w+", "TEMPORARY", result.out)
     text = re.sub(r"(?m)^\d+(?=:\d+:\d+: )", "N", text)
     if box.driver.name == "oclgrind":  # which answers this from uninitialised memory
         text = re.sub(r"build 4484: .*", "", text)
-    if box.driver.name == "rusticl":  # whose kernels come in a random order
+    if box.driver.name.startswith("rusticl"):  # whose kernels come in a random order
         text = re.sub(r"(in order|program 4456): .*", "", text)
     result.out = text
     return result
@@ -31,7 +36,10 @@ def differences(plain, cached):
 
 
 def compare(box, way, *scenario, compiles_on_hit=0, env=None):
-    plain, miss, hit = (transcript(box, w, *scenario, env=env) for w in ("plain", way, way))
+    plain, miss = (transcript(box, w, *scenario, env=env) for w in ("plain", way))
+    if box.driver.name.startswith("pocl") and "POCL_KERNEL_CACHE" not in box.env:
+        assert differences(plain, transcript(box, way, *scenario, env=env, warm=True)) == ""
+    hit = transcript(box, way, *scenario, env=env)
     assert len(plain.out) > 20
     assert differences(plain, miss) == ""
     assert differences(plain, hit) == ""
@@ -39,14 +47,14 @@ def compare(box, way, *scenario, compiles_on_hit=0, env=None):
     return plain
 
 
-@on("intel", "pocl", "pocl7", "oclgrind", "rusticl", "nvidia")
+@on(*EVERY)
 @WAYS
 @pytest.mark.parametrize("scenario", ["queries", "lifetimes"])
 def test_a_hit_answers_as_a_build_does(box, way, scenario):
     compare(box, way, scenario)
 
 
-@on("intel", "pocl", "pocl7", "nvidia")
+@on(*MAIN)
 @WAYS
 @pytest.mark.parametrize(
     "scenario, must_reach_the_driver",
@@ -56,22 +64,48 @@ def test_mistakes_rebuilds_and_callbacks(box, way, scenario, must_reach_the_driv
     compare(box, way, scenario, compiles_on_hit=must_reach_the_driver)
 
 
-@on("intel", "pocl", "pocl7", "oclgrind", "rusticl", "nvidia")
+@on(*EVERY)
 @WAYS
 def test_separate_compilation(box, way):
-    assert "result: 1 4 7 10" in compare(box, way, "separate", "3", "1").out
+    first = compare(box, way, "separate", "3", "1")
     # One embedded header changes: the other object and its library hit, and the links miss.
     plain, mixed = (transcript(box, w, "separate", "3", "2") for w in ("plain", way))
     assert differences(plain, mixed) == ""
-    assert "result: 2 5 8 11" in mixed.out
-    # Intel keeps argument info only for objects from source, and NVIDIA's loader hides the spy.
-    if box.driver.name not in ("intel", "nvidia"):
+    if box.driver.runs_kernels:
+        assert "result: 1 4 7 10" in first.out and "result: 2 5 8 11" in mixed.out
+    else:
+        assert not set(re.findall(r"binary \d+", first.out)) & set(
+            re.findall(r"binary \d+", mixed.out)
+        )
+    # Two drivers link well only from source, and NVIDIA's loader hides the spy.
+    if box.driver.name not in ("intel", "amd", "nvidia"):
         assert (mixed.seen["compile"], mixed.seen["link"]) == (1, 2)
 
 
-@on("intel", "pocl", "oclgrind")
+@on("intel", "pocl", "pocl6", "oclgrind", "amd", "intel-gpu")
 def test_linking_an_object_that_the_application_loaded(box):
-    compare(box, "layer", "foreign_input", compiles_on_hit=box.driver.name == "pocl")
+    compare(box, "layer", "foreign_input", compiles_on_hit=box.driver.name.startswith("pocl"))
+
+
+@on(*EVERY)
+def test_building_a_linked_program(box):
+    compare(box, "layer", "build_after_link", compiles_on_hit=2)
+
+
+@on("intel", "intel-gpu", "pocl7", "nvidia")
+def test_work_groups_that_do_not_divide_the_work(box):
+    plain = compare(
+        box, "layer", "uneven_groups", compiles_on_hit=2 * (box.driver.name == "intel-gpu")
+    )
+    if box.driver.name.startswith("intel"):
+        assert re.findall(r"launch: (.*)", plain.out) == ["-54", "-54", "0", "0", "-54", "-54"]
+
+
+@on("intel", "rusticl25", *GPUS)
+@pytest.mark.parametrize("way", ["layer", "dropin"])
+def test_long_kernel_names(box, way):
+    compare(box, way, "long_names")
+    assert sorted(len(row["kernels"][0]) for row in box.json("ls")) == [255, 300, 1000]
 
 
 @on("intel")
@@ -80,10 +114,11 @@ def test_program_scope_variables_and_extension_functions(box, way):
     assert "its value: 12" in compare(box, way, "globals").out
 
 
-@on("intel", "pocl", "pocl7", "nvidia")
+@on(*MAIN)
 @pytest.mark.parametrize("way", ["layer", "dropin", "one_call"])
 def test_work_group_info(box, way):
-    assert "result: 12 12 12 12" in compare(box, way, "work_groups").out
+    plain = compare(box, way, "work_groups")
+    assert "result: 12 12 12 12" in plain.out or not box.driver.runs_kernels
 
 
 @on("pocl7")
@@ -101,19 +136,27 @@ def test_each_program_has_its_own_variables(box):
     compare(box, "layer", "globals", env={"POCL_KERNEL_CACHE": 0})
 
 
-@on("pocl", "pocl7")
+@on("pocl", "pocl6", "pocl7")
 @WAYS
 def test_any_subset_of_two_devices(box, way):
     compare(box, way, "subsets", env={"POCL_DEVICES": "pthread basic"})
 
 
-@on("intel", "pocl")
+@on("amd")
+@WAYS
+def test_a_build_for_one_of_two_gpus_takes_the_other_out_of_the_program(box, way):
+    plain = compare(box, way, "subsets", env={"OFFLINE_DEVICES": "gfx900 gfx1030"})
+    assert re.findall(r"has the device: (.)", plain.out) == list("011011")
+    assert "binary none" not in plain.out
+
+
+@on("intel", "pocl", "pocl6", "pocl7")
 @WAYS
 def test_sub_devices(box, way):
     compare(box, way, "rebuilds", "sub-devices")
 
 
-@on("intel")
+@on("intel", "pocl", "pocl6", "pocl7")
 def test_a_subset_of_sub_devices(box):
     compare(box, "layer", "subsets", "sub-devices")
 
@@ -165,10 +208,25 @@ OpFunctionEnd
 """
 
 
-@on("intel", "pocl7")
+def assemble(box):
+    box.call("spirv-as", "--target-env", "spv1.0", box.write("k.spvasm", SPIRV), "-o", "k.spv")
+
+
+@on("intel", "pocl6", "pocl7", "rusticl25", "intel-gpu")
+def test_constants_in_a_build_and_in_a_link_with_new_options(box):
+    assemble(box)
+    uncached = {"rusticl25": 3, "intel-gpu": 2}.get(box.driver.name, 0)
+    first = compare(box, "layer", "constants", "k.spv", "", compiles_on_hit=uncached)
+    assert "result: 42 0 0 0" in first.out or not box.driver.runs_kernels
+    scenario = ("constants", "k.spv", "-cl-denorms-are-zero")
+    plain, mixed, hit = (transcript(box, way, *scenario) for way in ("plain", "layer", "layer"))
+    assert differences(plain, mixed) == differences(plain, hit) == ""
+
+
+@on("intel", "pocl6", "pocl7")
 @WAYS
 def test_spirv_with_specialization_constants(box, way):
-    box.call("spirv-as", "--target-env", "spv1.0", box.write("k.spvasm", SPIRV), "-o", "k.spv")
+    assemble(box)
     for constant, value, compiles in [(0, 1, 1), (5, 5, 1), (6, 6, 1), (5, 5, 0), (0, 1, 0)]:
         result = box.run(f"constant={constant}", "build=k.spv", way=way)
         assert (result.out, result.compiles) == (f"{value} 0 0 0\n", compiles)

@@ -17,7 +17,12 @@ ROUTES = {
     "angle brackets": ("#include <v.h>", "-I inc", {}, "inc/v.h"),
     "beside the includer": ('#include "a/x.h"', "", {"a/x.h": '#include "../b/v.h"\n'}, "b/v.h"),
     "absolute": ('#include "{work}/v.h"', "", {}, "v.h"),
-    "a driver's macro": ('#ifdef cl_khr_fp64\n#include "v.h"\n#endif', "", {}, "v.h"),
+    "a driver's macro": (
+        '#ifdef cl_khr_global_int32_base_atomics\n#include "v.h"\n#endif',
+        "",
+        {},
+        "v.h",
+    ),
     "computed": (STRINGS + "#include S(DIR/v.h)", "-D DIR={work}/inc", {}, "inc/v.h"),
     "named later": ('#include "n.h"\n#include N', "", {"n.h": '#define N "v.h"\n'}, "v.h"),
     "spliced": ('# /* */ inc\\\nlude /* " */ "v.\\\nh"', "", {}, "v.h"),
@@ -52,11 +57,13 @@ def follow_edits(box, header, *steps, **more):
     box.expect(1, 0, *steps, **more)
 
 
-@on(*MAIN)
+@on(*MAIN, "amd", "intel-gpu")
 @pytest.mark.parametrize("route", ROUTES)
 def test_an_edited_header_is_a_miss_however_it_is_reached(box, route):
     lines, options, others, header = ROUTES[route]
-    box.write("k.cl", kernel("V", lines.format(work=box.work)))
+    if not box.driver.runs_kernels and route != "absolute":
+        options += " -I."  # these drivers do not look in the working folder by themselves
+    box.write("k.cl", box.kernel("V", lines.format(work=box.work)))
     for name, text in others.items():
         box.write(name, text)
     follow_edits(box, header, "options=" + options.format(work=box.work))
@@ -78,7 +85,38 @@ def test_quoting_that_the_driver_refuses_is_not_served(box):
         assert box.run('options=-I"inc"', "build=k.cl", way=way).out.startswith("error")
 
 
-@on("rusticl", "nvidia")
+@on("amd")
+@pytest.mark.parametrize(
+    "options, env",
+    [
+        ("-Wf,-I{}", {}),
+        ("-Wf,-include{}/v.h -Ielsewhere", {}),
+        ("", {"AMD_OCL_BUILD_OPTIONS_APPEND": "-Wf,-I{}"}),
+        ("", {"CPATH": "/none:{}"}),
+        ("", {"C_INCLUDE_PATH": "{}"}),
+    ],
+)
+def test_amds_other_ways_to_name_a_folder(box, options, env):
+    folder = box.work / "inc"
+    box.write("k.cl", box.kernel("V", "" if "include" in options else "#include <v.h>"))
+    steps = ("options=" + options.format(folder),)
+    env = {name: value.format(folder) for name, value in env.items()}
+    if "include" not in options:
+        return follow_edits(box, "inc/v.h", *steps, env=env)
+    for value in (1, 2):
+        box.write("inc/v.h", f"#define V {value}\n")
+        box.expect(value, 1, *steps)
+    assert uncached(box) == {"unknown_option": 2}
+
+
+@on("intel", "pocl", "pocl6", "pocl7", "oclgrind", "rusticl", "rusticl25", "intel-gpu", "nvidia")
+def test_the_other_drivers_ignore_cpath(box):
+    box.write("k.cl", box.kernel("V", "#include <v.h>"))
+    env = dict.fromkeys(["CPATH", "C_INCLUDE_PATH"], box.write("inc/v.h", "#define V 1\n").parent)
+    assert box.run("build=k.cl", way="plain", env=env).out.startswith("error")
+
+
+@on("rusticl", "rusticl25", "nvidia")
 def test_a_stale_answer_from_the_drivers_own_cache_is_not_stored(box):
     box.write("k.cl", kernel("V", '#include "v.h"'))
     follow_edits(box, "v.h", "options=-I.")
@@ -169,11 +207,14 @@ def test_what_cannot_be_keyed_is_built_uncached(box, lines, options, reason):
         ("intel", {"POCL_EXTRA_BUILD_FLAGS": "-w"}, {"CL_CONFIG_CPU_TARGET_ARCH": "corei7"}),
         ("pocl", {"POCL_MAX_PTHREAD_COUNT": 1}, {"POCL_WORK_GROUP_METHOD": "loops"}),
         ("oclgrind", {"OCLGRIND_NUM_THREADS": 1}, {"OCLGRIND_BUILD_OPTIONS": "-DX"}),
+        ("amd", {"AMD_COMGR_SAVE_TEMPS": 0}, {"AMD_GPU_FORCE_SINGLE_FP_DENORM": 0}),
+        ("amd", {"OCL_STUB_PROGRAMS": 0}, {"AMD_COMGR_DRIVER_OPTIONS_APPEND": "-DX"}),
+        ("intel-gpu", {"NEOReadDebugKeys": 0}, {"ONEAPI_PVC_SEND_WAR_WA": 0}),
     ],
     indirect=["box"],
 )
 def test_the_drivers_variables(box, harmless, counted):
-    box.write("k.cl", kernel(1))
+    box.write("k.cl", box.kernel(1))
     box.expect(1, 1)
     box.expect(1, 0, env=harmless)
     box.expect(1, 1, env=counted)
@@ -252,13 +293,28 @@ def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
     assert time.monotonic() - started < 60  # against a hang, not a measure of speed
 
 
-@on("intel", "pocl", "oclgrind")
+@on("intel", "pocl", "oclgrind", "amd")
 @pytest.mark.parametrize("env", [{"SPY_SOURCE": "#define V 2\n"}, {"SPY_OPTIONS": " -DV=2"}])
 def test_a_layer_below_that_rewrites_builds_neither_gets_nor_leaves_an_entry(box, env):
-    box.write("k.cl", kernel("V", "#ifndef V\n#define V 1\n#endif"))
+    box.write("k.cl", box.kernel("V", "#ifndef V\n#define V 1\n#endif"))
     for value, compiles in [(2, 1), (1, 1), (2, 1), (1, 0)]:
         box.expect(value, compiles, env=env if value == 2 else {})
     assert box.json("stats")["uncached_by_reason"] == {"other_layer": 2}
+
+
+@on("oclgrind+loader", "intel-gpu+loader")
+@pytest.mark.parametrize("way", ["layer", "dropin"])
+@pytest.mark.parametrize("env", [{"SPY_SOURCE": "#define V 2\n"}, {"SPY_OPTIONS": " -DV=2"}])
+def test_the_same_holds_for_a_layer_that_is_installed_system_wide(box, way, env):
+    listing = box.write("layers/spy.lay", box.env.pop("OPENCL_LAYERS") + "\n")
+    box.write("k.cl", box.kernel("V", "#ifndef V\n#define V 1\n#endif"))
+    with_layer = {**env, "OPENCL_LAYER_PATH": listing.parent}
+    for value in (2, 1, 2, 1):
+        assert box.run("build=k.cl", way=way, env=with_layer if value == 2 else {}).out == four(
+            value
+        )
+    stats = box.json("stats")
+    assert (stats["hits"], stats["uncached_by_reason"]) == (1, {"other_layer": 2})
 
 
 @on("pocl", "pocl7")
@@ -267,3 +323,13 @@ def test_options_that_the_driver_adds_are_not_taken_for_a_layers(box, options):
     box.write("k.cl", kernel(1))
     for compiles in (1, 0):
         box.expect(1, compiles, f"options={options}")
+
+
+@on("pocl", "pocl6", "pocl7", "intel", "intel-gpu")
+def test_options_that_the_driver_quotes_anew_are_not_taken_for_a_layers(box):
+    box.env["OPENCL_LAYERS"] = None
+    box.write("k.cl", box.kernel(1))
+    box.write("a b/v.h", "")
+    steps = ('options=-D S="a b" -I "a b" -DT=\\"c\\" -D  U', "build=k.cl")
+    assert [box.run(*steps).out for _ in range(2)] == [four(1)] * 2
+    assert box.json("stats")["hits"] == 1

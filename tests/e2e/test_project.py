@@ -82,3 +82,17 @@ def test_includes_point_one_way():
     for path in [*ROOT.glob("src/*/*.[ch]*"), *ROOT.glob("tools/clcache/*/*.[ch]pp")]:
         for folder in re.findall(r'#include "(\w+)/', path.read_text()):
             assert folder == path.parent.name or level[folder] < level[path.parent.name], path
+
+
+def test_no_code_outside_the_driver_folder_names_a_driver():
+    """Comments may give examples, and so may sentences for users."""
+    prose = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.S)
+    names = re.compile(r"pocl|nvidia|cuda|ptx|cubin|intel|amd|rusticl|mesa|oclgrind", re.I)
+    for path in [*ROOT.glob("src/*/*.[ch]*"), *ROOT.glob("tools/clcache/**/*.[ch]pp")]:
+        code = prose.sub(
+            lambda found: (
+                found[0] if found[0][0] == '"' and not re.search(r" [a-z]+ ", found[0]) else ""
+            ),
+            path.read_text(),
+        )
+        assert path.parent.name == "driver" or not names.findall(code), path

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
+from box import CLCACHE, PROGRAMS, four, kernel, on, unpacked, wait_until
 from fleet import KINDS, NETWORKED, over
 from servers import ENCODED_PASSWORD, PASSWORD, SECRET, TOKEN
 
@@ -112,11 +112,8 @@ def test_secrets_appear_nowhere(fleet):
     for worker in map(Path("/proc").joinpath, map(str, node.workers())):
         if "--pending" in (worker / "cmdline").read_text():
             text += (worker / "environ").read_text()
-    for path in node.files():
-        text += path.read_text("latin-1")
-    (job,) = node.files("jobs/*")
-    packed = node.write("packed", job.read_bytes()[80:-16])
-    text += node.call("zstd", "-dc", packed).out
+    assert node.files("jobs/*")
+    text += b"".join(unpacked(path.read_bytes()) for path in node.files()).decode("latin-1")
     node.write("done", "")
     text += "".join(process.communicate())
     node.settle()
@@ -126,9 +123,47 @@ def test_secrets_appear_nowhere(fleet):
             result = node.cli(*command.split(), *flags)
             text += result.out + result.err
     text += (node.work / "log").read_text()
-    assert "clcache-courier" in text and "libpocl" in text
+    assert node.entries() and node.files("*.recipe")
+    stored = [path.read_bytes() for path in node.files()]
+    text += b"".join(map(unpacked, stored)).decode("latin-1")
+    assert all(word in text for word in ("clcache-courier", "libpocl", "poclbin", "kernel void k"))
     assert not [word for word in (SECRET, PASSWORD, ENCODED_PASSWORD, TOKEN) if word in text]
     assert SECRET.encode() not in network.sent
+
+
+@pytest.mark.parametrize(
+    "box, variables",
+    [
+        ("pocl", {"POCL_MY_TOKEN": "hunter2", "POCL_EXTRA_BUILD_FLAGS": "-DUNUSED=hunter2"}),
+        (
+            "intel",
+            {"CL_CONFIG_MY_TOKEN": "hunter2", "OPENCL_PROGRAM_COMPILE_OPTIONS": "-DUNUSED=hunter2"},
+        ),
+    ],
+    indirect=["box"],
+)
+def test_the_values_of_a_drivers_variables_stay_on_this_machine(box, fleet, variables):
+    node = fleet.node(**variables)
+    node.expect(1, 1)
+    node.settle()
+    assert "hunter2" in node.cli("show", node.json("ls")[0]["key"]).out
+    node.cli("export", "plain.bundle")
+    node.cli("export", "full.bundle", "--with-sources")
+    node.cli("warm", "k.cl", "--into", "prebuilt")
+    node.expect(1, 1, env={"CLCACHE_DIR": "shared", "CLCACHE_SHARED": 1, "CLCACHE_REMOTE": None})
+    files = [*node.work.glob("*.bundle"), *node.work.glob("*/entries/*/" + "?" * 64)]
+    travelled = [path.read_bytes() for path in files] + list(fleet.entries().values())
+    assert len(travelled) == 5
+    for data in map(unpacked, travelled):
+        assert b"MY_TOKEN" in data and b"hunter2" not in data
+
+    other = fleet.node(**variables)
+    other.expect(1, 0)
+    token = next(iter(variables))
+    other.expect(1, 1, env={token: "changed"})
+    (difference,) = other.json("explain")["inputs"]
+    assert difference["what"] == f"variable {token}"
+    assert difference["lines"][0].startswith("- (hidden") and difference["lines"][1] == "+ changed"
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,60 @@ def test_a_folder_that_others_can_write_is_used_only_if_shared(box, mode):
     box.expect(1, 1, env={"CLCACHE_DIR": box.root / "own", "CLCACHE_PREBUILT": box.cache})
 
 
+@pytest.mark.parametrize(
+    "others, trusted",
+    [
+        ({}, True),
+        ({"group": "ada:x:4242:ada,bob"}, False),
+        ({"group": "staff:x:4242:"}, False),
+        ({"passwd": "bob:x:4243:4242::/:/bin/sh"}, False),
+        ({"acl": "u:4243:rwx"}, False),
+    ],
+)
+def test_a_folder_made_under_umask_002_is_trusted_if_the_group_is_the_users_alone(
+    open_box, others, trusted
+):
+    box = open_box
+    box.write("passwd", f"ada:x:4242:4242::/:/bin/sh\n{others.get('passwd', '')}\n")
+    box.write("group", others.get("group", "ada:x:4242:") + "\n")
+    box.cache.mkdir()
+    box.cache.chmod(0o775)
+    os.chown(box.cache, 4242, 4242)
+    if "acl" in others and box.call("setfacl", "-m", others["acl"], box.cache, status=None).status:
+        pytest.skip("this file system has no access control lists")
+    as_ada = "mount --bind passwd /etc/passwd && mount --bind group /etc/group && exec setpriv"
+    prefix = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        f'{as_ada} --reuid 4242 --regid 4242 --clear-groups "$@"',
+        "sh",
+    ]
+    runs = [box.call(*prefix, *box.command("layer"), "build=k.cl") for _ in range(2)]
+    assert [run.compiles for run in runs] == [1, 0 if trusted else 1]
+
+
+@pytest.mark.parametrize("there", ["", ".cache"])
+@pytest.mark.parametrize("variable", [None, "XDG_CACHE_HOME", "CLCACHE_DIR"])
+def test_under_sudo_nothing_is_made_in_the_users_home(box, there, variable):
+    require_root()
+    home = box.root / "home"
+    (home / there).mkdir(parents=True)
+    for folder in (home, home / there):
+        os.chown(folder, 65534, 65534)
+    box.env.update(CLCACHE_DIR=None, CLCACHE_LOG=home / "log")
+    if variable:
+        box.env[variable] = home / ".cache/other"
+    box.write("k.cl", kernel(1))
+    result = box.cli("run", PROGRAMS / "runner", "build=k.cl")
+    assert result.out == four(1) and "another user's folder" in result.err
+    box.expect(1, 1, way="one_call")
+    for command in (["ls"], ["stats"], ["doctor"], ["warm", "k.cl"], ["verify", "--repair"]):
+        box.cli(*command, status=None)
+    assert list(home.rglob("*")) == ([home / there] if there else [])
+
+
 def test_an_entry_that_others_can_write_is_not_loaded(box):
     box.write("k.cl", kernel(1))
     box.expect(1, 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from box import CLCACHE, PROGRAMS, four, kernel, on, require, wait_until
-from drivers import BUILD, NVIDIA_LOADER
+from drivers import BUILD, NEWEST_LOADER, NVIDIA_LOADER, first
 
 ALL = ("intel", "pocl", "rusticl", "oclgrind", "nvidia")
 
@@ -114,6 +114,48 @@ def test_under_nvidias_loader_its_own_driver_selection_still_holds(box):
     box.write("k.cl", kernel(2))
     env = {**nvidia_loader(), "OCL_ICD_VENDORS": "/none", "OCL_ICD_FILENAMES": box.driver.library}
     box.expect(2, 1, env=env)
+
+
+def two_loaders():
+    require(NEWEST_LOADER, "the newest ocl-icd")
+    return first("/usr/lib/*/libOpenCL.so.1"), NEWEST_LOADER
+
+
+@pytest.mark.parametrize("other_layer", [False, True])
+def test_a_loader_that_is_closed_and_opened_again(box, other_layer):
+    env = {} if other_layer else {"OPENCL_LAYERS": None}
+    steps = [two_loaders()[0], "L", "-L"] * 20
+    result = box.cli("run", PROGRAMS / "loaders", *steps, env=env)
+    assert result.err.startswith("clcache: 19 hits, 1 miss, ") and result.compiles == other_layer
+
+
+@pytest.mark.parametrize("closed", [0, 1])
+def test_two_loaders_in_one_process_of_which_one_is_closed(box, closed):
+    system, newest = two_loaders()
+    steps = [system, "0", newest, "1", "0", f"-{closed}", 1 - closed]
+    result = box.cli("run", PROGRAMS / "loaders", *steps, env={"OPENCL_LAYERS": None})
+    assert result.err.startswith("clcache: 3 hits, 1 miss, ")
+
+
+@on("oclgrind", "oclgrind+loader")
+def test_a_child_process_keeps_the_cache_when_another_layer_is_listed(box):
+    box.write("k.cl", kernel(1))
+    box.write("child.cl", kernel(2))
+    box.expect(1, 1)
+    command = ("run", "--require-hits", PROGRAMS / "runner", "build=k.cl")
+    child = f"shell={PROGRAMS}/runner build=child.cl"
+    assert "1 program had to be compiled" in box.cli(*command, child, status=1).err
+    assert box.cli(*command, child).compiles == 0
+    # The manual also shows the variable by itself.
+    layers = {"OPENCL_LAYERS": f"{box.env['OPENCL_LAYERS']}:{BUILD}/lib/libclcache_layer.so"}
+    assert box.run("build=k.cl", child, way="plain", env=layers).seen == {"load": 2}
+
+
+def test_under_nvidias_loader_a_layer_that_is_listed_twice_runs_once(box):
+    box.write("k.cl", kernel(1))
+    twice = f"export OPENCL_LAYERS=$OPENCL_LAYERS:$OPENCL_LAYERS; exec {PROGRAMS}/runner build=k.cl"
+    result = box.cli("run", "sh", "-c", twice, env=nvidia_loader())
+    assert (result.out, result.compiles) == (four(1), 1)
 
 
 def test_the_library_survives_dlclose(box):

@@ -6,7 +6,7 @@ import pytest
 from box import CLCACHE, PROGRAMS, four, kernel, on, wait_until
 from drivers import BUILD, ROOT
 
-POCL = on("pocl", "pocl7")
+POCL = on("pocl", "pocl6", "pocl7")
 
 
 @POCL
@@ -86,6 +86,39 @@ def test_a_job_that_cannot_reach_its_key_stores_nothing_and_the_next_run_does(bo
     header.write_text("#define V 1\n")
     box.expect(1, 1, settle=False)
     box.expect(1, 0, settle=False)
+
+
+@on("pocl7")
+@pytest.mark.parametrize(
+    "env",
+    [{}, {"CLCACHE_WORKER": "inline"}, {"CLCACHE_RECORD": 0}],
+    ids=["worker", "inline", "unrecorded"],
+)
+def test_an_export_that_crashes_never_takes_the_application_down(box, env):
+    unlaunched = "kernel void other(global int* o) { volatile private int x[1]; o[0] = x[0]; }"
+    box.write("k.cl", kernel(1, unlaunched))
+    for _ in range(3):
+        box.expect(1, 1, env=env, settle=False)
+        box.cli("warm", "--pending")
+    assert box.json("stats")["uncached_by_reason"].keys() == {"set_aside"}
+    assert box.json("stats")["pending_jobs"] == 0
+
+
+@on("pocl")
+@pytest.mark.parametrize("env", [{}, {"CLCACHE_WORKER": "inline"}, {"CLCACHE_RECORD": 0}])
+def test_the_application_never_makes_an_export_that_compiles(box, env):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1, env={**env, "SPY_EXPORT": "crash"})
+    box.expect(1, 0)
+
+
+@on("pocl")
+def test_prewarm_does_old_jobs_as_a_guest_that_leaves_exclusive_gpus_alone(box):
+    box.write("k.cl", kernel(1))
+    box.expect(1, 1, env={"CLCACHE_WORKER": "off", "POCL_STARTUP_DELAY": 1}, settle=False)
+    box.cli("run", "--prewarm", "true")
+    wait_until(box.workers)  # which finds only processes that work in the background
+    wait_until(box.entries)
 
 
 @on("pocl")

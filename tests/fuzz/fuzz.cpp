@@ -15,7 +15,7 @@ void fuzz_scan(std::string_view input) {
     const size_t line = std::min(input.find('\n'), input.size());
     const Request request{.code = std::make_shared<const std::string>(input.substr(line)),
                           .options = std::string(input.substr(0, line))};
-    scan(request, parse_options(request.options), {.system_folders = false});
+    scan(request, parse_options(request.options), {.system_folders = {}});
 }
 
 void fuzz_options(std::string_view input) {

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <CL/cl.h>
+#include <elf.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -24,6 +27,20 @@ inline std::string read_file(const std::string& path) {
     return text.str();
 }
 
+/// The machine code in a binary. Intel's GPU driver wraps it in an ELF file with the options.
+inline std::string machine_code(const std::string& binary) {
+    constexpr Elf64_Word intel_device_binary = 0xff000005;
+    Elf64_Ehdr header{};
+    std::memcpy(&header, binary.data(), sizeof header);
+    for (size_t i = 0; i < header.e_shnum; ++i) {
+        Elf64_Shdr section{};
+        std::memcpy(&section, &binary.at(header.e_shoff + i * sizeof section), sizeof section);
+        if (section.sh_type == intel_device_binary)
+            return binary.substr(section.sh_offset, section.sh_size);
+    }
+    return binary;
+}
+
 /// All devices of the first platform, in one context.
 struct Machine {
     using Listener = void(CL_CALLBACK*)(const char*, const void*, size_t, void*);
@@ -36,11 +53,75 @@ struct Machine {
         cl_uint count = 0;
         cl_int status = CL_SUCCESS;
         check(clGetPlatformIDs(1, &platform, nullptr), "clGetPlatformIDs");
-        check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices.data(), &count),
-              "clGetDeviceIDs");
-        devices.resize(count);
-        context = clCreateContext(nullptr, count, devices.data(), listener, nullptr, &status);
+        if (platform_name().starts_with("AMD")) {
+            devices = offline_devices();
+        } else {
+            check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices.data(), &count),
+                  "clGetDeviceIDs");
+            devices.resize(count);
+        }
+        context = clCreateContext(nullptr, static_cast<cl_uint>(devices.size()), devices.data(),
+                                  listener, nullptr, &status);
         check(status, "clCreateContext");
+    }
+
+    std::string platform_name() const {
+        std::array<char, 256> name{};
+        clGetPlatformInfo(platform, CL_PLATFORM_NAME, name.size(), name.data(), nullptr);
+        return name.data();
+    }
+
+    /// AMD's driver compiles for GPUs that are not there. $OFFLINE_DEVICES names those to use.
+    std::vector<cl_device_id> offline_devices() const {
+        constexpr cl_context_properties with_offline_devices = 0x403F;
+        const std::array<cl_context_properties, 5> properties = {
+            CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform),
+            with_offline_devices, 1, 0};
+        std::vector<cl_device_id> all(1024);
+        check(clGetContextInfo(clCreateContextFromType(properties.data(), CL_DEVICE_TYPE_ALL,
+                                                       nullptr, nullptr, nullptr),
+                               CL_CONTEXT_DEVICES, all.size() * sizeof(cl_device_id), all.data(),
+                               nullptr),
+              "clGetContextInfo");
+        const char* wanted = std::getenv("OFFLINE_DEVICES");
+        const std::string names = std::string(" ") + (wanted != nullptr ? wanted : "gfx1030") + ' ';
+        std::erase_if(all, [&](cl_device_id device) {
+            std::array<char, 256> name{};
+            return device == nullptr ||
+                   clGetDeviceInfo(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr) !=
+                       CL_SUCCESS ||
+                   names.find(' ' + std::string(name.data()) + ' ') == std::string::npos;
+        });
+        return all;
+    }
+
+    /// Neither AMD's driver nor Intel's GPU driver is tested with a GPU.
+    bool runs_kernels() const {
+        return !platform_name().starts_with("AMD") && !platform_name().ends_with("Graphics");
+    }
+
+    /// A hash of the program's binary for one device, or "none".
+    std::string binary_hash(cl_program program, size_t device) const {
+        cl_uint count = 0;
+        check(clGetProgramInfo(program, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, nullptr),
+              "count");
+        std::vector<cl_device_id> own(count);
+        std::vector<size_t> sizes(count);
+        const size_t list_size = count * sizeof(void*);
+        check(clGetProgramInfo(program, CL_PROGRAM_DEVICES, list_size, own.data(), nullptr),
+              "devices");
+        check(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, list_size, sizes.data(), nullptr),
+              "sizes");
+        std::vector<std::string> binaries(count);
+        std::vector<char*> places(count);
+        for (size_t i = 0; i < count; ++i) places[i] = binaries[i].assign(sizes[i], '\0').data();
+        check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, list_size, places.data(), nullptr),
+              "binaries");
+        const auto index =
+            static_cast<size_t>(std::ranges::find(own, devices.at(device)) - own.begin());
+        return index < count && sizes[index] > 0
+                   ? std::to_string(std::hash<std::string>()(machine_code(binaries[index])))
+                   : "none";
     }
 
     cl_program program(const std::string& source) const {
@@ -87,8 +168,32 @@ struct Machine {
         return count;
     }
 
+    /// Stands in for a result where no kernel runs: four times the required work-group size.
+    std::string required_size(cl_kernel kernel, size_t device) const {
+        std::array<size_t, 3> size{};
+        const cl_int status =
+            clGetKernelWorkGroupInfo(kernel, devices.at(device), CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                     sizeof size, size.data(), nullptr);
+        const std::string one =
+            std::to_string(status == CL_SUCCESS ? static_cast<long>(size[0]) : status);
+        return one + ' ' + one + ' ' + one + ' ' + one;
+    }
+
+    /// Whether the driver takes a launch of that many items, in groups of 64.
+    cl_int try_launch(cl_kernel kernel, size_t items) const {
+        const size_t group = 64;
+        cl_command_queue queue = clCreateCommandQueue(context, devices[0], 0, nullptr);
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, nullptr, nullptr);
+        check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
+        const cl_int status =
+            clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr);
+        clFinish(queue);
+        return status;
+    }
+
     /// Launches a kernel whose first argument is a buffer of ints, and shows the first four.
     std::string launch(cl_kernel kernel, size_t device = 0, size_t group = 4) const {
+        if (!runs_kernels()) return required_size(kernel, device);
         std::vector<int> numbers(1024);
         const size_t bytes = numbers.size() * sizeof(int);
         const size_t items = group == 0 ? 64 : group;
@@ -116,12 +221,14 @@ struct Machine {
         return shown;
     }
 
+    bool shows_binaries = false;
+
     std::string run(cl_program program, size_t device = 0, size_t group = 4) const {
         cl_int status = CL_SUCCESS;
         cl_kernel kernel = clCreateKernel(program, "k", &status);
         if (status != CL_SUCCESS) return "no kernel: " + std::to_string(status);
         std::string shown = launch(kernel, device, group);
         clReleaseKernel(kernel);
-        return shown;
+        return shows_binaries ? shown + ", binary " + binary_hash(program, device) : shown;
     }
 };

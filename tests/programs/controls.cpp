@@ -66,13 +66,34 @@ void background(const Machine& machine) {
     usleep(300'000);
 }
 
+/// More builds are queued than can have started when the process exits.
+std::vector<clcache_build> unfinished;
+
+void start_many(const Machine& machine) {
+    for (unsigned i = 0; i < std::thread::hardware_concurrency() + 2; ++i) {
+        cl_program program = machine.program(source(200 + static_cast<int>(i)));
+        unfinished.push_back(clcacheStartBuild(program, 0, nullptr, nullptr, nullptr));
+    }
+}
+
+/// It is registered before the driver is loaded, and so runs after the driver's own destructors.
+void finish_at_exit() {
+    if (unfinished.empty()) return;
+    while (clcacheIsBuildDone(unfinished.back()) == CL_FALSE) usleep(1000);
+    cl_int worst = CL_SUCCESS;
+    for (clcache_build build : unfinished) worst = std::min(worst, clcacheFinishBuild(build));
+    std::printf("%d\n", worst);
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) try {
     const std::string scenario = words[1];
-    (scenario == "outcomes"    ? outcomes
-     : scenario == "own_cache" ? own_cache
-                               : background)(Machine());
+    std::atexit(finish_at_exit);
+    (scenario == "outcomes"         ? outcomes
+     : scenario == "own_cache"      ? own_cache
+     : scenario == "finish_at_exit" ? start_many
+                                    : background)(Machine());
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

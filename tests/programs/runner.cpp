@@ -34,6 +34,20 @@ void reuse_descriptors() {
     }
 }
 
+/// As a daemon does, here during a build. Checks that its new files stay empty and open.
+std::jthread close_descriptors_when(const std::string& path) {
+    return std::jthread([path](const std::stop_token& stop) {
+        while (access(path.c_str(), F_OK) != 0) usleep(1000);
+        closefrom(3);
+        std::vector<int> files(16);
+        for (int& file : files) file = open("own", O_RDWR | O_CREAT, 0600);
+        while (!stop.stop_requested()) usleep(1000);
+        const bool intact =
+            std::ranges::all_of(files, [](int file) { return lseek(file, 0, SEEK_END) == 0; });
+        std::printf("%s\n", intact ? "intact" : "written to or closed");
+    });
+}
+
 volatile sig_atomic_t child_signals = 0;
 
 class Script {
@@ -56,6 +70,8 @@ public:
             {"chdir", [&] { check(chdir(value.c_str()), "chdir"); }},
             {"descriptors", [&] { std::printf("descriptors %zu\n", open_descriptors()); }},
             {"reuse-descriptors", reuse_descriptors},
+            {"close-descriptors-when", [&] { closer_ = close_descriptors_when(value); }},
+            {"binaries", [&] { machine().shows_binaries = true; }},
             {"watch-children", [] { std::signal(SIGCHLD, [](int) { child_signals = 1; }); }},
             {"children",
              [] {
@@ -125,6 +141,8 @@ private:
                 "%s\n",
                 launch_ ? machine_->run(program, static_cast<size_t>(digit - '0'), group_).c_str()
                         : "built");
+            if (!launch_ && machine_->shows_binaries)
+                std::printf("%s\n", machine_->binary_hash(program, 0).c_str());
         }
         clReleaseProgram(program);
     }
@@ -138,6 +156,7 @@ private:
     }
 
     std::unique_ptr<Machine> machine_;
+    std::jthread closer_;
     std::string options_;
     std::string chosen_ = "0";
     size_t group_ = 4;

@@ -62,10 +62,7 @@ inline Query kernel_query(cl_kernel kernel, cl_uint name) {
 }
 
 inline bool is_platform(const char* name) {
-    const Query query = [](size_t size, void* value, size_t* out) {
-        return clGetPlatformInfo(machine->platform, CL_PLATFORM_NAME, size, value, out);
-    };
-    return answer(query, true).starts_with(name);
+    return machine->platform_name().starts_with(name);
 }
 
 inline void show_program(const std::string& label, cl_program program) {
@@ -75,9 +72,14 @@ inline void show_program(const std::string& label, cl_program program) {
                CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_IL,
                CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT,
                no_such_query}) {
-        const bool fatal = name == CL_PROGRAM_KERNEL_NAMES && is_platform("NVIDIA") &&
-                           value_of<size_t>(program_query(program, CL_PROGRAM_NUM_KERNELS)) == 0;
-        if (fatal) continue;  // to NVIDIA's driver, with or without a cache
+        // These crash the driver, with or without a cache.
+        size_t kernels = 0;
+        if (name == CL_PROGRAM_KERNEL_NAMES) {
+            const cl_int status =
+                program_query(program, CL_PROGRAM_NUM_KERNELS)(sizeof kernels, &kernels, nullptr);
+            if (is_platform("NVIDIA") ? kernels == 0 : is_platform("AMD") && status != CL_SUCCESS)
+                continue;
+        }
         note("program " + std::to_string(name),
              answer(program_query(program, name),
                     name == CL_PROGRAM_SOURCE || name == CL_PROGRAM_KERNEL_NAMES));
@@ -86,7 +88,11 @@ inline void show_program(const std::string& label, cl_program program) {
          value_of<cl_context>(program_query(program, CL_PROGRAM_CONTEXT)) == machine->context
              ? "ours"
              : "another");
+    std::vector<cl_device_id> own(machine->devices.size() + 8);
+    program_query(program, CL_PROGRAM_DEVICES)(own.size() * sizeof(cl_device_id), own.data(),
+                                               nullptr);
     for (cl_device_id device : machine->devices) {
+        note("has the device", std::ranges::count(own, device));
         for (const cl_uint name :
              Names{CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_OPTIONS, CL_PROGRAM_BUILD_LOG,
                    CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,
@@ -145,6 +151,10 @@ inline void show_all(const std::string& label, cl_program program) {
         build_query(program, machine->devices[0], CL_PROGRAM_BINARY_TYPE));
     if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY)
         return;  // drivers crash
+    size_t listed = 0;
+    if (is_platform("AMD") && program_query(program, CL_PROGRAM_NUM_KERNELS)(sizeof listed, &listed,
+                                                                             nullptr) != CL_SUCCESS)
+        return;  // it would crash too
     cl_uint count = 0;
     status = clCreateKernelsInProgram(program, 0, nullptr, &count);
     note("counting kernels", std::to_string(status) + ' ' + std::to_string(count));

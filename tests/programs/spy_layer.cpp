@@ -2,7 +2,10 @@
 // runs or a binary is loaded, and it injects faults:
 //   SPY_BEFORE, SPY_AFTER   shell commands to run around each compile
 //   SPY_SECONDS             makes each compile take that much longer
-//   SPY_BINARY              refuse, crash or kill: what loading a binary does
+//   SPY_BINARY              refuse, no_memory, crash or kill: what loading a binary does
+//   SPY_EXPORT              crash: what asking for a binary does
+//   SPY_PLATFORM            the name that every platform reports
+//   SPY_CALLS               a file that gets each export, new kernel, and the options of each load
 //   SPY_SOURCE, SPY_OPTIONS text to put before each source, and after all options
 //   SPY_ASYNC               runs builds that have a callback on another thread
 #include <CL/cl_layer.h>
@@ -28,9 +31,8 @@ std::string setting(const char* name) {
     return value != nullptr ? value : "";
 }
 
-void record(const std::string& word) {
-    const int fd =
-        open(setting("SPY_LOG").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+void record(const std::string& word, const char* file = "SPY_LOG") {
+    const int fd = open(setting(file).c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0) return;
     if (write(fd, (word + '\n').c_str(), word.size() + 1) < 0) std::abort();
     close(fd);
@@ -71,8 +73,10 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
              Notify notify, void* data) {
     const std::string longer = (options != nullptr ? options : "") + setting("SPY_OPTIONS");
     if (!setting("SPY_OPTIONS").empty()) options = longer.c_str();
-    if (!reaches_compiler(program))
+    if (!reaches_compiler(program)) {
+        record("options " + std::string(options != nullptr ? options : ""), "SPY_CALLS");
         return below.clBuildProgram(program, count, devices, options, notify, data);
+    }
     if (notify != nullptr && !setting("SPY_ASYNC").empty()) {
         record("build");
         std::thread([=, text = std::string(options)] {
@@ -119,11 +123,37 @@ cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, 
     const std::string fault = setting("SPY_BINARY");
     if (fault == "crash") std::signal(SIGSEGV, SIG_DFL);
     if (fault == "crash" || fault == "kill") std::raise(fault == "crash" ? SIGSEGV : SIGKILL);
-    if (fault != "refuse")
+    if (fault.empty())
         return below.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses,
                                                status);
-    if (status != nullptr) *status = CL_INVALID_BINARY;
+    if (status != nullptr) *status = fault == "refuse" ? CL_INVALID_BINARY : CL_OUT_OF_HOST_MEMORY;
     return nullptr;
+}
+
+cl_int program_info(cl_program program, cl_program_info name, size_t size, void* value,
+                    size_t* size_ret) {
+    if (name == CL_PROGRAM_BINARIES) record("export", "SPY_CALLS");
+    if (name == CL_PROGRAM_BINARY_SIZES && setting("SPY_EXPORT") == "crash") {
+        std::signal(SIGSEGV, SIG_DFL);
+        std::raise(SIGSEGV);
+    }
+    return below.clGetProgramInfo(program, name, size, value, size_ret);
+}
+
+cl_kernel create_kernel(cl_program program, const char* name, cl_int* status) {
+    record("kernel", "SPY_CALLS");
+    return below.clCreateKernel(program, name, status);
+}
+
+cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t size, void* value,
+                     size_t* size_ret) {
+    if (name != CL_PLATFORM_NAME)
+        return below.clGetPlatformInfo(platform, name, size, value, size_ret);
+    const std::string text = setting("SPY_PLATFORM");
+    if (value != nullptr && size <= text.size()) return CL_INVALID_VALUE;
+    if (value != nullptr) std::memcpy(value, text.c_str(), text.size() + 1);
+    if (size_ret != nullptr) *size_ret = text.size() + 1;
+    return CL_SUCCESS;
 }
 
 }  // namespace
@@ -145,6 +175,9 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
     ours = below;
     if (!setting("SPY_SOURCE").empty()) ours.clCreateProgramWithSource = create;
+    if (!setting("SPY_PLATFORM").empty()) ours.clGetPlatformInfo = platform_info;
+    ours.clGetProgramInfo = program_info;
+    ours.clCreateKernel = create_kernel;
     ours.clBuildProgram = build;
     ours.clCompileProgram = compile;
     ours.clLinkProgram = link_inputs;

@@ -79,7 +79,9 @@ void failures() {
     note("mended", build(program, "-Dmissing=4"));
     note("result", machine->run(program));
     note("broken again", build(program, "-Dother"));
-    show_all("failed after a success", program);
+    // Against the specification, Intel's GPU driver still lists the kernels of the build before.
+    (machine->platform_name().ends_with("Graphics") ? show_program : show_all)(
+        "failed after a success", program);
     note("a warning as an error", build(machine->program(rich), "-DVALUE=1 -Werror"));
 }
 
@@ -125,7 +127,8 @@ void rebuilds() {
     }
     cl_kernel kernel = clCreateKernel(program, "k", nullptr);
     note("with a kernel attached", build(program, "-DVALUE=2"));
-    note("the kernel's result", machine->launch(kernel));
+    // AMD's driver allows that build, and frees the kernel's code.
+    if (!is_platform("AMD")) note("the kernel's result", machine->launch(kernel));
     clReleaseKernel(kernel);
     note("without it", build(program, "-DVALUE=2"));
     note("result", machine->run(program));
@@ -245,6 +248,64 @@ void foreign_input() {
     note("result", machine->run(link({copy_through_binary(object)}, "")));
 }
 
+cl_program compiled(cl_program program, const char* options) {
+    note("compile",
+         clCompileProgram(program, 0, nullptr, options, 0, nullptr, nullptr, nullptr, nullptr));
+    return program;
+}
+
+/// The specification forbids it, but applications do it.
+void build_after_link() {
+    cl_program program = link({compiled(machine->program(plain), "-DVALUE=13")}, "");
+    note("result", machine->run(program));
+    note("build", build(program, ""));
+    note("status",
+         answer(build_query(program, machine->devices[0], CL_PROGRAM_BUILD_STATUS), false));
+    // PoCL 3 crashes if the kernel is used again.
+    if (!is_platform("Portable")) note("result", machine->run(program));
+    note("release", clReleaseProgram(program));
+}
+
+/// 70 items do not fill two groups of 64.
+void uneven_groups() {
+    for (const char* options : {"-DVALUE=14", "-DVALUE=14 -cl-std=CL3.0",
+                                "-DVALUE=14 -cl-std=CL3.0 -cl-uniform-work-group-size"}) {
+        cl_program built = machine->program(plain);
+        note("build", build(built, options));
+        for (cl_program program : {built, link({compiled(machine->program(plain), options)}, "")})
+            note("launch", machine->try_launch(clCreateKernel(program, "k", nullptr), 70));
+    }
+}
+
+/// A module whose constant number 7 is set to 42, built in one step and in two.
+void constants(const std::string& file, const std::string& link_options) {
+    const std::string module = read_file(file);
+    const auto specialized = [&] {
+        const cl_int value = 42;
+        cl_program program =
+            clCreateProgramWithIL(machine->context, module.data(), module.size(), nullptr);
+        note("constant", clSetProgramSpecializationConstant(program, 7, sizeof value, &value));
+        return program;
+    };
+    cl_program program = specialized();
+    note("build", build(program, ""));
+    note("result", machine->run(program));
+    note("result", machine->run(link({compiled(specialized(), "")}, link_options.c_str())));
+}
+
+/// As templates and code generators make them.
+void long_names() {
+    for (const size_t size : {size_t{255}, size_t{300}, size_t{1000}}) {
+        const std::string name(size, 'k');
+        cl_program program = machine->program("kernel void " + name +
+                                              "(global int* out) { out[get_global_id(0)] = 15; }");
+        note("build", build(program, "-cl-kernel-arg-info"));
+        cl_kernel kernel = clCreateKernel(program, name.c_str(), nullptr);
+        show_kernel(kernel, program, machine->devices[0]);
+        note("result", machine->launch(kernel));
+    }
+}
+
 void globals() {
     const std::string source =
         "global int counter = 10; kernel void k(global int* out) { if (get_global_id(0) == 0) "
@@ -274,7 +335,7 @@ void subsets() {
         note("build", clBuildProgram(program, 1, &machine->devices.at(device), options.c_str(),
                                      nullptr, nullptr));
         show_program("one device", program);
-        if (device == 0) note("result", machine->run(program, device));
+        if (device == 0 || !machine->runs_kernels()) note("result", machine->run(program, device));
     }
     note("build", build(program, "-DVALUE=21"));
     show_program("all devices", program);
@@ -323,14 +384,16 @@ int main(int count, char** words) {
         {"callbacks", callbacks},
         {"separate", [&] { separate(arguments.at(1), arguments.at(2)); }},
         {"foreign_input", foreign_input},
+        {"build_after_link", build_after_link},
+        {"uneven_groups", uneven_groups},
+        {"constants", [&] { constants(arguments.at(1), arguments.at(2)); }},
+        {"long_names", long_names},
         {"globals", globals},
         {"subsets", subsets},
         {"work_groups", work_groups},
     };
-    std::array<char, 256> platform{};
-    clGetPlatformInfo(the_machine.platform, CL_PLATFORM_NAME, platform.size(), platform.data(),
-                      nullptr);
-    the_machine.outwait_launches = std::string(platform.data()) == "Portable Computing Language";
+    the_machine.outwait_launches = is_platform("Portable Computing Language");
+    the_machine.shows_binaries = !the_machine.runs_kernels();
     if (arguments.back() == "sub-devices") use_sub_devices(the_machine);
     scenarios.at(arguments.at(0))();
 }

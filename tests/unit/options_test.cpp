@@ -52,3 +52,33 @@ TEST_CASE("absolute folders move, in their quotes") {
     CHECK(move_include_folders(R"(-I/a -I "/b c" -Id -DP=/e)", "/r") ==
           R"(-I/r/a -I "/r/b c" -Id -DP=/e)");
 }
+
+TEST_CASE("an option for the front end counts as that option") {
+    CHECK(has(parse_options("-Wf,-I/a").include_folders, "/a"));
+    CHECK(has(parse_options("-Wf,-DX=1").definitions, "X 1"));
+    CHECK(parse_options("-Wf,-g").debug_info);
+    CHECK_FALSE(alike("-Wf,-DX", "-DX"));
+    CHECK(move_include_folders("-Wf,-I/a", "/r") == "-Wf,-I/r/a");
+    for (const char* text : {"-Wf,-I,/a", "-Wf,-I -Wf,/a", "-Wf,-isystem/a", "-Wf,@more", "-Wh,x",
+                             "-Wb,-load=x.so", "-Wb,-amdgpu-x,-load=x.so", "-Wf,\"-DX -I/a\""}) {
+        CAPTURE(text);
+        CHECK_THROWS_AS(parse_options(text), Uncacheable);
+    }
+}
+
+TEST_CASE("vendors' options") {
+    CHECK(parse_options("-x clc++").cxx);
+    CHECK(parse_options("-cmc -vc-codegen").cxx);
+    CHECK_FALSE(parse_options("-x clc -m64 -igc_opts 'A=1, B=2'").cxx);
+    CHECK_FALSE(alike("-igc_opts 'A=1'", "-igc_opts 'A=2'"));
+    for (const char* text : {"-x spir", "-x", "-igc_opts 'ShaderDumpEnable=1'", "-igc_opts A=/b"})
+        CHECK_THROWS_AS(parse_options(text), Uncacheable);
+}
+
+TEST_CASE("the last language version decides whether work-groups must be uniform") {
+    CHECK_FALSE(parse_options("").non_uniform_groups);
+    CHECK_FALSE(parse_options("-cl-std=CL3.0 -cl-std=CL1.2").non_uniform_groups);
+    CHECK_FALSE(parse_options("-cl-uniform-work-group-size -cl-std=CL2.0").non_uniform_groups);
+    CHECK(parse_options("-cl-std=CL1.2 -cl-std=CL2.0").non_uniform_groups);
+    CHECK(parse_options("-cl-std=CLC++").non_uniform_groups);
+}

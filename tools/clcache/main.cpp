@@ -162,6 +162,7 @@ private:
         app->add_flag("--uploads", warm_.uploads)->group("");
         app->add_option("--spare", warm_.spare_millis)->group("");
         app->add_option("--hurry", warm_.hurry)->group("");
+        app->add_flag("--export", warm_.export_for_parent)->group("");
         app->add_option("--job", warm_.job)->group("");
     }
 

@@ -79,6 +79,7 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
     for (const Row& row : rows) {
         Entry entry = read_entry(cache.store, row.key);
         if (!arguments.with_sources) entry.forget_source();
+        entry.hide_variables();
         bundle.add(entry.to_bytes());
         if (arguments.with_sources)
             add_recipes(cache.store, row.key, entry.build_micros, recipes, bundle);
@@ -112,8 +113,7 @@ int import_bundle(Settings settings, const CarryArguments& arguments) {
     read_bundle(*file, [&](const FrameHeader& header, std::string_view frame) {
         if (header.kind == Kind::entry) {
             Entry entry = Entry::from_bytes(frame, header.key);
-            if (!settings.record || settings.shared) entry.forget_source();
-            store.save(entry);
+            store.save(std::move(entry));
         } else if (settings.record) {
             store.save(header.key, Recipe::from_bytes(frame, header.key), header.build_micros);
             ++recipes;

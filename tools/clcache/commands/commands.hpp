@@ -40,6 +40,7 @@ struct WarmArguments {
     // Between clcache's own processes:
     bool background = false;
     bool beside = false;
+    bool export_for_parent = false;
     bool uploads = false;
     unsigned spare_millis = 0;
     std::string job;

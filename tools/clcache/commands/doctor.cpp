@@ -134,7 +134,7 @@ private:
     }
 
     static std::string describe_own_cache(const driver::Device& device) {
-        const std::string_view setting = driver::traits_for(device.platform, true).own_cache_off;
+        const std::string_view setting = driver::traits_of(device).own_cache_off;
         if (setting.empty()) return "it has no cache of its own that clcache knows of";
         const std::string value = os::variable(std::string(os::name_of(setting)).c_str());
         const bool off = !value.empty() && listed(setting.substr(setting.find('=') + 1), value);

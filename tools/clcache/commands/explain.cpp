@@ -9,7 +9,7 @@
 namespace clcache::cli {
 namespace {
 
-/// The entry that was made last. On PoCL that may still be a draft in the worker's queue.
+/// The entry that was made last. That may still be a draft in the worker's queue.
 Entry last_miss(const Store& store, const std::vector<Row>& rows) {
     const auto newest = std::max_element(
         rows.begin(), rows.end(), [](const Row& a, const Row& b) { return a.created < b.created; });

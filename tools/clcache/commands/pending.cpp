@@ -10,15 +10,17 @@
 namespace clcache::cli {
 namespace {
 
-[[noreturn]] void run_one_job(Cache& cache, const std::string& key, bool background) {
+[[noreturn]] void run_one_job(Cache& cache, const std::string& name,
+                              const std::function<void()>& job) {
     try {
         os::limit_lifetime(2h);
         const os::Silence compiler_chatter;
-        worker::run_job(cache, parse_digest(key).value(), background);
+        job();
         os::exit_like({});  // the driver need not tidy up
     } catch (const std::exception& problem) {
-        cache.log("job " + key + ": " + problem.what());
-        throw std::runtime_error(fmt::format("job {:.12}: {}", key, problem.what()));
+        cache.log("job " + name + ": " + problem.what());
+        tell(fmt::format("job {:.12}: {}", name, problem.what()));
+        os::exit_like({cl::is_shortage(problem) ? worker::status_try_again : 1});
     }
 }
 
@@ -28,7 +30,7 @@ void finish_all(const Cache& cache, const WarmArguments& arguments) {
     if (arguments.json) print_json({{"dropped", dropped}});
     if (dropped > 0)
         tell(counted(dropped, "job") +
-             " could not be done; the next run of the application stores those itself");
+             " could not be done; the next run of the application stores what can be stored");
     worker::send_uploads(cache, arguments.spare_millis > 0
                                     ? std::optional<Micros>(arguments.spare_millis * 1ms)
                                     : std::nullopt);
@@ -39,7 +41,11 @@ void finish_all(const Cache& cache, const WarmArguments& arguments) {
 int work_off(const Settings& settings, const WarmArguments& arguments) {
     Cache cache(settings);
     if (!arguments.job.empty()) {
-        run_one_job(cache, arguments.job, arguments.background);
+        run_one_job(cache, arguments.job, [&] {
+            worker::run_job(cache, parse_digest(arguments.job).value(), arguments.background);
+        });
+    } else if (arguments.export_for_parent) {
+        run_one_job(cache, "export", [&] { worker::export_for_parent(cache); });
     } else if (!arguments.hurry.empty()) {
         worker::hurry(cache, parse_digest(arguments.hurry).value());
     } else if (arguments.uploads) {

@@ -31,7 +31,7 @@ Json describe(const Entry& entry, const Row& row, const std::optional<Recipe>& r
     facts["variables"] = Json::object();
     for (const auto& [label, value] : entry.key_parts.unpack()) {
         if (label.starts_with("variable "))
-            facts["variables"][label.substr(label.find(' ') + 1)] = value;
+            facts["variables"][label.substr(label.find(' ') + 1)] = show_variable(value);
         if (label.starts_with("header "))
             facts["headers"].push_back(label.substr(label.find(' ') + 1));
     }

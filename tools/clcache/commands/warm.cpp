@@ -102,8 +102,7 @@ int warm(Settings settings, const WarmArguments& arguments) {
     // Beside an application, never make it wait for a costly export or lock it out of its GPU.
     std::erase_if(chosen, [&](size_t i) {
         return arguments.beside &&
-               (devices[i].exclusive ||
-                driver::traits_for(devices[i].device.platform, true).costly_export);
+               (devices[i].exclusive || driver::traits_of(devices[i].device).export_compiles);
     });
     std::vector<Task> tasks;
     for (const Target& target : targets) {
@@ -138,7 +137,7 @@ int warm(Settings settings, const WarmArguments& arguments) {
         [&](size_t i, const os::ItemResult& result) {
             report.add(tasks[i], devices[tasks[i].device].device.name, Built::from(result));
         });
-    worker::drain(cache, arguments.parallel);
+    worker::drain(cache, arguments.parallel, arguments.beside);
     worker::send_uploads(cache);
     return report.finish();
 }

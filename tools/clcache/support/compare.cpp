@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "key/options.hpp"
-#include "support/output.hpp"
+#include "support/select.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -92,7 +92,7 @@ void for_each_change(const Values& first, const Values& second, auto visit) {
 std::vector<std::string> both(const std::string* first, const std::string* second,
                               bool values = true) {
     const auto word = [&](const std::string* value) {
-        return value == nullptr ? "(none)" : values ? *value : "(present)";
+        return value == nullptr ? "(none)" : values ? show_variable(*value) : "(present)";
     };
     return {"- " + word(first), "+ " + word(second)};
 }
@@ -118,8 +118,13 @@ Values results_of(const Entry& entry) {
 
 std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
                                        const Store* recipes) {
-    const Side ours(first, recipes);
-    const Side theirs(second, recipes);
+    Side ours(first, recipes);
+    Side theirs(second, recipes);
+    for (auto& [label, value] : ours.parts) {  // a hidden value can still be told to be the same
+        const auto other = theirs.parts.find(label);
+        if (other != theirs.parts.end() && hidden_value(value) == hidden_value(other->second))
+            value = other->second;
+    }
     std::vector<Difference> found;
     for_each_change(
         ours.parts, theirs.parts,

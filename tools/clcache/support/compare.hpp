@@ -6,7 +6,7 @@
 namespace clcache::cli {
 
 struct Difference {
-    std::string what;  ///< such as "header v.h" or "variable POCL_EXTRA_BUILD_FLAGS"
+    std::string what;  ///< such as "header v.h" or "variable NAME"
     std::vector<std::string>
         lines;  ///< each starts with "- " for the first entry or "+ " for the second
 };

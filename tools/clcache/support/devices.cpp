@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "driver/nvidia.hpp"
 #include "os/child.hpp"
 #include "support/misuse.hpp"
 #include "util/archive.hpp"
@@ -13,9 +12,9 @@ namespace clcache::cli {
 cl::Devices all_devices() {
     cl::use_loader();
     cl_uint count = 0;
-    if (cl::below.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+    if (cl::below().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
     std::vector<cl_platform_id> platforms(count);
-    cl::check(cl::below.clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
+    cl::check(cl::below().clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
     cl::Devices devices;
     for (cl_platform_id platform : platforms) {
         for (cl_device_id device : cl::devices_of(platform)) devices.push_back(device);
@@ -36,8 +35,7 @@ std::vector<Described> describe_devices(const Settings& settings) {
             try {
                 const driver::Target& target = cache.target(device);
                 described.device = target.device;
-                described.exclusive = target.traits->family == driver::Family::nvidia &&
-                                      driver::nvidia::is_exclusive(device);
+                described.exclusive = target.traits->behaviour().is_exclusive(device);
             } catch (const Uncacheable& problem) {
                 described.device.name = cl::info(device, CL_DEVICE_NAME).text();
                 described.problem = problem.what();

@@ -97,6 +97,10 @@ Entry read_entry(const Store& store, const Key& key) {
     return Entry::from_bytes(*bytes, key);
 }
 
+std::string show_variable(const std::string& value) {
+    return is_hidden_value(value) ? fmt::format("(hidden, hash {:.8})", value.substr(1)) : value;
+}
+
 std::string_view step_name(Step step) {
     return step == Step::build ? "build" : step == Step::compile ? "compile" : "link";
 }

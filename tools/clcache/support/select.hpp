@@ -38,6 +38,8 @@ std::vector<Key> keys_of(const std::vector<Row>& rows);
 /// Without marking it as used.
 Entry read_entry(const Store& store, const Key& key);
 
+/// The value of a driver's variable as an entry has it, which may be hidden.
+std::string show_variable(const std::string& value);
 std::string_view step_name(Step step);
 Json to_json(const Row& row);
 

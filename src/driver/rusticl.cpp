@@ -1,0 +1,27 @@
+#include <cstdio>
+
+#include "driver/behaviour.hpp"
+
+namespace clcache::driver {
+namespace {
+
+class Rusticl final : public Behaviour {
+    /// After Mesa 25.0, the driver compiles a loaded object as if it were an executable.
+    std::string_view binary_loses(const BuildKind& kind, std::string_view version) const override {
+        std::pair<int, int> mesa;
+        const bool objects_load =
+            std::sscanf(std::string(version).c_str(), "%4d.%4d", &mesa.first, &mesa.second) == 2 &&
+            mesa <= std::pair(25, 0);
+        return kind.separate && !objects_load ? "the difference between objects and executables"
+                                              : "";
+    }
+};
+
+}  // namespace
+
+const Behaviour& rusticl_behaviour() {
+    static constexpr Rusticl behaviour;
+    return behaviour;
+}
+
+}  // namespace clcache::driver

@@ -1,0 +1,47 @@
+#include "store/crash_guard.hpp"
+
+namespace clcache {
+
+Uncacheable set_aside(const Key& key) {
+    return {Reason::set_aside, "the driver has crashed or failed on entry " + hex(key)};
+}
+
+CrashGuard::CrashGuard(const Store& store, const Key& key, Work work) {
+    const Folder* folder = store.writable();
+    if (folder == nullptr) return;
+    path_ = folder->loading() / (hex(key) + (work == Work::store ? ".store" : ""));
+    if (count_attempt(*folder)) return;
+    store.mark(key, Item::set_aside);
+    os::remove(folder->path(key, Item::entry));
+    os::remove(path_);
+    throw set_aside(key);
+}
+
+bool CrashGuard::count_attempt(const Folder& folder) noexcept {
+    try {
+        os::File file = folder.append_to(path_);
+        const os::Lock lock = file.lock(true);
+        const os::Status status = file.status();
+        // Without locks, only its age tells an attempt that failed from one in progress.
+        const bool in_progress =
+            lock == os::Lock::busy || status.unlinked ||
+            (lock == os::Lock::unsupported && status.size > 0 && status.age() < 10s);
+        if (in_progress) return true;
+        std::string two(2, '\0');
+        if (status.size > 0 && file.read(0, two) == "??") return false;
+        if (status.size > 0 && two[0] != '?') {  // it is damaged, so count afresh
+            os::remove(path_);
+            return true;
+        }
+        file.write("?");
+        lock_.emplace(std::move(file));
+    } catch (const std::exception&) {  // a cache that cannot be written still serves
+    }
+    return true;
+}
+
+void CrashGuard::clear() const {
+    if (lock_) os::remove(path_);
+}
+
+}  // namespace clcache

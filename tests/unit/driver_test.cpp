@@ -1,0 +1,36 @@
+#include "driver/device.hpp"
+#include "os/module.hpp"
+#include "scratch.hpp"
+
+using namespace clcache;
+
+TEST_CASE("NVIDIA's kernel names come from the PTX") {
+    const std::string ptx =
+        "// .entry comment(\n.entry first(\n\t.param .u64 a\n)\n.func helper(\n"
+        ".visible .entry second()\n.entry third\n{\n}\n";
+    CHECK(driver::nvidia_behaviour().kernel_names_in(ptx) ==
+          std::vector<std::string>{"first", "second", "third"});
+}
+
+TEST_CASE("rusticl's objects are cached up to Mesa 25.0") {
+    const auto loses = [](std::string_view version) {
+        return !driver::rusticl_behaviour().binary_loses({.separate = true}, version).empty();
+    };
+    CHECK_FALSE(loses("22.3.6"));
+    CHECK_FALSE(loses("25.0.7-2"));
+    CHECK(loses("25.1.0"));
+    CHECK(loses("26.0"));
+    CHECK(loses(""));
+    CHECK(driver::rusticl_behaviour().binary_loses({}, "26.0").empty());
+}
+
+TEST_CASE("a stored description tells Intel's two drivers apart") {
+    CHECK(driver::traits_of({.platform = "Intel(R) OpenCL"}).own_cache_off.empty());
+    CHECK_FALSE(driver::traits_of({.platform = "Intel(R) OpenCL Graphics"}).own_cache_off.empty());
+}
+
+TEST_CASE("a library is found where the dynamic linker finds it") {
+    const fs::path loaded = os::module_path(os::load_symbol("libsqlite3.so.0", "sqlite3_open"));
+    CHECK(fs::equivalent(os::find_library("libsqlite3.so.0"), loaded));
+    CHECK(os::find_library("libabsent.so.1").empty());
+}
