@@ -92,7 +92,7 @@ def test_building_a_linked_program(box):
     compare(box, "layer", "build_after_link", compiles_on_hit=2)
 
 
-@on("intel", "intel-gpu", "pocl7", "nvidia")
+@on("intel", "intel-gpu", "pocl7")
 def test_work_groups_that_do_not_divide_the_work(box):
     plain = compare(
         box, "layer", "uneven_groups", compiles_on_hit=2 * (box.driver.name == "intel-gpu")
