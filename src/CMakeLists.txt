@@ -9,14 +9,14 @@ add_library(clcache_core STATIC
   cl/api.cpp
   driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
   driver/rusticl.cpp driver/traits.cpp
-  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/sight.cpp key/source.cpp
-  store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/jobs.cpp store/journal.cpp store/lease.cpp
-  store/crash_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/uploads.cpp
-  remote/catalogue.cpp remote/lease.cpp remote/line.cpp remote/remote.cpp
-  engine/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
+  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/position_use.cpp key/source.cpp
+  store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp background/jobs.cpp store/journal.cpp store/lease.cpp
+  store/crash_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp background/uploads.cpp
+  remote/catalogue.cpp remote/lease.cpp remote/client.cpp remote/remote.cpp
+  compile/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
   engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
-  engine/lookup.cpp engine/notify.cpp engine/other_layers.cpp engine/program.cpp engine/put_off.cpp
-  engine/queries.cpp engine/repeat.cpp engine/replay.cpp)
+  engine/lookup.cpp engine/notify.cpp engine/other_layers.cpp engine/program.cpp background/scheduler.cpp
+  engine/queries.cpp engine/repeat.cpp compile/replay.cpp)
 target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
   PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${OPENSSL_INCLUDE_DIR} ${CLCACHE_ZSTD_INCLUDE})
@@ -32,11 +32,11 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 # What only the command line needs.
 add_library(clcache_offline STATIC
   os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp
-  worker/job.cpp worker/queue.cpp worker/stage.cpp worker/uploader.cpp)
+  background/runner.cpp background/worker.cpp background/stage.cpp background/uploader.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
 # The only program that loads network libraries. libcurl brings the shared libcrypto anyway.
-add_executable(clcache_courier courier/folder.cpp courier/http.cpp courier/main.cpp courier/parcel.cpp
+add_executable(clcache_courier courier/folder.cpp courier/http.cpp courier/main.cpp courier/signed_blob.cpp
   courier/redis.cpp courier/s3.cpp courier/url.cpp courier/web.cpp)
 target_link_libraries(clcache_courier PRIVATE clcache_core OpenSSL::Crypto CURL::libcurl PkgConfig::clcache_hiredis)
 set_target_properties(clcache_courier PROPERTIES OUTPUT_NAME clcache-courier

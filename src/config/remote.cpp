@@ -10,7 +10,7 @@ Address Address::parse(std::string_view text) {
     if (text.empty()) return {};
     const size_t colon = text.find("://");
     Address address{.scheme = lower(text.substr(0, colon))};
-    if (colon == std::string_view::npos || !listed("file redis http https s3", address.scheme))
+    if (colon == std::string_view::npos || !matches_any("file redis http https s3", address.scheme))
         throw BadSetting(
             "expected an address that starts with file://, redis://, http://, https:// or s3://");
     text.remove_prefix(colon + 3);
@@ -53,7 +53,7 @@ std::string RemoteSettings::read_secret() const {
         return BadSetting("the secret file " + secret_file.native() + ' ' + why);
     };
     constexpr size_t limit = 65536;
-    const std::optional<os::Status> status = os::status(secret_file);
+    const std::optional<os::FileInfo> status = os::status(secret_file);
     if (!status) throw bad("does not exist");
     if (!status->regular || status->size > limit) throw bad("is not a file of at most 64 KiB");
     const std::string bytes = os::read_file(secret_file, limit).value_or("");

@@ -13,7 +13,7 @@ namespace {
 WorkerMode parse_worker(std::string_view text) {
     const std::string word = lower(trimmed(text));
     if (word == "auto") return WorkerMode::automatic;
-    if (word == "inline") return WorkerMode::in_place;
+    if (word == "inline") return WorkerMode::application;
     if (word == "off") return WorkerMode::off;
     throw BadSetting("expected auto, inline or off");
 }
@@ -51,9 +51,9 @@ constexpr std::array table = {
     Setting{"log", "",
             "A file that gets a line for each build; `stderr` or `1` for standard error.",
             [](Settings& s, Text text) {
-                s.log = text.empty() || text == "0"  ? ""
-                        : listed("1 - stderr", text) ? "stderr"
-                                                     : parse_path(text).string();
+                s.log = text.empty() || text == "0"       ? ""
+                        : matches_any("1 - stderr", text) ? "stderr"
+                                                          : parse_path(text).string();
             }},
     Setting{"prebuilt", "", "Read-only caches, separated by `:`, searched after the cache folder.",
             [](Settings& s, Text text) {

@@ -12,7 +12,7 @@
 
 namespace clcache {
 
-enum class WorkerMode { automatic, in_place, off };
+enum class WorkerMode { automatic, application, off };
 
 struct Setting;
 

@@ -28,8 +28,8 @@ struct Quantity {
 
 bool parse_switch(std::string_view text) {
     const std::string word = lower(trimmed(text));
-    if (listed("1 true yes on", word)) return true;
-    if (listed("0 false no off", word)) return false;
+    if (matches_any("1 true yes on", word)) return true;
+    if (matches_any("0 false no off", word)) return false;
     throw BadSetting("expected 1 or 0 (or true, false, yes, no, on, off)");
 }
 
@@ -59,7 +59,7 @@ Micros parse_age(std::string_view text) {
     if (given.number == 0 && given.unit.empty()) return {};
     // A capital M may mean months.
     for (const auto& [names, seconds] : units) {
-        if (given.number && *given.number < 1e7 && listed(names, given.unit) &&
+        if (given.number && *given.number < 1e7 && matches_any(names, given.unit) &&
             !trimmed(text).ends_with('M'))
             return Micros(static_cast<int64_t>(*given.number * seconds * 1e6));
     }

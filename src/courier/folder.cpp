@@ -47,7 +47,7 @@ public:
     std::vector<Key> list() override {
         std::vector<Key> keys;
         for (const char digit : hex_digits) {
-            os::list(shard(digit), [&](std::string_view name, const os::Status&) {
+            os::list(shard(digit), [&](std::string_view name, const os::FileInfo&) {
                 watcher_.moved(name.size());
                 if (const std::optional<Key> key = parse_digest(name)) keys.push_back(*key);
             });

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <thread>
 
-#include "courier/parcel.hpp"
 #include "courier/server.hpp"
+#include "courier/signed_blob.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::courier {
@@ -16,11 +16,11 @@ using remote::Verb;
 
 class Courier {
 public:
-    Courier(const os::Channel& channel, remote::Greeting greeting)
-        : channel_(channel), greeting_(std::move(greeting)) {}
+    Courier(const os::Channel& channel, remote::Handshake handshake)
+        : channel_(channel), handshake_(std::move(handshake)) {}
 
     Reply answer(const Call& call) {
-        transfer_ = {.parcel = {greeting_.secret, call.name}};
+        transfer_ = {.blob = {handshake_.secret, call.name}};
         try {
             if (!server_) server_ = open();
             return carry_out(call);
@@ -31,43 +31,43 @@ public:
     }
 
 private:
-    static Status status_of(const std::exception& problem) {
+    static ReplyCode status_of(const std::exception& problem) {
         if (const auto* failure = dynamic_cast<const Failure*>(&problem)) return failure->status;
         const auto* error = dynamic_cast<const std::system_error*>(&problem);
         const bool refused =
             error != nullptr && (error->code() == std::errc::permission_denied ||
                                  error->code() == std::errc::read_only_file_system);
-        return refused ? Status::refused : Status::failed;
+        return refused ? ReplyCode::refused : ReplyCode::failed;
     }
 
     std::unique_ptr<Server> open() const {
-        const Address& address = greeting_.address;
+        const Address& address = handshake_.address;
         if (address.scheme == "file") return open_folder(address, watcher_);
         if (address.scheme == "redis") return open_redis(address, watcher_);
         if (address.scheme == "s3") return open_s3(address, watcher_);
-        return open_http(address, greeting_.token, watcher_);
+        return open_http(address, handshake_.token, watcher_);
     }
 
     Reply carry_out(const Call& call) const {
-        const Parcel& parcel = transfer_.parcel;
+        const SignedBlob& blob = transfer_.blob;
         const Micros lifetime = std::chrono::milliseconds(call.lifetime_millis);
         switch (call.verb) {
             case Verb::get:
                 if (const auto bytes = server_->get(call.name))
-                    return {Status::done, std::string(parcel.unwrap(*bytes))};
-                return {Status::nothing};
+                    return {ReplyCode::done, std::string(blob.unwrap(*bytes))};
+                return {ReplyCode::nothing};
             case Verb::put:
-                server_->put(call.name, parcel.wrap(call.value), lifetime);
+                server_->put(call.name, blob.wrap(call.value), lifetime);
                 return {};
             case Verb::create:
-                return {server_->create(call.name, parcel.wrap(call.value), lifetime)
-                            ? Status::done
-                            : Status::nothing};
+                return {server_->create(call.name, blob.wrap(call.value), lifetime)
+                            ? ReplyCode::done
+                            : ReplyCode::nothing};
             case Verb::remove:
                 server_->remove(call.name);
                 return {};
             case Verb::list:
-                return {Status::done, encode(server_->list())};
+                return {ReplyCode::done, encode(server_->list())};
         }
         throw std::logic_error("an unknown call");
     }
@@ -76,26 +76,27 @@ private:
     void received(std::string_view so_far) {
         const size_t before =
             std::exchange(transfer_.received, so_far.size());  // more, if it began again
-        if (transfer_.parcel.check_start(so_far))
+        if (transfer_.blob.check_start(so_far))
             moved(so_far.size() - std::min(before, so_far.size()));
     }
 
     void moved(uint64_t bytes) {
-        transfer_.untold += bytes;
-        if (transfer_.told && transfer_.told->elapsed() < 100ms) return;
-        channel_.send(encode(Reply{Status::progress, encode(std::exchange(transfer_.untold, 0))}));
-        transfer_.told.emplace();
+        transfer_.unreported += bytes;
+        if (transfer_.reported && transfer_.reported->elapsed() < 100ms) return;
+        channel_.send(
+            encode(Reply{ReplyCode::progress, encode(std::exchange(transfer_.unreported, 0))}));
+        transfer_.reported.emplace();
     }
 
     struct Transfer {
-        Parcel parcel;
+        SignedBlob blob;
         size_t received = 0;
-        uint64_t untold = 0;
-        std::optional<Stopwatch> told;
+        uint64_t unreported = 0;
+        std::optional<Stopwatch> reported;
     };
 
     const os::Channel& channel_;
-    remote::Greeting greeting_;
+    remote::Handshake handshake_;
     Watcher watcher_{[this](std::string_view so_far) { received(so_far); },
                      [this](uint64_t bytes) { moved(bytes); }};
     std::unique_ptr<Server> server_;
@@ -108,7 +109,7 @@ private:
         channel.wait_for_hangup();
         std::_Exit(0);
     }).detach();
-    Courier courier(channel, decode<remote::Greeting>(channel.receive().value_or("")));
+    Courier courier(channel, decode<remote::Handshake>(channel.receive().value_or("")));
     while (const std::optional<std::string> call = channel.receive(remote::courier_lifetime))
         channel.send(encode(courier.answer(decode<Call>(*call))));
     std::_Exit(0);

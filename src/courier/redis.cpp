@@ -74,7 +74,7 @@ private:
 
     bool set(const std::string& name, std::string_view value, Micros lifetime, bool only_new) {
         if (value.size() > max_value_size)
-            throw Failure(Status::too_large, "Redis takes at most 512 MiB");
+            throw Failure(ReplyCode::too_large, "Redis takes at most 512 MiB");
         const std::string key = key_of(name);
         const std::string millis = std::to_string(lifetime / 1ms);
         Words words = {"SET", key, value};
@@ -155,10 +155,12 @@ private:
         if (error.starts_with("ERR max number of clients"))
             throw std::runtime_error("it has too many clients");
         // An error can quote the command, and so the password.
-        if (verb == "AUTH") throw Failure(Status::refused, "it refused the user name or password");
-        if (listed("NOAUTH NOPERM READONLY DENIED", code))
-            throw Failure(Status::refused, "it refused access (" + code + ')');
-        if (code == "WRONGTYPE") throw Failure(Status::rejected, "what it holds is not clcache's");
+        if (verb == "AUTH")
+            throw Failure(ReplyCode::refused, "it refused the user name or password");
+        if (matches_any("NOAUTH NOPERM READONLY DENIED", code))
+            throw Failure(ReplyCode::refused, "it refused access (" + code + ')');
+        if (code == "WRONGTYPE")
+            throw Failure(ReplyCode::rejected, "what it holds is not clcache's");
         throw std::runtime_error(code == "OOM"
                                      ? "it is full: give it a maxmemory-policy such as allkeys-lru"
                                      : error.substr(0, 120));

@@ -40,7 +40,7 @@ public:
         if (region.empty()) region = "us-east-1";
         std::string endpoint = os::first_variable(s3_endpoint_variables);
         endpoint.erase(endpoint.find_last_not_of('/') + 1);
-        if (!endpoint.empty() && !listed("http://* https://*", lower(endpoint)))
+        if (!endpoint.empty() && !matches_any("http://* https://*", lower(endpoint)))
             throw std::runtime_error("AWS_ENDPOINT_URL must start with https:// or http://");
         const std::string amazon =
             fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
@@ -87,7 +87,7 @@ public:
     }
 
 private:
-    Web::Response perform(Web::Request request) {
+    Web::Response perform(Web::HttpRequest request) {
         // S3 needs this header, which libcurl 7.88 signs but does not add.
         request.headers.push_back("x-amz-content-sha256: " +
                                   hex(sha256(request.upload.value_or(""))));
@@ -100,13 +100,13 @@ private:
         if (response.ok()) return std::move(response.body);
         const std::string code = error_code(response);
         // These come with status 400.
-        if (listed("ExpiredToken InvalidToken TokenRefreshRequired", code))
-            throw Failure(Status::refused, "it refused the credentials (" + code + ')');
+        if (matches_any("ExpiredToken InvalidToken TokenRefreshRequired", code))
+            throw Failure(ReplyCode::refused, "it refused the credentials (" + code + ')');
         if (code == "AccessDenied")
             response.fail("AccessDenied, which is also what a miss gives without s3:ListBucket");
         if (code == "EntityTooLarge")
-            throw Failure(Status::too_large, "it takes no entry this large");
-        response.fail(listed("PermanentRedirect AuthorizationHeaderMalformed", code)
+            throw Failure(ReplyCode::too_large, "it takes no entry this large");
+        response.fail(matches_any("PermanentRedirect AuthorizationHeaderMalformed", code)
                           ? code + ": is AWS_REGION the bucket's?"
                           : code);
     }

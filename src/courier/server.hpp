@@ -11,7 +11,7 @@
 namespace clcache::courier {
 
 using remote::Failure;
-using remote::Status;
+using remote::ReplyCode;
 
 /// Told of a transfer as it goes. Either may throw, which ends it.
 struct Watcher {
@@ -19,7 +19,7 @@ struct Watcher {
     std::function<void(uint64_t bytes)> moved;              ///< of anything else
 };
 
-/// All calls throw Failure, or any other exception for Status::failed.
+/// All calls throw Failure, or any other exception for ReplyCode::failed.
 class Server {
 public:
     Server() = default;

@@ -15,7 +15,7 @@ constexpr size_t max_other_body_size = size_t{16} << 20;
 struct Transfer {
     CURL* curl;
     const Watcher& watcher;
-    const Web::Request& request;
+    const Web::HttpRequest& request;
     std::string_view unsent = request.upload.value_or("");
     Web::Response response;
     std::exception_ptr problem;
@@ -63,9 +63,9 @@ void Web::Response::fail(const std::string& detail) const {
     const std::string code =
         fmt::format("(HTTP {}{}{})", status, detail.empty() ? "" : ", ", detail);
     if (status == 401 || status == 403 || status == 407)
-        throw Failure(Status::refused, "it refused the credentials " + code);
-    if (status == 405) throw Failure(Status::refused, "it does not allow uploads " + code);
-    if (status == 413) throw Failure(Status::too_large, "it takes no entry this large " + code);
+        throw Failure(ReplyCode::refused, "it refused the credentials " + code);
+    if (status == 405) throw Failure(ReplyCode::refused, "it does not allow uploads " + code);
+    if (status == 413) throw Failure(ReplyCode::too_large, "it takes no entry this large " + code);
     throw std::runtime_error((status == 507 ? "it is full " : "it answered with an error ") + code);
 }
 
@@ -86,7 +86,7 @@ Web::Web(const Watcher& watcher) : watcher_(watcher), curl_(curl_easy_init(), cu
     if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
 }
 
-Web::Response Web::perform_once(const Request& request) {
+Web::Response Web::perform_once(const HttpRequest& request) {
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr,
                                                                         curl_slist_free_all);
     for (const std::string& header : request.headers) {
@@ -111,7 +111,7 @@ Web::Response Web::perform_once(const Request& request) {
     return std::move(transfer.response);
 }
 
-Web::Response Web::perform(const Request& request) {
+Web::Response Web::perform(const HttpRequest& request) {
     constexpr std::array<long, 5> passing = {429, 500, 502, 503, 504};
     Response response = perform_once(request);
     for (Micros pause = 50ms; has(passing, response.status) && pause < 200ms; pause *= 3) {

@@ -13,7 +13,7 @@ public:
 
     void set(CURLoption option, auto value) { check(curl_easy_setopt(curl_.get(), option, value)); }
 
-    struct Request {
+    struct HttpRequest {
         std::string url;
         std::vector<std::string> headers;
         std::optional<std::string_view> upload;  ///< makes it a PUT
@@ -28,11 +28,11 @@ public:
         [[noreturn]] void fail(const std::string& detail = "") const;
     };
     /// Tries again where the server asks for that. Redirections are not followed.
-    Response perform(const Request& request);
+    Response perform(const HttpRequest& request);
 
 private:
     static void check(CURLcode code);
-    Response perform_once(const Request& request);
+    Response perform_once(const HttpRequest& request);
 
     const Watcher& watcher_;
     std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_;

@@ -60,14 +60,14 @@ std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl
         // If an application has brought a second copy, either may be the driver's.
         const size_t before = found.size();
         std::copy_if(loaded.begin(), loaded.end(), std::back_inserter(found),
-                     [&](const os::Module& module) { return listed(name, module.soname); });
+                     [&](const os::Module& module) { return matches_any(name, module.soname); });
         if (found.size() == before)
             throw std::runtime_error("the driver has not loaded its compiler " + std::string(name));
     });
     for (size_t next = 0; next < found.size();) {  // it grows as we go
         for (const std::string& name : std::vector(found[next++].needed)) {
-            if (traits.linked_compiler.empty() ? !listed(runtime_libraries, name)
-                                               : listed(traits.linked_compiler, name)) {
+            if (traits.linked_compiler.empty() ? !matches_any(runtime_libraries, name)
+                                               : matches_any(traits.linked_compiler, name)) {
                 add_first([&](const os::Module& module) { return module.soname == name; });
             }
         }
@@ -189,8 +189,8 @@ Target identify(cl_device_id device, const Memo& memo) {
 bool loaded_expected_compiler(const Target& target) {
     const std::string_view names = target.traits->compiler_on_demand;
     for (const os::Module& module : names.empty() ? std::vector<os::Module>() : os::modules()) {
-        if (listed(names, module.soname) &&
-            !has(target.expected_compiler, os::status(module.path).value_or(os::Status()).id))
+        if (matches_any(names, module.soname) &&
+            !has(target.expected_compiler, os::status(module.path).value_or(os::FileInfo()).id))
             return false;
     }
     return true;
@@ -205,11 +205,11 @@ os::Environment code_variables(const Traits& traits, const os::Environment& envi
     os::Environment found;
     for (const std::string& variable : environment) {
         const std::string_view name = os::name_of(variable);
-        const bool counts =
-            listed(traits.unkeyable_switches, name)
-                ? variable.substr(name.size()) != "=0"
-                : listed(traits.variables, name) || listed(traits.unkeyable_variables, name);
-        if (counts && !listed(traits.harmless, name)) found.push_back(variable);
+        const bool counts = matches_any(traits.unkeyable_switches, name)
+                                ? variable.substr(name.size()) != "=0"
+                                : matches_any(traits.variables, name) ||
+                                      matches_any(traits.unkeyable_variables, name);
+        if (counts && !matches_any(traits.harmless, name)) found.push_back(variable);
     }
     std::sort(found.begin(), found.end());
     return found;

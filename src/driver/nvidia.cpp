@@ -72,7 +72,7 @@ class Nvidia final : public Behaviour {
              at = ptx.find(directive, at + 1)) {
             const std::string_view before = ptx.substr(0, at);
             const std::string_view linkage = trimmed(before.substr(before.rfind('\n') + 1));
-            if (!linkage.empty() && !listed(".visible .weak", linkage)) continue;
+            if (!linkage.empty() && !matches_any(".visible .weak", linkage)) continue;
             const std::string_view rest = ptx.substr(at + directive.size());
             names.emplace_back(trimmed(rest.substr(0, rest.find_first_of("(\n"))));
         }

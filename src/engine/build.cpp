@@ -1,9 +1,9 @@
 // clBuildProgram and clCompileProgram.
+#include "compile/replay.hpp"
 #include "engine/engine.hpp"
 #include "engine/load.hpp"
 #include "engine/other_layers.hpp"
 #include "engine/repeat.hpp"
-#include "engine/replay.hpp"
 #include "util/text.hpp"
 
 namespace clcache::engine {
@@ -22,16 +22,16 @@ struct Call {
 
 /// Builds of one program take turns. A turn may end on another thread, and ends before the
 /// application's callback, which may build again. Until it is destroyed the handle stays valid.
-class Turn {
+class BuildLock {
 public:
-    explicit Turn(std::shared_ptr<Program> program) : program_(std::move(program)) {
+    explicit BuildLock(std::shared_ptr<Program> program) : program_(std::move(program)) {
         program_->begin_build();
     }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() {
+    BuildLock(const BuildLock&) = delete;
+    BuildLock& operator=(const BuildLock&) = delete;
+    ~BuildLock() {
         end();
-        program_->let_go();
+        program_->drop_build_reference();
     }
     void end() {
         if (!std::exchange(ended_, true)) program_->end_build();
@@ -100,7 +100,7 @@ bool serve(Program& program, const State& before, const Call& call, Lookup& look
         std::optional<Entry> entry =
             build.key ? program.cache()->store.load(*build.key) : std::nullopt;
         if (!entry) return false;
-        build.served = std::make_shared<Served>(std::move(*entry));
+        build.served = std::make_shared<CachedBuild>(std::move(*entry));
     }
     auto* context = cl::info(program.origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
     if (!lookup.missing().empty() && !build_missing(lookup, context)) return false;
@@ -137,7 +137,8 @@ bool was_turned_down(cl_int status) {
 
 cl_int build_from_source(const std::shared_ptr<Program>& program,
                          const std::shared_ptr<const State>& before, const Call& call,
-                         const std::shared_ptr<Lookup>& lookup, const std::shared_ptr<Turn>& turn) {
+                         const std::shared_ptr<Lookup>& lookup,
+                         const std::shared_ptr<BuildLock>& build_lock) {
     const std::vector<Build> kept = build_for_real(*program, kept_builds(*program, *before, call));
     const std::string salted = (call.options != nullptr ? call.options : "") + lookup->salt();
     const char* options = lookup->salt().empty() ? call.options : salted.c_str();
@@ -152,15 +153,15 @@ cl_int build_from_source(const std::shared_ptr<Program>& program,
             build_for_real(*program, before->builds);
             call.to_driver(program->origin(), options, nullptr, nullptr);
         }
-        return Ending{status, program->origin()};
+        return BuildEnd{status, program->origin()};
     };
-    return call_and_finish(call.callback, to_driver, [=, stopwatch = Stopwatch()](Ending ending) {
+    return call_and_finish(call.callback, to_driver, [=, stopwatch = Stopwatch()](BuildEnd ending) {
         const auto state = std::make_shared<State>(
             lookup->keep_result(program->origin(), ending.status, stopwatch.micros()));
         state->builds.insert(state->builds.begin(), kept.begin(), kept.end());
         program->set_state(was_turned_down(ending.status) ? before : state);
-        lookup->conclude(false, !state->failed);
-        turn->end();
+        lookup->report(false, !state->failed);
+        build_lock->end();
         return program->handle();
     });
 }
@@ -178,7 +179,7 @@ Request request_of(const Program& program, const Call& call) {
 /// The specification does not let a linked program be built, but drivers do, each in its own way.
 /// A program from a binary cannot show what they would do, so the link is first done for real.
 cl_int build_linked(Program& program, std::shared_ptr<const State> state, const Call& call,
-                    const std::shared_ptr<Turn>& turn) {
+                    const std::shared_ptr<BuildLock>& build_lock) {
     if (state->is_served()) {
         if (program.has_kernels()) return CL_INVALID_OPERATION;
         auto real = std::make_shared<State>(State{state->builds, {}, false, state->outcome});
@@ -197,12 +198,13 @@ cl_int build_linked(Program& program, std::shared_ptr<const State> state, const 
         program.set_state(state = real);
     }
     const auto to_driver = [&](Notify notify, void* data) {
-        return Ending{call.to_driver(state->loaded.get(), call.options, notify, data)};
+        return BuildEnd{call.to_driver(state->loaded.get(), call.options, notify, data)};
     };
-    return call_and_finish(call.callback, to_driver, [turn, handle = program.handle()](Ending) {
-        turn->end();
-        return handle;
-    });
+    return call_and_finish(call.callback, to_driver,
+                           [build_lock, handle = program.handle()](BuildEnd) {
+                               build_lock->end();
+                               return handle;
+                           });
 }
 
 cl_int build(cl_program handle, const Call& call) {
@@ -210,10 +212,10 @@ cl_int build(cl_program handle, const Call& call) {
     if (!program)
         return call.to_driver(handle, call.options, call.callback.function, call.callback.data);
 
-    const auto turn = std::make_shared<Turn>(program);
+    const auto build_lock = std::make_shared<BuildLock>(program);
     const std::shared_ptr<const State> before = program->state();
     if (!program->code() && (before->is_served() || before->loaded))
-        return build_linked(*program, before, call, turn);
+        return build_linked(*program, before, call, build_lock);
     if (call.callback.is_valid() && is_refused(*program, *before, call))
         return CL_INVALID_OPERATION;
 
@@ -226,10 +228,10 @@ cl_int build(cl_program handle, const Call& call) {
                      chosen_devices(*program->cache(), context, call.device_count, call.devices));
         served = serve(*program, *before, call, *lookup);
     });
-    if (!served) return build_from_source(program, before, call, lookup, turn);
+    if (!served) return build_from_source(program, before, call, lookup, build_lock);
 
-    lookup->conclude(true, true);
-    turn->end();
+    lookup->report(true, true);
+    build_lock->end();
     call.callback(handle);
     return CL_SUCCESS;
 }

@@ -24,7 +24,7 @@ std::vector<std::weak_ptr<Cache>>& open_caches() {
     std::vector<std::weak_ptr<Cache>> caches;
     if (const auto lock = os::lock_tables()) caches.swap(open_caches());
     for (const std::weak_ptr<Cache>& open : caches) {
-        if (const std::shared_ptr<Cache> cache = open.lock()) cache->put_off.finish();
+        if (const std::shared_ptr<Cache> cache = open.lock()) cache->scheduler.finish();
     }
 }
 
@@ -32,7 +32,7 @@ std::shared_ptr<Cache> open_process_cache() {
     try {
         return os::is_privileged() ? nullptr : Cache::open(Settings::load());
     } catch (const std::exception& error) {
-        tell(std::string("not caching: ") + error.what());
+        warn(std::string("not caching: ") + error.what());
         return nullptr;
     }
 }
@@ -48,7 +48,7 @@ const std::shared_ptr<Cache>& Cache::of_process() {
 std::shared_ptr<Cache> Cache::open(Settings chosen) {
     if (chosen.disable || os::is_privileged()) return nullptr;
     std::shared_ptr<Cache> cache(new Cache(std::move(chosen)), [](Cache* closing) {
-        closing->put_off.finish();
+        closing->scheduler.finish();
         delete closing;
     });
     const auto lock = os::lock_tables();
@@ -66,7 +66,7 @@ Cache::Cache(Settings chosen, bool published)
     : settings(std::move(chosen)),
       store(settings, published),
       remote(settings, store),
-      put_off(settings, store, remote) {}
+      scheduler(settings, store, remote) {}
 
 const driver::Target& Cache::target(cl_device_id device) {
     // A sub-device runs its parent's code, and its handle may be reused once it is released.

@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
+#include "background/scheduler.hpp"
 #include "engine/event.hpp"
-#include "engine/put_off.hpp"
 #include "store/store.hpp"
 
 namespace clcache {
@@ -34,7 +34,7 @@ public:
     const Settings settings;
     const Store store;
     remote::OnDemand remote;
-    PutOff put_off;
+    Scheduler scheduler;
     std::function<void(const Event&)> observer;
     bool counts = true;       ///< whether its builds go into the statistics
     std::string application;  ///< to name in entries, in place of this process

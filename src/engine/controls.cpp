@@ -28,7 +28,7 @@ clcache_cache open(const char* const* pairs, cl_int* status) {
         result = CL_SUCCESS;
         return new clcache_cache_object{Cache::open(std::move(settings))};
     } catch (const BadSetting& problem) {
-        tell(problem.what());
+        warn(problem.what());
         result = CL_INVALID_VALUE;
         return nullptr;
     }
@@ -71,8 +71,8 @@ cl_program create_in(clcache_cache handle, cl_context context, cl_uint count, co
 }
 
 const Controls& controls() {
-    static constexpr Controls table = {shielded<open>,         close,       shielded<create_in>,
-                                       shielded<get_counters>, set_caching, get_outcome};
+    static constexpr Controls table = {no_throw<open>,         close,       no_throw<create_in>,
+                                       no_throw<get_counters>, set_caching, get_outcome};
     return table;
 }
 

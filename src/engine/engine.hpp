@@ -61,9 +61,9 @@ void* extension_function(const char* name, void* found);
 
 /// No exception crosses into C. Past the engine's own fallbacks, only lack of memory is left.
 template <auto function>
-struct Shielded;
+struct NoThrow;
 template <class Result, class... Arguments, Result (*function)(Arguments...)>
-struct Shielded<function> {
+struct NoThrow<function> {
     static Result CL_API_CALL call(Arguments... arguments) {
         try {
             return function(arguments...);
@@ -85,6 +85,6 @@ private:
     }
 };
 template <auto function>
-constexpr auto shielded = &Shielded<function>::call;
+constexpr auto no_throw = &NoThrow<function>::call;
 
 }  // namespace clcache::engine

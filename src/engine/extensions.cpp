@@ -56,7 +56,7 @@ struct StandIn {
 
 template <auto function>
 StandIn stand_in(std::string_view name) {
-    return {name, reinterpret_cast<void*>(shielded<function>)};
+    return {name, reinterpret_cast<void*>(no_throw<function>)};
 }
 
 template <driver::FunctionName name, class... Arguments>

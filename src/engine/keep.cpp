@@ -1,5 +1,5 @@
 // The half of Lookup that turns a finished build into entries.
-#include "engine/answers.hpp"
+#include "compile/answers.hpp"
 #include "engine/lookup.hpp"
 #include "engine/other_layers.hpp"
 #include "store/crash_guard.hpp"
@@ -104,9 +104,9 @@ bool Lookup::is_wanted(const Key& key) const {
 
 void Lookup::upload(const Key& key) {
     const std::unique_ptr<remote::Lease>& lease = asked_[key].lease;
-    cache_->put_off.upload(key, {.lease = lease ? lease->hand_over() : "",
-                                 .builder = os::process_id(),
-                                 .replace = !refusal_.empty()});
+    cache_->scheduler.upload(key, {.lease = lease ? lease->hand_over() : "",
+                                   .builder = os::process_id(),
+                                   .replace = !refusal_.empty()});
 }
 
 void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
@@ -139,22 +139,22 @@ void Lookup::keep_one(Slot& slot, cl_program built, const cl::Devices& devices, 
 
     if (binary.empty() && can_be_repeated(slot)) {
         if (recorded && !now && !is_wanted(slot.key) &&
-            cache_->put_off.export_later(entry, *slot.target)) {
+            cache_->scheduler.export_later(entry, *slot.target)) {
             event.detail = "left to the worker";
             upload(slot.key);
             return;
         }
-        binary = cache_->put_off.export_in_child(entry, *slot.target, recipe_for(slot));
+        binary = cache_->scheduler.export_in_child(entry, *slot.target, recipe_for(slot));
     }
     if (binary.empty()) guarded(cache_->store, slot.key, export_here);
 
     entry.binary.pack(binary);
     entry.description.shapes = behaviour.shapes_in(binary);
-    if (now) serve_all(std::make_shared<const Served>(entry));
+    if (now) serve_all(std::make_shared<const CachedBuild>(entry));
     cache_->store.save(entry);
     event.detail = "stored";
     // A program that is served from the binary is watched for shapes when it is loaded.
-    if (!inputs_.variables_changed && !now) cache_->put_off.improve(entry, *slot.target, "");
+    if (!inputs_.variables_changed && !now) cache_->scheduler.improve(entry, *slot.target, "");
     upload(slot.key);
 }
 

@@ -40,19 +40,19 @@ size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
 }
 
 /// Done to each new kernel of a program that the engine knows.
-using Welcome = void (*)(Program&, cl_kernel);
+using KernelHook = void (*)(Program&, cl_kernel);
 
 void track(Program& program, cl_kernel kernel) {
     program.add_kernel(kernel);
 }
 
-void mend(Program& program, cl_kernel kernel) {
+void fix(Program& program, cl_kernel kernel) {
     const std::shared_ptr<const State> state = program.state();
     if (state->is_served())
         program.traits().behaviour().fix_kernel(kernel, state->builds.back().device);
 }
 
-cl_kernel create_one(Welcome welcome, cl_program handle, const char* name, cl_int* status) {
+cl_kernel create_one(KernelHook hook, cl_program handle, const char* name, cl_int* status) {
     if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS;
         refusal != CL_SUCCESS) {
         if (status != nullptr) *status = refusal;
@@ -60,11 +60,11 @@ cl_kernel create_one(Welcome welcome, cl_program handle, const char* name, cl_in
     }
     cl_kernel kernel = cl::below().clCreateKernel(serving_program_of(handle), name, status);
     if (const auto program = Program::find(handle); program && kernel != nullptr)
-        welcome(*program, kernel);
+        hook(*program, kernel);
     return kernel;
 }
 
-cl_int create_all(Welcome welcome, cl_program handle, cl_uint size, cl_kernel* kernels,
+cl_int create_all(KernelHook hook, cl_program handle, cl_uint size, cl_kernel* kernels,
                   cl_uint* count) {
     if (const cl_int refusal = kernel_refusal(handle); refusal != CL_SUCCESS) {
         if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
@@ -77,18 +77,18 @@ cl_int create_all(Welcome welcome, cl_program handle, cl_uint size, cl_kernel* k
     const cl_int status =
         cl::below().clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
     for (cl_uint i = 0; program && status == CL_SUCCESS && i < std::min(size, *count); ++i)
-        welcome(*program, kernels[i]);
+        hook(*program, kernels[i]);
     return status;
 }
 
 }  // namespace
 
 cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
-    return create_one(mend, handle, name, status);
+    return create_one(fix, handle, name, status);
 }
 
 cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    return create_all(mend, handle, size, kernels, count);
+    return create_all(fix, handle, size, kernels, count);
 }
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {

@@ -41,7 +41,7 @@ cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context contex
 cl_int retain_program(cl_program handle) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program) return cl::below().clRetainProgram(handle);
-    if (program->is_void()) return CL_INVALID_PROGRAM;
+    if (program->is_released()) return CL_INVALID_PROGRAM;
     program->retain();
     return CL_SUCCESS;
 }
@@ -49,7 +49,7 @@ cl_int retain_program(cl_program handle) {
 cl_int release_program(cl_program handle) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program) return cl::below().clReleaseProgram(handle);
-    if (program->is_void()) return CL_INVALID_PROGRAM;
+    if (program->is_released()) return CL_INVALID_PROGRAM;
     program->release();
     return CL_SUCCESS;
 }

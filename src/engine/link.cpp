@@ -66,9 +66,9 @@ private:
 };
 
 /// The link's result, which the driver may show first to the callback or first to the caller.
-class Result {
+class LinkOutput {
 public:
-    explicit Result(std::shared_ptr<Cache> cache) : cache_(std::move(cache)) {}
+    explicit LinkOutput(std::shared_ptr<Cache> cache) : cache_(std::move(cache)) {}
 
     std::shared_ptr<Program> adopt(cl_program linked) {
         if (linked == nullptr) return nullptr;
@@ -108,7 +108,7 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     }
 
     const auto lookup = std::make_shared<Lookup>(cache);
-    const auto result = std::make_shared<Result>(cache);
+    const auto result = std::make_shared<LinkOutput>(cache);
     std::shared_ptr<Program> linked;
     lookup->attempt([&] {
         if (context == nullptr || !callback.is_valid())
@@ -129,12 +129,12 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
 
     cl_int outcome = CL_SUCCESS;
     if (linked) {
-        lookup->conclude(true, true);
+        lookup->report(true, true);
         callback(linked->handle());
     } else {
         const auto real = std::make_shared<const RealInputs>(inputs);
         const auto to_driver = [&](Notify relay, void* relay_data) {
-            Ending ending;
+            BuildEnd ending;
             ending.program =
                 cl::below().clLinkProgram(context, device_count, devices, options, input_count,
                                           real->programs.data(), relay, relay_data, &ending.status);
@@ -143,13 +143,13 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
         };
         // An asynchronous link needs `real` until it ends.
         outcome = call_and_finish(
-            callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](Ending ending) {
+            callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](BuildEnd ending) {
                 const std::shared_ptr<Program> program = result->adopt(ending.program);
                 const auto state = std::make_shared<State>(
                     lookup->keep_result(ending.program, ending.status, stopwatch.micros()));
                 std::erase_if(state->builds, [](const Build& build) { return !build.key; });
                 if (program) program->set_state(state);
-                lookup->conclude(false, !state->failed);
+                lookup->report(false, !state->failed);
                 return program ? program->handle() : nullptr;
             });
     }

@@ -1,8 +1,8 @@
 #include "engine/load.hpp"
 
-#include "engine/answers.hpp"
+#include "compile/answers.hpp"
+#include "compile/replay.hpp"
 #include "engine/other_layers.hpp"
-#include "engine/replay.hpp"
 #include "store/crash_guard.hpp"
 #include "util/text.hpp"
 
@@ -95,8 +95,8 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
             if (!lookup.is_provisional(builds[i].served->entry.key))
-                cache.put_off.improve(builds[i].served->entry, *builds[i].target,
-                                      loaded.program_ids[i]);
+                cache.scheduler.improve(builds[i].served->entry, *builds[i].target,
+                                        loaded.program_ids[i]);
         }
     } catch (const std::exception&) {  // the entry serves as it is
     }

@@ -15,8 +15,8 @@ void require_a_folder(const Store& store) {
         throw Uncacheable(Reason::untrusted_folder,
                           "no cache folder can be reached: set CLCACHE_DIR");
     }
-    if (!store.own()->distrust().empty())
-        throw Uncacheable(Reason::untrusted_folder, store.own()->distrust());
+    if (!store.own()->trust_problem().empty())
+        throw Uncacheable(Reason::untrusted_folder, store.own()->trust_problem());
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ bool Lookup::has_entry(const Key& key) const {
                        [&](const Slot& slot) { return slot.key == key && slot.served; });
 }
 
-const Lookup::Slot& Lookup::serve_all(const std::shared_ptr<const Served>& served) {
+const Lookup::Slot& Lookup::serve_all(const std::shared_ptr<const CachedBuild>& served) {
     const auto has_its_key = [&](const Slot& slot) { return slot.key == served->entry.key; };
     for (Slot& slot : slots_) {
         if (has_its_key(slot)) slot.served = served;
@@ -117,9 +117,9 @@ void Lookup::ask_remote(const Key& key) {
     if (const Folder* folder = cache_->store.writable();
         folder != nullptr && os::status(folder->jobs() / hex(key)))
         return;
-    auto& answer = asked_[key] = remote->ask(key, cache_->put_off.uploads_soon());
+    auto& answer = asked_[key] = remote->ask(key, cache_->scheduler.uploads_soon());
     if (!answer.fetched) return;
-    const auto served = std::make_shared<const Served>(std::move(answer.fetched->entry));
+    const auto served = std::make_shared<const CachedBuild>(std::move(answer.fetched->entry));
     const Slot& slot = serve_all(served);
     try {
         cache_->store.save(served->entry);
@@ -140,12 +140,12 @@ void Lookup::end_leases() {
 }
 
 void Lookup::load_entries() {
-    std::map<Key, std::shared_ptr<const Served>> loaded;
+    std::map<Key, std::shared_ptr<const CachedBuild>> loaded;
     for (Slot& slot : slots_) {
         const auto [known, fresh] = loaded.try_emplace(slot.key, slot.served);
         if (fresh && !slot.served) {
             if (auto entry = cache_->store.load(slot.key))
-                known->second = std::make_shared<Served>(std::move(*entry));
+                known->second = std::make_shared<CachedBuild>(std::move(*entry));
         }
         slot.served = known->second;
     }
@@ -154,7 +154,7 @@ void Lookup::load_entries() {
 void Lookup::wait_or_lease(const Key& key) {
     const Folder& folder = *cache_->store.writable();
     const auto arrived = [&] {
-        if (folder.is_remote()) os::refresh(folder.path(key, Item::entry).parent_path());
+        if (folder.is_on_network()) os::refresh(folder.path(key, Item::entry).parent_path());
         load_entries();
         return has_entry(key);
     };
@@ -169,7 +169,7 @@ void Lookup::wait_or_lease(const Key& key) {
                 return;
             }
             // Another host's file can become visible after its lease has gone.
-            for (const Stopwatch waited; folder.is_remote() && waited.elapsed() < 2s;) {
+            for (const Stopwatch waited; folder.is_on_network() && waited.elapsed() < 2s;) {
                 std::this_thread::sleep_for(100ms);
                 if (arrived()) return;
             }
@@ -212,7 +212,7 @@ void Lookup::discard_entries(const std::string& why) {
     if (cache_->store.writable() != nullptr) salt_ = make_salt(traits(), inputs_);
 }
 
-void Lookup::conclude(bool served, bool succeeded) noexcept {
+void Lookup::report(bool served, bool succeeded) noexcept {
     end_leases();
     const uint64_t took = stopwatch_.micros();
     if (uncached_) {

@@ -14,7 +14,7 @@ public:
         const driver::Target* target = nullptr;
         std::vector<Key> linked;
         Key key{};
-        std::shared_ptr<const Served> served;
+        std::shared_ptr<const CachedBuild> served;
     };
 
     explicit Lookup(std::shared_ptr<Cache> cache) : cache_(std::move(cache)) {}
@@ -53,7 +53,7 @@ public:
                                            : Outcome::miss;
     }
     /// Lets the waiters go, and counts the outcome.
-    void conclude(bool served, bool succeeded) noexcept;
+    void report(bool served, bool succeeded) noexcept;
 
 private:
     void load_entries();
@@ -61,7 +61,7 @@ private:
     void wait_or_lease(const Key& key);
     bool has_entry(const Key& key) const;
     /// Gives an entry to all slots with its key, and returns the first.
-    const Slot& serve_all(const std::shared_ptr<const Served>& served);
+    const Slot& serve_all(const std::shared_ptr<const CachedBuild>& served);
     void ask_remote(const Key& key);
     bool is_wanted(const Key& key) const;
     void upload(const Key& key);
@@ -78,7 +78,7 @@ private:
     std::vector<Slot> slots_;
     std::string salt_;
     std::map<Key, std::unique_ptr<Lease>> leases_;
-    std::map<Key, remote::Remote::Answer> asked_;
+    std::map<Key, remote::Remote::Response> asked_;
     std::optional<Uncacheable> uncached_;
     std::map<Key, Event> misses_;  ///< the keys that were built, with what became of each
     std::string refusal_;

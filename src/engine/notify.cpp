@@ -13,7 +13,7 @@ namespace {
 
 struct Pending {
     Callback callback;
-    std::function<cl_program(Ending)> finish;
+    std::function<cl_program(BuildEnd)> finish;
     const cl_icd_dispatch* below = &cl::below();  ///< for the driver's own thread
     bool returned = false;                        ///< from the driver's call
     bool notified = false;
@@ -25,7 +25,7 @@ std::map<uintptr_t, std::shared_ptr<Pending>>& pending_builds() {
     return *all;
 }
 
-void complete(const Pending& pending, Ending ending) {
+void complete(const Pending& pending, BuildEnd ending) {
     cl_program handle = pending.finish(ending);
     if (pending.notified) pending.callback(handle);
 }
@@ -47,10 +47,10 @@ void CL_CALLBACK on_notify(cl_program program, void* number) {
 
 }  // namespace
 
-cl_int call_and_finish(const Callback& callback, const std::function<Ending(Notify, void*)>& call,
-                       std::function<cl_program(Ending)> finish) {
+cl_int call_and_finish(const Callback& callback, const std::function<BuildEnd(Notify, void*)>& call,
+                       std::function<cl_program(BuildEnd)> finish) {
     if (callback.function == nullptr) {
-        const Ending ending = call(nullptr, callback.data);
+        const BuildEnd ending = call(nullptr, callback.data);
         finish(ending);
         return ending.status;
     }
@@ -61,7 +61,7 @@ cl_int call_and_finish(const Callback& callback, const std::function<Ending(Noti
         const auto lock = os::lock_tables();
         pending_builds()[number] = pending;
     }
-    const Ending ending =
+    const BuildEnd ending =
         call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
     {
         const auto lock = os::lock_tables();

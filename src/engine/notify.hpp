@@ -20,14 +20,14 @@ struct Callback {
     }
 };
 
-struct Ending {
+struct BuildEnd {
     cl_int status = CL_SUCCESS;
     cl_program program = nullptr;
 };
 
 /// Makes the driver's `call`. Runs `finish` once, when the build has ended, and then, if the driver
 /// called back, the application's callback with the handle that `finish` returned.
-cl_int call_and_finish(const Callback& callback, const std::function<Ending(Notify, void*)>& call,
-                       std::function<cl_program(Ending)> finish);
+cl_int call_and_finish(const Callback& callback, const std::function<BuildEnd(Notify, void*)>& call,
+                       std::function<cl_program(BuildEnd)> finish);
 
 }  // namespace clcache::engine

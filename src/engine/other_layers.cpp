@@ -14,7 +14,7 @@ namespace {
 /// Each file NAME.lay in this folder names a layer's library.
 void add_system_layers(const fs::path& folder, std::set<std::string>& layers) {
     try {
-        os::list(folder, [&](std::string_view name, const os::Status&) {
+        os::list(folder, [&](std::string_view name, const os::FileInfo&) {
             if (name.ends_with(".lay"))
                 layers.emplace(trimmed(os::read_file(folder / name, 65536).value_or("")));
         });
@@ -64,7 +64,8 @@ std::string added_option(const std::string& sent, const std::string& reported) {
     const std::set<std::string> known(list.begin(), list.end());
     for (const std::string& option : list_options(reported)) {
         // A driver may add options of clang's own, which no layer could have passed.
-        if (listed("-D* -U* -I* -include* -cl-*", option) && !known.contains(option)) return option;
+        if (matches_any("-D* -U* -I* -include* -cl-*", option) && !known.contains(option))
+            return option;
     }
     return "";
 }

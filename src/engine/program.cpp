@@ -20,7 +20,7 @@ Registry& registry() {
 
 }  // namespace
 
-const KernelAnswers* Served::kernel(const std::string& name) const {
+const KernelAnswers* CachedBuild::kernel(const std::string& name) const {
     std::call_once(unpacked_, [&] {
         for (KernelAnswers& kernel : entry.kernels.unpack())
             kernels_[kernel.name] = std::move(kernel);
@@ -66,8 +66,8 @@ std::shared_ptr<Program> Program::of_kernel(cl_kernel kernel) {
 }
 
 cl_program Program::handle() const {
-    if (facade_ == nullptr) return origin();
-    return reinterpret_cast<cl_program>(const_cast<const cl_icd_dispatch**>(&facade_));
+    if (handle_ == nullptr) return origin();
+    return reinterpret_cast<cl_program>(const_cast<const cl_icd_dispatch**>(&handle_));
 }
 
 const driver::Traits& Program::traits() const {
@@ -76,8 +76,8 @@ const driver::Traits& Program::traits() const {
                                : *now->builds.front().target->traits;
 }
 
-bool Program::is_void() const {
-    if (const auto lock = os::lock_tables(); references_ > 0 || holds_ > 0) return false;
+bool Program::is_released() const {
+    if (const auto lock = os::lock_tables(); references_ > 0 || build_references_ > 0) return false;
     return traits().hides_kernel_references;
 }
 
@@ -112,7 +112,7 @@ void Program::set_state(std::shared_ptr<const State> state) {
 
 void Program::begin_build() {
     auto lock = os::lock_tables();
-    ++holds_;
+    ++build_references_;
     build_ended_.wait(lock, [&] { return !building_; });
     building_ = true;
 }
@@ -125,10 +125,10 @@ void Program::end_build() {
     build_ended_.notify_one();
 }
 
-void Program::let_go() {
+void Program::drop_build_reference() {
     {
         const auto lock = os::lock_tables();
-        --holds_;
+        --build_references_;
     }
     forget_if_unused();
 }
@@ -184,7 +184,7 @@ cl_uint Program::reference_count() const {
 /// The caller's own pointer keeps the program until the lock is gone.
 void Program::forget_if_unused() {
     const auto lock = os::lock_tables();
-    if (references_ > 0 || !kernels_.empty() || holds_ > 0) return;
+    if (references_ > 0 || !kernels_.empty() || build_references_ > 0) return;
     registry().by_driver_program.erase(origin());
     registry().by_driver_program.erase(state_->loaded.get());
     for (const auto& state : retired_) registry().by_driver_program.erase(state->loaded.get());

@@ -10,9 +10,9 @@
 namespace clcache::engine {
 
 /// An entry that stands in for a build.
-class Served {
+class CachedBuild {
 public:
-    explicit Served(Entry loaded) : entry(std::move(loaded)) {}
+    explicit CachedBuild(Entry loaded) : entry(std::move(loaded)) {}
     const Answers& answers() const { return entry.description.answers; }
     const KernelAnswers* kernel(const std::string& name) const;
 
@@ -28,9 +28,9 @@ struct Build {
     cl_device_id device = nullptr;
     const driver::Target* target = nullptr;
     std::shared_ptr<const Request> request;
-    std::optional<Key> key;                ///< empty if it failed or went uncached
-    std::shared_ptr<const Served> served;  ///< empty if the driver built it from source
-    std::string salt;                      ///< what was added to the application's options
+    std::optional<Key> key;                     ///< empty if it failed or went uncached
+    std::shared_ptr<const CachedBuild> served;  ///< empty if the driver built it from source
+    std::string salt;                           ///< what was added to the application's options
 };
 
 /// Either every build is served from an entry, or none is.
@@ -47,7 +47,7 @@ struct State {
 class Program : public std::enable_shared_from_this<Program> {
 public:
     /// What the library's handles point to. Null in the layer, which hands out the driver's.
-    static inline const cl_icd_dispatch* facade_table = nullptr;
+    static inline const cl_icd_dispatch* handle_table = nullptr;
 
     /// Takes over the one reference to `origin`. `code` is null for a link's result.
     static std::shared_ptr<Program> adopt(std::shared_ptr<Cache> cache, cl_program origin,
@@ -68,7 +68,7 @@ public:
     /// Those of an unknown driver until it has been built.
     const driver::Traits& traits() const;
     /// The application has let go, on a driver where a kernel does not keep the handle valid.
-    bool is_void() const;
+    bool is_released() const;
 
     /// A request for this program's code, lacking only the call's own arguments.
     Request request(Step step) const;
@@ -77,10 +77,10 @@ public:
     std::shared_ptr<const State> state() const;
     void set_state(std::shared_ptr<const State> state);
 
-    /// Waits for any other build of this program, and holds it until `let_go`.
+    /// Waits for any other build of this program, and holds it until `drop_build_reference`.
     void begin_build();
     void end_build();
-    void let_go();
+    void drop_build_reference();
 
     // The program lives while the application holds it or one of its kernels.
     void retain();
@@ -96,7 +96,7 @@ public:
 private:
     void forget_if_unused();
 
-    const cl_icd_dispatch* facade_ = facade_table;
+    const cl_icd_dispatch* handle_ = handle_table;
     std::shared_ptr<Cache> cache_;
     cl::Handle<cl_program> origin_;
     std::shared_ptr<const std::string> code_;
@@ -108,7 +108,7 @@ private:
     std::vector<std::shared_ptr<const State>> retired_;  ///< replaced while they had kernels
     cl_uint references_ = 1;
     std::map<cl_kernel, cl_uint> kernels_;
-    size_t holds_ = 0;
+    size_t build_references_ = 0;
     bool building_ = false;
     std::condition_variable build_ended_;
 };

@@ -1,5 +1,5 @@
 // clGetProgramInfo and clGetProgramBuildInfo. After a hit, the entry answers for the build.
-#include "engine/answers.hpp"
+#include "compile/answers.hpp"
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 #include "store/compress.hpp"
@@ -115,7 +115,7 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
                         size_t* size_ret) {
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program) return cl::below().clGetProgramInfo(handle, name, size, value, size_ret);
-    if (program->is_void()) return CL_INVALID_PROGRAM;
+    if (program->is_released()) return CL_INVALID_PROGRAM;
     if (name == CL_PROGRAM_REFERENCE_COUNT) {
         return cl::Answer::of(program->reference_count()).give(size, value, size_ret);
     }
@@ -147,7 +147,7 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     const std::shared_ptr<Program> program = Program::find(handle);
     if (!program)
         return cl::below().clGetProgramBuildInfo(handle, device, name, size, value, size_ret);
-    if (program->is_void()) return CL_INVALID_PROGRAM;
+    if (program->is_released()) return CL_INVALID_PROGRAM;
     if (const auto answer = build_answer(*program, device, name))
         return answer->give(size, value, size_ret);
     const std::shared_ptr<const State> state = program->state();

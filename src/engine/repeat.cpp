@@ -1,6 +1,6 @@
 #include "engine/repeat.hpp"
 
-#include "engine/replay.hpp"
+#include "compile/replay.hpp"
 #include "key/key.hpp"
 
 namespace clcache::engine {

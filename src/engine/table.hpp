@@ -21,7 +21,7 @@ struct Scoped<below, function> {
     }
 };
 template <const cl_icd_dispatch* below, auto function>
-constexpr auto entry_point = &Scoped<below, shielded<function>>::call;
+constexpr auto entry_point = &Scoped<below, no_throw<function>>::call;
 
 /// Points a table's calls on programs and kernels at the engine, which calls `*below` in turn. New
 /// programs use `cache()`.

@@ -196,7 +196,7 @@ std::vector<Row> list_entries(const Store& store) {
     if (!store.own()) return {};
     const Folder& folder = *store.own();
     Files files;
-    folder.for_each_item([&](const Key& key, Item item, const os::Status& status) {
+    folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
         OnDisk& file = files[key];
         file.size += status.size;
         if (item != Item::entry) return;

@@ -13,11 +13,12 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
     std::string options;
     for (const std::string& variable : variables) {
         const std::string name(os::name_of(variable));
-        if (listed(traits.unkeyable_variables, name) || listed(traits.unkeyable_switches, name))
+        if (matches_any(traits.unkeyable_variables, name) ||
+            matches_any(traits.unkeyable_switches, name))
             throw Uncacheable(Reason::driver_variable, name);
         const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));
         parts.push_back({std::string(label) + name, value});
-        if (listed(traits.option_variables, name)) options += ' ' + value;
+        if (matches_any(traits.option_variables, name)) options += ' ' + value;
     }
     return options;
 }
@@ -44,8 +45,8 @@ void add_source(const Request& request, const SearchPlaces& places, Inputs& inpu
         inputs.parts.push_back({"header " + header.name, hex(header.digest)});
         paths(header.paths);
     }
-    inputs.parts.push_back({"search for headers", hex(inputs.scan.reach)});
-    if (inputs.scan.sight.paths) {
+    inputs.parts.push_back({"search for headers", hex(inputs.scan.include_resolution)});
+    if (inputs.scan.position_use.paths) {
         // Debug info names the working folder; __FILE__ shows a path only as it was spelled.
         if (inputs.options.debug_info) paths(fs::current_path().native());
         inputs.parts.push_back({"paths", hex(sha256(paths.bytes))});
@@ -122,7 +123,7 @@ void require_faithful_binary(const Request& request, const Options& options,
 std::string make_salt(const driver::Traits& traits, const Inputs& inputs) {
     // A cache that goes by the preprocessed text has lost the positions that built-ins report.
     const bool needed = (traits.own_cache_misses_headers && inputs.scan.looked_for_files) ||
-                        inputs.scan.sight.through_builtins;
+                        inputs.scan.position_use.through_builtins;
     return needed ? " -DCLCACHE_" + os::unique_name() : "";
 }
 

@@ -151,8 +151,8 @@ private:
     std::optional<Tokens> replace(const Token& token, Tokens& input, int depth) {
         if (!is_name_char(token.text[0]) || token.hidden.contains(token.text)) return std::nullopt;
         const auto known = table_.find(token.text);
-        if ((listed("_* CL_* CLK_* cl_khr_* FP_*", token.text) ||
-             listed(driver::vendor_macros, token.text)) &&
+        if ((matches_any("_* CL_* CLK_* cl_khr_* FP_*", token.text) ||
+             matches_any(driver::vendor_macros, token.text)) &&
             token.text != "_" && (known == table_.end() || !known->second.certain)) {
             give_up(token.text + " may be a macro of the driver's");
         }

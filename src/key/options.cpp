@@ -87,24 +87,25 @@ std::vector<Option> split_options(std::string_view text, const Dialect& dialect)
 
 /// Options that touch no file and that the key covers by their text.
 bool is_self_contained(std::string_view option) {
-    if (listed(driver::vendor_options, option) && !contains(option, "dump")) {
+    if (matches_any(driver::vendor_options, option) && !contains(option, "dump")) {
         return std::count(option.begin(), option.end(), ',') <= 1 || !option.starts_with("-W");
     }
-    if (listed("-gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* -fplugin* -fcoverage* "
-               "-ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
-               option)) {
+    if (matches_any("-gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* -fplugin* -fcoverage* "
+                    "-ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
+                    option)) {
         return false;
     }
     if (option.starts_with("-W")) return !has(option, ',');  // else it is for another tool
-    if (option.starts_with("-f")) return !has(option, '=') || listed("-ffp-* -fdenormal-*", option);
-    return listed("-cl-* -w -g* -O* -create-library -enable-link-options", option);
+    if (option.starts_with("-f"))
+        return !has(option, '=') || matches_any("-ffp-* -fdenormal-*", option);
+    return matches_any("-cl-* -w -g* -O* -create-library -enable-link-options", option);
 }
 
 /// The same for an option whose argument is the next word.
 bool is_self_contained(std::string_view option, std::string_view argument) {
-    if (option == "-x") return listed("clc clc++", argument);
+    if (option == "-x") return matches_any("clc clc++", argument);
     const std::string flags = lower(argument);
-    return listed(driver::vendor_tuning_options, option) && !contains(flags, "dump") &&
+    return matches_any(driver::vendor_tuning_options, option) && !contains(flags, "dump") &&
            !contains(flags, "override") && flags.find_first_of("/\\.") == std::string::npos;
 }
 
@@ -184,12 +185,13 @@ void collect(std::string_view text, const Dialect& dialect, bool strict, Options
             parsed.cxx |= options[++i].argument.value == "clc++";
             continue;
         }
-        if (!is_self_contained(value) && (strict || listed("@* -i* -X*", value))) {
+        if (!is_self_contained(value) && (strict || matches_any("@* -i* -X*", value))) {
             throw Uncacheable(Reason::unknown_option, value);
         }
-        parsed.debug_info |= value.starts_with("-g") || listed(driver::vendor_debug_options, value);
+        parsed.debug_info |=
+            value.starts_with("-g") || matches_any(driver::vendor_debug_options, value);
         parsed.cxx |= (value.starts_with("-cl-std=") && contains(value, "++")) ||
-                      listed(driver::vendor_cxx_options, value);
+                      matches_any(driver::vendor_cxx_options, value);
         if (strict && value.starts_with("-cl-std=") && !option.forwarded)
             parsed.non_uniform_groups = !lower(value).starts_with("-cl-std=cl1");
         uniform |= strict && value == "-cl-uniform-work-group-size";

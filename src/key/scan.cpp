@@ -152,7 +152,7 @@ private:
             const std::optional<size_t> header = open(name, path, visits_[visit].depth + 1);
             if (!header) return;
             found = true;
-            reach_(visit, quoted, name, place, *header);
+            resolution_(visit, quoted, name, place, *header);
             positions_(position);
         };
         if (name.starts_with('/')) {
@@ -179,7 +179,7 @@ private:
     std::optional<size_t> open(const std::string& name, const std::string& path, int depth) {
         const auto [memory, fresh] = opened_.try_emplace(path);
         if (!fresh) return memory->second;
-        const std::optional<os::Status> status = os::status(path);
+        const std::optional<os::FileInfo> status = os::status(path);
         if (!status || status->folder) return std::nullopt;
         if (!status->regular)
             throw Uncacheable(Reason::unreadable_header, path + " is not a regular file");
@@ -200,7 +200,7 @@ private:
         return memory->second = number->second;
     }
 
-    void read(const std::string& name, const std::string& path, const os::Status& status) {
+    void read(const std::string& name, const std::string& path, const os::FileInfo& status) {
         count(status.size);
         // Room for one byte more shows a file that grows, or that does not tell its size.
         std::string text = os::string_to_fill(status.size + 1);
@@ -227,10 +227,11 @@ private:
         }
 
         Scan result;
-        result.sight = find_sight(codes);
+        result.position_use = find_position_use(codes);
         // In C++ the name of a lambda or an unnamed type holds its position.
-        if (options_.debug_info || options_.cxx) result.sight.paths = result.sight.columns = true;
-        const bool exact = result.sight.columns || options_.comments_may_warn;
+        if (options_.debug_info || options_.cxx)
+            result.position_use.paths = result.position_use.columns = true;
+        const bool exact = result.position_use.columns || options_.comments_may_warn;
 
         Writer roots;
         for (size_t i = 0; i < root_count_; ++i) roots(sources_[i].digest(exact));
@@ -239,8 +240,8 @@ private:
         for (size_t i = 0; i < headers_.size(); ++i) {
             headers_[i].digest = sources_[root_count_ + i].digest(exact);
         }
-        if (positional) reach_(positions_.bytes, options_.include_folders.size());
-        result.reach = sha256(reach_.bytes);
+        if (positional) resolution_(positions_.bytes, options_.include_folders.size());
+        result.include_resolution = sha256(resolution_.bytes);
         result.headers.assign(std::move_iterator(headers_.begin()),
                               std::move_iterator(headers_.end()));
         result.looked_for_files = !looked_up_.empty();
@@ -269,7 +270,7 @@ private:
     size_t learned_ = 0;
     std::deque<std::string> option_codes_;
 
-    Writer reach_;
+    Writer resolution_;
     Writer positions_;
 };
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "key/options.hpp"
+#include "key/position_use.hpp"
 #include "key/request.hpp"
-#include "key/sight.hpp"
 #include "os/file.hpp"
 
 namespace clcache {
@@ -35,8 +35,8 @@ struct Scan {
     Digest source{};
     std::vector<Header> headers;
     /// Which directive finds which header in what kind of place, without the places' names.
-    Digest reach{};
-    Sight sight;
+    Digest include_resolution{};
+    PositionUse position_use;
     bool looked_for_files = false;
 };
 

@@ -38,8 +38,8 @@ struct EntryPoints {
     static const cl_icd_dispatch* hook() {
         ours = below;
         engine::hook<Cache::of_process, &below>(ours);
-        ours.clGetExtensionFunctionAddress = engine::shielded<extension_function>;
-        ours.clGetExtensionFunctionAddressForPlatform = engine::shielded<extension_function_for>;
+        ours.clGetExtensionFunctionAddress = engine::no_throw<extension_function>;
+        ours.clGetExtensionFunctionAddressForPlatform = engine::no_throw<extension_function_for>;
         if (!os::variable(run_channel::timing_variable).empty()) layer::hook_timing<&below>(ours);
         controls = engine::controls();
         controls.create = engine::entry_point<&below, engine::create_in>;

@@ -43,7 +43,7 @@ public:
         if (process_ != os::process_id()) threads_ = 0;  // a fork copies no thread
         process_ = os::process_id();
         if (threads_ < std::max(std::thread::hardware_concurrency(), 2U) - 1) {
-            os::quiet_thread([this](const std::stop_token&) { serve(); }).detach();
+            os::thread_without_signals([this](const std::stop_token&) { serve(); }).detach();
             ++threads_;
         }
         queue_.push_back(work);
@@ -165,7 +165,7 @@ clcache_build start_build(cl_program program, cl_uint count, const cl_device_id*
 clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
                                 const cl_device_id* device_list, const char* options,
                                 cl_int* errcode_ret) {
-    return engine::shielded<start_build>(program, num_devices, device_list, options, errcode_ret);
+    return engine::no_throw<start_build>(program, num_devices, device_list, options, errcode_ret);
 }
 
 cl_bool clcacheIsBuildDone(clcache_build build) {

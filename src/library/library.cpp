@@ -10,32 +10,32 @@
 namespace {
 
 using namespace clcache;
-using engine::shielded;
+using engine::no_throw;
 
 /// The result would be handed to a plain clLinkProgram, and the driver would crash on our handle.
 cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char*, cl_uint,
                             const cl_program*, const char**, engine::Notify, void*) {
-    tell(
+    warn(
         "clCompileProgram cannot take a program from clcacheCreateProgramWithSource. Compile with "
         "`-include clcache/dropin.h`, or call clcacheCompileProgram and clcacheLinkProgram.");
     return CL_INVALID_OPERATION;
 }
 
-cl_icd_dispatch facade_table;
+cl_icd_dispatch handle_table;
 
 [[gnu::constructor(101)]] void set_up() {
     cl::use_loader();
-    facade_table.clRetainProgram = shielded<engine::retain_program>;
-    facade_table.clReleaseProgram = shielded<engine::release_program>;
-    facade_table.clSetProgramSpecializationConstant = shielded<engine::set_specialization_constant>;
-    facade_table.clSetProgramReleaseCallback = shielded<engine::set_release_callback>;
-    facade_table.clBuildProgram = shielded<engine::build_for_plain_kernels>;
-    facade_table.clCompileProgram = refuse_plain_compile;
-    facade_table.clGetProgramInfo = shielded<engine::get_program_info>;
-    facade_table.clGetProgramBuildInfo = shielded<engine::get_build_info>;
-    facade_table.clCreateKernel = shielded<engine::create_plain_kernel>;
-    facade_table.clCreateKernelsInProgram = shielded<engine::create_plain_kernels>;
-    engine::Program::facade_table = &facade_table;
+    handle_table.clRetainProgram = no_throw<engine::retain_program>;
+    handle_table.clReleaseProgram = no_throw<engine::release_program>;
+    handle_table.clSetProgramSpecializationConstant = no_throw<engine::set_specialization_constant>;
+    handle_table.clSetProgramReleaseCallback = no_throw<engine::set_release_callback>;
+    handle_table.clBuildProgram = no_throw<engine::build_for_plain_kernels>;
+    handle_table.clCompileProgram = refuse_plain_compile;
+    handle_table.clGetProgramInfo = no_throw<engine::get_program_info>;
+    handle_table.clGetProgramBuildInfo = no_throw<engine::get_build_info>;
+    handle_table.clCreateKernel = no_throw<engine::create_plain_kernel>;
+    handle_table.clCreateKernelsInProgram = no_throw<engine::create_plain_kernels>;
+    engine::Program::handle_table = &handle_table;
 }
 
 /// The layer's if it is active, else our own. Loaders pass this call to layers without a platform.
@@ -56,7 +56,7 @@ std::shared_ptr<Cache> process_cache() {
 
 template <auto function, class... Rest>
 cl_program create(cl_context context, Rest... rest) {
-    return shielded<engine::with_cache<process_cache, function, Rest...>>(context, rest...);
+    return no_throw<engine::with_cache<process_cache, function, Rest...>>(context, rest...);
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t
 
 cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
                            const char* options, clcache_notify pfn_notify, void* user_data) {
-    return shielded<engine::build_program>(program, num_devices, device_list, options, pfn_notify,
+    return no_throw<engine::build_program>(program, num_devices, device_list, options, pfn_notify,
                                            user_data);
 }
 
@@ -82,7 +82,7 @@ cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices,
                              cl_uint num_input_headers, const cl_program* input_headers,
                              const char** header_include_names, clcache_notify pfn_notify,
                              void* user_data) {
-    return shielded<engine::compile_program>(program, num_devices, device_list, options,
+    return no_throw<engine::compile_program>(program, num_devices, device_list, options,
                                              num_input_headers, input_headers, header_include_names,
                                              pfn_notify, user_data);
 }
@@ -97,43 +97,43 @@ cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices,
 }
 
 cl_kernel clcacheCreateKernel(cl_program program, const char* kernel_name, cl_int* errcode_ret) {
-    return shielded<engine::create_kernel>(program, kernel_name, errcode_ret);
+    return no_throw<engine::create_kernel>(program, kernel_name, errcode_ret);
 }
 
 cl_int clcacheCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel* kernels,
                                      cl_uint* num_kernels_ret) {
-    return shielded<engine::create_kernels>(program, num_kernels, kernels, num_kernels_ret);
+    return no_throw<engine::create_kernels>(program, num_kernels, kernels, num_kernels_ret);
 }
 
 cl_kernel clcacheCloneKernel(cl_kernel source_kernel, cl_int* errcode_ret) {
-    return shielded<engine::clone_kernel>(source_kernel, errcode_ret);
+    return no_throw<engine::clone_kernel>(source_kernel, errcode_ret);
 }
 
 cl_int clcacheRetainKernel(cl_kernel kernel) {
-    return shielded<engine::retain_kernel>(kernel);
+    return no_throw<engine::retain_kernel>(kernel);
 }
 
 cl_int clcacheReleaseKernel(cl_kernel kernel) {
-    return shielded<engine::release_kernel>(kernel);
+    return no_throw<engine::release_kernel>(kernel);
 }
 
 cl_int clcacheGetKernelInfo(cl_kernel kernel, cl_uint param_name, size_t param_value_size,
                             void* param_value, size_t* param_value_size_ret) {
-    return shielded<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value,
+    return no_throw<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value,
                                              param_value_size_ret);
 }
 
 cl_int clcacheGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_uint param_name,
                                size_t param_value_size, void* param_value,
                                size_t* param_value_size_ret) {
-    return shielded<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size,
+    return no_throw<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size,
                                                param_value, param_value_size_ret);
 }
 
 cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint param_name,
                                      size_t param_value_size, void* param_value,
                                      size_t* param_value_size_ret) {
-    return shielded<engine::get_work_group_info>(kernel, device, param_name, param_value_size,
+    return no_throw<engine::get_work_group_info>(kernel, device, param_name, param_value_size,
                                                  param_value, param_value_size_ret);
 }
 

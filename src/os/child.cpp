@@ -44,7 +44,7 @@ public:
         try {
             while (const auto number = theirs.receive()) theirs.send(work(decode<size_t>(*number)));
         } catch (const std::exception& error) {
-            tell(error.what());
+            warn(error.what());
         }
         _exit(1);
     }

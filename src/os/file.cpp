@@ -31,7 +31,7 @@ WallClock::time_point to_time(const timespec& time) {
                                  std::chrono::nanoseconds(time.tv_nsec));
 }
 
-Status to_status(const struct stat& info) {
+FileInfo to_status(const struct stat& info) {
     const auto size = static_cast<uint64_t>(info.st_size);
     return {.id = {info.st_dev, info.st_ino},
             .size = size,
@@ -66,7 +66,7 @@ using Folder = std::unique_ptr<DIR, CloseFolder>;
 
 }  // namespace
 
-std::string Status::stamp() const {
+std::string FileInfo::stamp() const {
     return encode(id.inode, size, modified.time_since_epoch().count(),
                   changed.time_since_epoch().count());
 }
@@ -109,7 +109,7 @@ File::~File() {
     if (fd_ >= 0) close(fd_);
 }
 
-Status File::status() const {
+FileInfo File::status() const {
     struct stat info {};
     if (fstat(fd_, &info) != 0) fail("fstat");
     return to_status(info);
@@ -171,7 +171,7 @@ fs::path File::path_for_children() const {
     return "/proc" / fs::read_symlink("/proc/self") / "fd" / std::to_string(fd_);
 }
 
-std::optional<Status> status(const std::string& path) {
+std::optional<FileInfo> status(const std::string& path) {
     struct stat info {};
     if (stat(path.c_str(), &info) == 0) return to_status(info);
     if (absent(errno)) return std::nullopt;
@@ -207,7 +207,7 @@ void make_folders(const fs::path& path, unsigned permissions) {
 }
 
 void list(const fs::path& folder,
-          const std::function<void(std::string_view name, const Status&)>& visit) {
+          const std::function<void(std::string_view name, const FileInfo&)>& visit) {
     const Folder stream(opendir(folder.c_str()));
     if (!stream && absent(errno)) return;
     if (!stream) fail(folder);

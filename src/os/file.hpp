@@ -27,7 +27,7 @@ struct FileId {
     }
 };
 
-struct Status {
+struct FileInfo {
     FileId id;
     uint64_t size = 0;
     uint64_t disk_size = 0;
@@ -62,7 +62,7 @@ public:
     File& operator=(File&& other) noexcept;
     ~File();
 
-    Status status() const;
+    FileInfo status() const;
     /// Fills `buffer` from `offset`, and returns the part that the file had.
     std::string_view read(uint64_t offset, std::string& buffer) const;
     /// Throws std::length_error, before allocating, if the file is over `limit`.
@@ -84,7 +84,7 @@ private:
     int fd_;
 };
 
-std::optional<Status> status(const std::string& path);
+std::optional<FileInfo> status(const std::string& path);
 std::optional<std::string> read_file(const fs::path& path, uint64_t limit);
 /// Whether a write failed for a full disk or a full quota.
 bool is_out_of_space(const std::system_error& error);
@@ -96,7 +96,7 @@ bool remove(const fs::path& path);
 void make_folders(const fs::path& path, unsigned permissions);
 /// Visits what a folder holds, without following links. A missing folder is empty.
 void list(const fs::path& folder,
-          const std::function<void(std::string_view name, const Status&)>& visit);
+          const std::function<void(std::string_view name, const FileInfo&)>& visit);
 /// Makes a network file system forget which names it believed absent from a folder.
 void refresh(const fs::path& folder);
 /// Whether only this kernel can have the folder mounted.

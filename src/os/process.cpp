@@ -45,7 +45,8 @@ Environment environment() {
 
 Environment environment(std::string_view names) {
     Environment some = environment();
-    std::erase_if(some, [&](const std::string& item) { return !listed(names, name_of(item)); });
+    std::erase_if(some,
+                  [&](const std::string& item) { return !matches_any(names, name_of(item)); });
     return some;
 }
 
@@ -110,7 +111,7 @@ bool adopts_orphans() {
     return getpid() == 1 || (prctl(PR_GET_CHILD_SUBREAPER, &subreaper) == 0 && subreaper != 0);
 }
 
-bool is_in_passing_job() {
+bool is_in_container_or_batch_job() {
     // Only a container's command shares the session of process 1, or one from outside (0).
     return getsid(0) <= 1 || !first_variable("SLURM_JOB_ID PBS_JOBID LSB_JOBID").empty();
 }
@@ -122,7 +123,7 @@ std::string application_name() {
 std::string application_name(const std::vector<std::string>& words) {
     std::string program =
         words.empty() ? program_invocation_short_name : fs::path(words[0]).filename();
-    if (!listed("python* pypy* julia ruby perl node", program)) return program;
+    if (!matches_any("python* pypy* julia ruby perl node", program)) return program;
     for (size_t i = 1; i < words.size() && words[i] != "-c" && words[i] != "-e"; ++i) {
         if (!words[i].starts_with('-')) return fs::path(words[i]).filename();
     }

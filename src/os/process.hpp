@@ -12,7 +12,7 @@ namespace clcache::os {
 /// NAME=value strings.
 using Environment = std::vector<std::string>;
 Environment environment();
-/// Those whose names are `listed`.
+/// Those whose names are `matches_any`.
 Environment environment(std::string_view names);
 inline std::string_view name_of(std::string_view variable) {
     return variable.substr(0, variable.find('='));
@@ -41,7 +41,7 @@ bool is_main_thread();
 /// As process 1 or a subreaper: then even what is spawned detached becomes its child.
 bool adopts_orphans();
 /// Whether this is part of a container's command or a batch job, whose end kills all that is left.
-bool is_in_passing_job();
+bool is_in_container_or_batch_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 

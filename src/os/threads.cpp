@@ -28,13 +28,13 @@ unsigned processor_count() {
                : 1;
 }
 
-std::jthread quiet_thread(std::function<void(const std::stop_token&)> body) {
+std::jthread thread_without_signals(std::function<void(const std::stop_token&)> body) {
     const SignalsBlocked inherited;
     return std::jthread(std::move(body));
 }
 
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step) {
-    return quiet_thread([interval, step = std::move(step)](const std::stop_token& stop) {
+    return thread_without_signals([interval, step = std::move(step)](const std::stop_token& stop) {
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any sleep;

@@ -25,7 +25,7 @@ private:
 /// Those that this thread may run on.
 unsigned processor_count();
 
-std::jthread quiet_thread(std::function<void(const std::stop_token&)> body);
+std::jthread thread_without_signals(std::function<void(const std::stop_token&)> body);
 
 /// A thread that calls `step` after each `interval`, whatever that throws.
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);

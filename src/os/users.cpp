@@ -42,7 +42,7 @@ bool is_private_group(uid_t user_id, gid_t group_id) {
 
 }  // namespace
 
-bool others_can_write(const fs::path& path, const Status& status) {
+bool others_can_write(const fs::path& path, const FileInfo& status) {
     if ((status.permissions & S_IWOTH) != 0) return true;
     if ((status.permissions & S_IWGRP) == 0) return false;
     // With an access control list, the group's bits stand for all the users that it names.
@@ -54,7 +54,7 @@ bool would_intrude(const fs::path& path) {
     if (geteuid() != 0 || os::status(path)) return false;
     for (fs::path folder = path; folder.has_relative_path();) {
         folder = folder.parent_path();
-        if (const std::optional<Status> found = os::status(folder))
+        if (const std::optional<FileInfo> found = os::status(folder))
             return found->owner != 0 && (found->permissions & S_IWOTH) == 0;
     }
     return false;

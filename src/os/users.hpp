@@ -6,7 +6,7 @@
 namespace clcache::os {
 
 /// Whether anyone but its owner and the administrator can write the file or folder.
-bool others_can_write(const fs::path& path, const Status& status);
+bool others_can_write(const fs::path& path, const FileInfo& status);
 
 /// Whether creating this path would leave the administrator's file in an ordinary user's folder, as
 /// a run under sudo can. That user could then neither use nor remove it.

@@ -18,38 +18,38 @@ std::string list_name(char digit) {
     return std::string("catalogue-") + digit;
 }
 
-std::vector<Key> read_list(Line& line, char digit) {
+std::vector<Key> read_list(Client& client, char digit) {
     try {
-        const std::optional<std::string> list = line.call({Verb::get, list_name(digit)});
+        const std::optional<std::string> list = client.call({Verb::get, list_name(digit)});
         if (list) return decode<std::vector<Key>>(*list);
     } catch (const Failure& failure) {  // one from before the secret changed starts afresh
-        if (failure.status != Status::rejected) throw;
+        if (failure.status != ReplyCode::rejected) throw;
     }
     return {};
 }
 
 /// Returns whether any key was missing.
-bool extend_list(Line& line, char digit, const std::set<Key>& wanted) {
-    std::vector<Key> list = read_list(line, digit);
+bool extend_list(Client& client, char digit, const std::set<Key>& wanted) {
+    std::vector<Key> list = read_list(client, digit);
     if (std::erase_if(list, [&](const Key& key) { return wanted.contains(key); }) == wanted.size())
         return false;
     list.insert(list.end(), wanted.begin(), wanted.end());
     if (list.size() > max_keys_in_a_list) list.erase(list.begin(), list.end() - max_keys_in_a_list);
-    line.call({Verb::put, list_name(digit), encode(list)});
+    client.call({Verb::put, list_name(digit), encode(list)});
     return true;
 }
 
 }  // namespace
 
-std::vector<Key> read(Line& line) {
+std::vector<Key> read(Client& client) {
     std::vector<Key> keys;
     for (const char digit : hex_digits) {
-        for (const Key& key : read_list(line, digit)) keys.push_back(key);
+        for (const Key& key : read_list(client, digit)) keys.push_back(key);
     }
     return keys;
 }
 
-void add(Line& line, const std::vector<Key>& keys) {
+void add(Client& client, const std::vector<Key>& keys) {
     std::map<char, std::set<Key>> unsure;
     for (const Key& key : keys) {
         std::set<Key>& wanted = unsure[hex(key)[0]];
@@ -60,7 +60,7 @@ void add(Line& line, const std::vector<Key>& keys) {
         Micros slowest{};
         std::erase_if(unsure, [&](const auto& item) {
             const Stopwatch watch;
-            const bool whole = !extend_list(line, item.first, item.second);
+            const bool whole = !extend_list(client, item.first, item.second);
             slowest = std::max(slowest, watch.elapsed());
             return whole;
         });
@@ -68,11 +68,11 @@ void add(Line& line, const std::vector<Key>& keys) {
         // Others take about as long from read to write. The spread keeps rivals from meeting again.
         const Micros least = shortest_pause + 3 * slowest;
         const Micros pause =
-            std::min(least + Micros(std::random_device()()) % least, line.time_left());
+            std::min(least + Micros(std::random_device()()) % least, client.time_left());
         std::this_thread::sleep_for(pause);
-        line.waited(round == 0 ? pause : whole_round.elapsed());  // a repeat is all lost time
+        client.waited(round == 0 ? pause : whole_round.elapsed());  // a repeat is all lost time
     }
-    throw Failure(Status::rejected, "the server does not keep the lists of what it holds");
+    throw Failure(ReplyCode::rejected, "the server does not keep the lists of what it holds");
 }
 
 }  // namespace clcache::remote::catalogue

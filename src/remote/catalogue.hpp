@@ -6,12 +6,12 @@
 #pragma once
 
 #include "key/request.hpp"
-#include "remote/line.hpp"
+#include "remote/client.hpp"
 
 namespace clcache::remote::catalogue {
 
 /// These throw Failure.
-std::vector<Key> read(Line& line);
-void add(Line& line, const std::vector<Key>& keys);
+std::vector<Key> read(Client& client);
+void add(Client& client, const std::vector<Key>& keys);
 
 }  // namespace clcache::remote::catalogue

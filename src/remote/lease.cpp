@@ -33,61 +33,61 @@ Call note(const std::string& name) {
 }
 
 /// One that someone without the secret wrote shows as abandoned.
-std::optional<Beat> look(Line& line, const std::string& name) {
+std::optional<Beat> look(Client& client, const std::string& name) {
     try {
-        const std::optional<std::string> value = line.call_aside({Verb::get, name});
+        const std::optional<std::string> value = client.call_for_lease({Verb::get, name});
         return value ? std::optional(decode<Beat>(*value)) : std::nullopt;
     } catch (const Failure& failure) {
-        if (failure.status != Status::rejected) throw;
+        if (failure.status != ReplyCode::rejected) throw;
         return Beat{"", 0};
     }
 }
 
 }  // namespace
 
-std::unique_ptr<Lease> Lease::take_or_wait(Line& line, const Key& key) {
+std::unique_ptr<Lease> Lease::take_or_wait(Client& client, const Key& key) {
     const std::string name = lease_name(key);
     const std::string token = os::unique_name();
-    if (line.call(signing(Verb::create, name, token)))
-        return std::make_unique<Lease>(line, key, token);
+    if (client.call(signing(Verb::create, name, token)))
+        return std::make_unique<Lease>(client, key, token);
 
     std::optional<Beat> last;
     Stopwatch unchanged;
     for (Micros pause = 5ms;; pause = std::min<Micros>(pause * 3 / 2, 250ms)) {
-        const std::optional<Beat> seen = look(line, name);
+        const std::optional<Beat> seen = look(client, name);
         if (!seen || (last && seen->token != last->token)) return nullptr;
-        if (!last) line.call_aside(note(name + ".wanted"));
+        if (!last) client.call_for_lease(note(name + ".wanted"));
         if (!last || seen->at != last->at) unchanged = {};
         last = seen;
 
         if (seen->is_abandoned() || unchanged.elapsed() > dead_after) {
             // Of all who found the same holder dead, the one who creates the claim succeeds it.
-            if (line.call(note(name + ".claim-" + seen->token))) {
-                line.call(signing(Verb::put, name, token));
-                return std::make_unique<Lease>(line, key, token);
+            if (client.call(note(name + ".claim-" + seen->token))) {
+                client.call(signing(Verb::put, name, token));
+                return std::make_unique<Lease>(client, key, token);
             }
             if (unchanged.elapsed() > (seen->is_abandoned() ? 0s : dead_after) + beat_interval)
-                throw Failure(Status::failed, "the lease of a dead builder cannot be replaced");
+                throw Failure(ReplyCode::failed, "the lease of a dead builder cannot be replaced");
         }
         std::this_thread::sleep_for(pause);
     }
 }
 
-Lease::Lease(Line& line, const Key& key, std::string token)
-    : line_(line), name_(lease_name(key)), token_(std::move(token)) {
-    heart_ = os::repeat(beat_interval, [this](const std::stop_token& stop) {
+Lease::Lease(Client& client, const Key& key, std::string token)
+    : client_(client), name_(lease_name(key)), token_(std::move(token)) {
+    heartbeat_ = os::repeat(beat_interval, [this](const std::stop_token& stop) {
         // After a freeze it may be a successor's.
-        if (is_ours(line_.call_aside({Verb::get, name_}, stop)))
-            line_.call_aside(signing(Verb::put, name_, token_), stop);
+        if (is_ours(client_.call_for_lease({Verb::get, name_}, stop)))
+            client_.call_for_lease(signing(Verb::put, name_, token_), stop);
     });
 }
 
 Lease::~Lease() {
-    heart_ = {};
+    heartbeat_ = {};
     try {
-        if (token_.empty() || !is_ours(line_.call({Verb::get, name_}))) return;
-        line_.call({Verb::remove, name_ + ".wanted"});
-        line_.call({Verb::remove, name_});
+        if (token_.empty() || !is_ours(client_.call({Verb::get, name_}))) return;
+        client_.call({Verb::remove, name_ + ".wanted"});
+        client_.call({Verb::remove, name_});
     } catch (const std::exception&) {  // it runs out by itself
     }
 }
@@ -98,14 +98,14 @@ bool Lease::is_ours(const std::optional<std::string>& value) const {
 
 bool Lease::is_wanted() const {
     try {
-        return line_.call({Verb::get, name_ + ".wanted"}).has_value();
+        return client_.call({Verb::get, name_ + ".wanted"}).has_value();
     } catch (const Failure&) {
         return false;
     }
 }
 
 std::string Lease::hand_over() {
-    heart_ = {};
+    heartbeat_ = {};
     return std::exchange(token_, "");
 }
 

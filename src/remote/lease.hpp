@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "key/request.hpp"
-#include "remote/line.hpp"
+#include "remote/client.hpp"
 
 namespace clcache::remote {
 
@@ -17,10 +17,10 @@ namespace clcache::remote {
 class Lease {
 public:
     /// Takes the lease, or waits for its holder: empty if that one finished, not if passed over.
-    static std::unique_ptr<Lease> take_or_wait(Line& line, const Key& key);
+    static std::unique_ptr<Lease> take_or_wait(Client& client, const Key& key);
 
     /// Carries on one that was handed over.
-    Lease(Line& line, const Key& key, std::string token);
+    Lease(Client& client, const Key& key, std::string token);
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
@@ -33,10 +33,10 @@ public:
 private:
     bool is_ours(const std::optional<std::string>& value) const;
 
-    Line& line_;
+    Client& client_;
     std::string name_;
     std::string token_;
-    std::jthread heart_;
+    std::jthread heartbeat_;
 };
 
 }  // namespace clcache::remote

@@ -15,7 +15,7 @@ constexpr std::string_view protocol_name = "protocol-1";
 constexpr Micros courier_lifetime = 60s;
 
 /// The first message. Secrets go this way, so that they are on no command line.
-struct Greeting {
+struct Handshake {
     Address address;
     std::string token;
     std::string secret;
@@ -40,7 +40,7 @@ struct Call {
     }
 };
 
-enum class Status : uint8_t {
+enum class ReplyCode : uint8_t {
     done,
     nothing,   ///< there is no such name; for `create`, there is one already
     progress,  ///< more follows; the value is the number of bytes moved since the last
@@ -52,14 +52,14 @@ enum class Status : uint8_t {
 };
 
 struct Reply {
-    Status status = Status::done;
+    ReplyCode status = ReplyCode::done;
     std::string value;
     static void fields(auto& self, auto& visit) { visit(self.status, self.value); }
 };
 
 struct Failure : std::runtime_error {
-    Failure(Status how, const std::string& what) : std::runtime_error(what), status(how) {}
-    Status status;
+    Failure(ReplyCode how, const std::string& what) : std::runtime_error(what), status(how) {}
+    ReplyCode status;
 };
 
 }  // namespace clcache::remote

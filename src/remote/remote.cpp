@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto provisional_for = 10min;  // after that, its builder is not going to
 
-Greeting greeting_for(const RemoteSettings& settings) {
+Handshake handshake_for(const RemoteSettings& settings) {
     if (!settings.is_set()) throw BadSetting("CLCACHE_REMOTE is not set");
     try {
         return {settings.address, settings.token, settings.read_secret()};
@@ -20,9 +20,9 @@ Greeting greeting_for(const RemoteSettings& settings) {
 
 }  // namespace
 
-Remote::Remote(const Settings& settings, const Store& store, const Patience& patience)
-    : settings_(settings.remote), store_(store), line_(greeting_for(settings_), patience) {
-    const auto& [address, token, secret] = line_.greeting();
+Remote::Remote(const Settings& settings, const Store& store, const TimeBudget& budget)
+    : settings_(settings.remote), store_(store), client_(handshake_for(settings_), budget) {
+    const auto& [address, token, secret] = client_.handshake();
     const std::string endpoint =
         address.scheme == "s3" ? os::first_variable(s3_endpoint_variables) : "";
     id_ = hex(sha256(encode(address.scheme, address.place, endpoint, secret))).substr(0, 16);
@@ -36,14 +36,15 @@ void Remote::count(RemoteEvent event) const {
 }
 
 void Remote::count(const Failure& failure) const {
-    count(failure.status == Status::rejected  ? RemoteEvent::rejected
-          : failure.status == Status::refused ? RemoteEvent::refused
-                                              : RemoteEvent::failed);
+    count(failure.status == ReplyCode::rejected  ? RemoteEvent::rejected
+          : failure.status == ReplyCode::refused ? RemoteEvent::refused
+                                                 : RemoteEvent::failed);
 }
 
 std::optional<Fetched> Remote::fetch(const Key& key, bool awaited) {
     const Call get{Verb::get, hex(key)};
-    const std::optional<std::string> value = awaited ? line_.call_aside(get) : line_.call(get);
+    const std::optional<std::string> value =
+        awaited ? client_.call_for_lease(get) : client_.call(get);
     if (!value) return std::nullopt;
     try {
         bool provisional = false;
@@ -53,17 +54,17 @@ std::optional<Fetched> Remote::fetch(const Key& key, bool awaited) {
         const Micros age(unix_micros() - entry.description.created);
         return Fetched{std::move(entry), provisional && age < provisional_for};
     } catch (const std::runtime_error& damage) {
-        throw Failure(Status::rejected, std::string("its entry is unusable: ") + damage.what());
+        throw Failure(ReplyCode::rejected, std::string("its entry is unusable: ") + damage.what());
     }
 }
 
-Remote::Answer Remote::ask(const Key& key, bool will_upload) {
-    Answer answer;
+Remote::Response Remote::ask(const Key& key, bool will_upload) {
+    Response answer;
     const auto arrived = [&](bool awaited) {
         try {
             answer.fetched = fetch(key, awaited);
         } catch (const Failure& failure) {  // a bad entry is a miss, and the upload replaces it
-            if (failure.status != Status::rejected) throw;
+            if (failure.status != ReplyCode::rejected) throw;
             if (std::exchange(answer.problem, failure.what()).empty()) count(failure);
         }
         return answer.fetched.has_value();
@@ -76,7 +77,7 @@ Remote::Answer Remote::ask(const Key& key, bool will_upload) {
         // their errors at once.
         const int rounds = will_upload && settings_.address.has_leases() ? 2 : 0;
         for (int round = 0; round < rounds && !found && !answer.lease; ++round) {
-            answer.lease = Lease::take_or_wait(line_, key);
+            answer.lease = Lease::take_or_wait(client_, key);
             found = arrived(!answer.lease);
         }
     } catch (const Failure& failure) {
@@ -84,11 +85,11 @@ Remote::Answer Remote::ask(const Key& key, bool will_upload) {
         count(failure);
     }
     if (answer.fetched) {
-        line_.earn(Micros(answer.fetched->entry.build_micros));
+        client_.earn(Micros(answer.fetched->entry.build_micros));
         answer.lease.reset();
         answer.problem.clear();
     }
-    answer.resting = line_.time_left() == 0us;
+    answer.resting = client_.time_left() == 0us;
     if (answered) count(answer.fetched ? RemoteEvent::hit : RemoteEvent::miss);
     return answer;
 }
@@ -100,12 +101,13 @@ bool Remote::upload(Entry entry, Sending how) {
             if (there && !entry.improves_on(there->entry)) return false;
         } catch (const Failure& failure) {
             // S3 refuses to tell of a missing object unless the bucket may be listed.
-            if (failure.status != Status::rejected && failure.status != Status::refused) throw;
+            if (failure.status != ReplyCode::rejected && failure.status != ReplyCode::refused)
+                throw;
         }
         entry.forget_source();
         entry.hide_variables();
-        line_.call({Verb::put, hex(entry.key), encode(how.provisional, entry.to_bytes()),
-                    static_cast<uint64_t>(settings_.expiry / 1ms)});
+        client_.call({Verb::put, hex(entry.key), encode(how.provisional, entry.to_bytes()),
+                      static_cast<uint64_t>(settings_.expiry / 1ms)});
         count(RemoteEvent::upload);
         return true;
     } catch (const Failure& failure) {
@@ -115,12 +117,12 @@ bool Remote::upload(Entry entry, Sending how) {
 }
 
 void Remote::announce(const std::vector<Key>& keys) {
-    if (!settings_.address.has_listing()) catalogue::add(line_, keys);
+    if (!settings_.address.has_listing()) catalogue::add(client_, keys);
 }
 
 std::vector<Key> Remote::list() {
-    if (!settings_.address.has_listing()) return catalogue::read(line_);
-    return decode<std::vector<Key>>(line_.call({Verb::list}).value());
+    if (!settings_.address.has_listing()) return catalogue::read(client_);
+    return decode<std::vector<Key>>(client_.call({Verb::list}).value());
 }
 
 void Remote::probe() {
@@ -129,18 +131,18 @@ void Remote::probe() {
         return;
     }
     const std::string name = "probe-" + id_;
-    line_.call({Verb::put, name, "", 60'000});
-    if (!line_.call({Verb::get, name}))
-        throw Failure(Status::failed, "it does not keep what it is given");
+    client_.call({Verb::put, name, "", 60'000});
+    if (!client_.call({Verb::get, name}))
+        throw Failure(ReplyCode::failed, "it does not keep what it is given");
 }
 
 Remote* OnDemand::get() {
     if (!settings_.remote.is_set()) return nullptr;
     std::call_once(opened_, [&] {
         try {
-            remote_.emplace(settings_, store_, Patience());
+            remote_.emplace(settings_, store_, TimeBudget());
         } catch (const BadSetting& problem) {
-            tell(problem.what());
+            warn(problem.what());
         }
     });
     return remote_ ? &*remote_ : nullptr;

@@ -18,20 +18,20 @@ class Remote {
 public:
     /// Makes no connection yet. Throws BadSetting if there is no remote or no secret. What
     /// happens is counted in `store`.
-    Remote(const Settings& settings, const Store& store, const Patience& patience);
+    Remote(const Settings& settings, const Store& store, const TimeBudget& budget);
 
     /// The same wherever the server and the secret are.
     const std::string& id() const { return id_; }
-    Line& line() { return line_; }
+    Client& client() { return client_; }
 
-    struct Answer {
+    struct Response {
         std::optional<Fetched> fetched;
         std::unique_ptr<Lease> lease;
         std::string problem;
         bool resting = false;
     };
     /// For a build. One that `will_upload` waits for any other builder, or gets the lease.
-    Answer ask(const Key& key, bool will_upload);
+    Response ask(const Key& key, bool will_upload);
 
     // The rest throw Failure.
     std::optional<Fetched> fetch(const Key& key, bool awaited = false);
@@ -57,7 +57,7 @@ private:
     const RemoteSettings& settings_;
     const Store& store_;
     std::string id_;
-    Line line_;
+    Client client_;
 };
 
 /// An application's remote, opened at the first need so that a local hit pays nothing for it.

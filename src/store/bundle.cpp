@@ -55,7 +55,7 @@ void read_bundle(const os::File& file,
     while (const auto length = decode<uint64_t>(take(8))) {
         if (length > max_frame_size) throw Damaged("a part is over the limit of 2 GiB");
         const std::string frame = take(length);
-        const std::optional<FrameHeader> header = peek(frame);
+        const std::optional<FrameHeader> header = read_frame_header(frame);
         if (!header || (header->kind != Kind::entry && header->kind != Kind::recipe)) {
             throw Damaged("a part is neither an entry nor a recipe");
         }

@@ -21,7 +21,7 @@ bool CrashGuard::count_attempt(const Folder& folder) noexcept {
     try {
         os::File file = folder.append_to(path_);
         const os::Lock lock = file.lock(true);
-        const os::Status status = file.status();
+        const os::FileInfo status = file.status();
         // Without locks, only its age tells an attempt that failed from one in progress.
         const bool in_progress =
             lock == os::Lock::busy || status.unlinked ||

@@ -57,7 +57,7 @@ void Entry::hide_variables() {
     for (auto& [label, value] : parts) {
         if (!label.starts_with("variable ") && !label.starts_with("earlier variable ")) continue;
         const std::string_view name = std::string_view(label).substr(label.rfind(' ') + 1);
-        if (listed(driver::traits_of(description.device).option_variables, name))
+        if (matches_any(driver::traits_of(description.device).option_variables, name))
             std::ranges::move(split(value, " \t\n"), std::back_inserter(options));
         value = hidden_value(value);
     }
@@ -85,12 +85,13 @@ void Entry::check() const {
 }
 
 std::string Entry::to_bytes() const {
-    return seal({Kind::entry, key, build_micros}, {compress(encode(description)), kernels.bytes,
-                                                   key_parts.bytes, binary.bytes, native.bytes});
+    return write_frame({Kind::entry, key, build_micros},
+                       {compress(encode(description)), kernels.bytes, key_parts.bytes, binary.bytes,
+                        native.bytes});
 }
 
 Entry Entry::from_bytes(std::string_view bytes, const Key& key) {
-    const auto [header, sections] = unseal(bytes, Kind::entry, key, 5);
+    const auto [header, sections] = read_frame(bytes, Kind::entry, key, 5);
     return {key,
             header.build_micros,
             decode<Description>(decompress(sections[0])),

@@ -19,29 +19,29 @@ Folder::Folder(fs::path root, Access access)
     : root_(std::move(root)),
       access_(access),
       owner_(os::user_id()),
-      remote_(!os::is_local(root_)) {
+      on_network_(!os::is_local(root_)) {
     // Containers on one kernel share locks, so on a local disk their changing names do not count.
-    std::string host = remote_ ? os::host_name() : "local";
+    std::string host = on_network_ ? os::host_name() : "local";
     std::replace(host.begin(), host.end(), '/', '_');
     host_ = hosts() / (std::to_string(owner_) + '@' + host);
 
-    const std::optional<os::Status> status = os::status(root_);
+    const std::optional<os::FileInfo> status = os::status(root_);
     if (access == Access::published) permissions_ = 0755;
     if (access == Access::shared)
         permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
     if (!status && access != Access::published && os::would_intrude(root_)) {
-        distrust_ =
+        trust_problem_ =
             root_.string() +
             " would be made in another user's folder (set CLCACHE_DIR, or make it yourself)";
     }
     if (!status || access == Access::shared) return;
     if (access == Access::published) owner_ = status->owner;
     if (os::others_can_write(root_, *status)) {
-        distrust_ = root_.string() + " can be written by other users";
+        trust_problem_ = root_.string() + " can be written by other users";
     } else if (status->owner != owner_ && status->owner != 0) {
-        distrust_ = root_.string() + " belongs to another user";
+        trust_problem_ = root_.string() + " belongs to another user";
     }
-    if (!distrust_.empty()) distrust_ += " (CLCACHE_SHARED=1 trusts them)";
+    if (!trust_problem_.empty()) trust_problem_ += " (CLCACHE_SHARED=1 trusts them)";
 }
 
 fs::path Folder::path(const Key& key, Item item) const {
@@ -51,10 +51,10 @@ fs::path Folder::path(const Key& key, Item item) const {
 }
 
 std::optional<os::File> Folder::open(const fs::path& path) const {
-    if (!distrust_.empty()) return std::nullopt;
+    if (!trust_problem_.empty()) return std::nullopt;
     std::optional<os::File> file = os::File::open(path);
     if (!file) return file;
-    const os::Status status = file->status();
+    const os::FileInfo status = file->status();
     const bool trusted =
         access_ == Access::shared ||
         ((status.owner == owner_ || status.owner == 0) && !os::others_can_write(path, status));
@@ -69,7 +69,7 @@ std::optional<std::string> Folder::read(const fs::path& path) const {
 }
 
 void Folder::make(const fs::path& folder) const {
-    if (!distrust_.empty()) throw std::runtime_error(distrust_);
+    if (!trust_problem_.empty()) throw std::runtime_error(trust_problem_);
     if (!os::status(root_)) {
         os::make_folders(root_.parent_path(), access_ == Access::owner ? 0700 : 0755);
         os::make_folders(root_, permissions_);
@@ -85,7 +85,7 @@ void Folder::make(const fs::path& folder) const {
 }
 
 auto Folder::making_folders(const fs::path& path, auto attempt) const {
-    if (!distrust_.empty()) throw std::runtime_error(distrust_);
+    if (!trust_problem_.empty()) throw std::runtime_error(trust_problem_);
     try {
         return attempt();
     } catch (const std::system_error& error) {
@@ -123,11 +123,11 @@ void Folder::put(const fs::path& path, std::string_view bytes, bool secret) cons
 }
 
 void Folder::for_each_item(
-    const std::function<void(const Key&, Item, const os::Status&)>& visit) const {
+    const std::function<void(const Key&, Item, const os::FileInfo&)>& visit) const {
     constexpr size_t digits = 2 * sizeof(Key);
     for (const char shard : hex_digits) {
         os::list(entries() / std::string(1, shard), [&](std::string_view name,
-                                                        const os::Status& status) {
+                                                        const os::FileInfo& status) {
             const std::optional<Key> key = parse_digest(name.substr(0, digits));
             if (!key || !status.regular || name[0] != shard) return;
             const auto* suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));

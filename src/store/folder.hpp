@@ -12,11 +12,11 @@ namespace clcache {
 enum class Item : uint8_t {
     entry,
     recipe,
-    set_aside,  ///< empty: the entry crashed or was refused by the driver
-    in_place,   ///< empty: its job failed, so the application must wait for the export
+    set_aside,   ///< empty: the entry crashed or was refused by the driver
+    job_failed,  ///< empty: its job failed, so the application must wait for the export
 };
 inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside,
-                                         Item::in_place};
+                                         Item::job_failed};
 
 class Folder {
 public:
@@ -30,9 +30,9 @@ public:
 
     const fs::path& root() const { return root_; }
     /// Why nothing may be loaded from here. Empty if all is well.
-    const std::string& distrust() const { return distrust_; }
+    const std::string& trust_problem() const { return trust_problem_; }
     /// Whether other hosts may have it mounted.
-    bool is_remote() const { return remote_; }
+    bool is_on_network() const { return on_network_; }
 
     fs::path path(const Key& key, Item item) const;
     fs::path entries() const { return root_ / "entries"; }
@@ -59,7 +59,8 @@ public:
     void make(const fs::path& folder) const;
 
     /// Visits the files under `entries()` that clcache made, and no others.
-    void for_each_item(const std::function<void(const Key&, Item, const os::Status&)>& visit) const;
+    void for_each_item(
+        const std::function<void(const Key&, Item, const os::FileInfo&)>& visit) const;
 
 private:
     auto making_folders(const fs::path& path, auto attempt) const;
@@ -69,8 +70,8 @@ private:
     Access access_;
     unsigned owner_;
     unsigned permissions_ = 0700;
-    std::string distrust_;
-    bool remote_;
+    std::string trust_problem_;
+    bool on_network_;
     fs::path host_;
 };
 

@@ -21,14 +21,14 @@ bool checks_out(std::string_view bytes) {
 
 }  // namespace
 
-std::string seal(const FrameHeader& header, const std::vector<std::string_view>& sections) {
+std::string write_frame(const FrameHeader& header, const std::vector<std::string_view>& sections) {
     Writer out{std::string(magic)};
     out(format_version, header, sections);
     out(checksum(out.bytes));
     return std::move(out.bytes);
 }
 
-Frame unseal(std::string_view bytes, Kind kind, const Key& key, size_t sections) {
+Frame read_frame(std::string_view bytes, Kind kind, const Key& key, size_t sections) {
     if (is_newer(bytes)) throw NewerFormat();
     if (version_of(bytes) != format_version || !checks_out(bytes))
         throw Damaged("its checksum is wrong");
@@ -40,7 +40,7 @@ Frame unseal(std::string_view bytes, Kind kind, const Key& key, size_t sections)
     return frame;
 }
 
-std::optional<FrameHeader> peek(std::string_view start) {
+std::optional<FrameHeader> read_frame_header(std::string_view start) {
     if (start.size() < frame_header_size || version_of(start) != format_version)
         return std::nullopt;
     return decode<FrameHeader>(start.substr(body_offset));

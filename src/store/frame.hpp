@@ -37,11 +37,11 @@ struct NewerFormat : std::runtime_error {
 constexpr uint64_t max_frame_size = 2 * max_section_size;
 constexpr size_t frame_header_size = 64;
 
-std::string seal(const FrameHeader& header, const std::vector<std::string_view>& sections);
+std::string write_frame(const FrameHeader& header, const std::vector<std::string_view>& sections);
 /// Throws Damaged, also for a frame of another kind or key or number of sections, or NewerFormat.
-Frame unseal(std::string_view bytes, Kind kind, const Key& key, size_t sections);
+Frame read_frame(std::string_view bytes, Kind kind, const Key& key, size_t sections);
 /// Reads the start of a frame, unchecked. Empty if it is not of this version.
-std::optional<FrameHeader> peek(std::string_view start);
+std::optional<FrameHeader> read_frame_header(std::string_view start);
 /// Whether these are the bytes of a sound frame that this version must leave alone.
 bool is_newer(std::string_view bytes);
 

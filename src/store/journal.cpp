@@ -74,7 +74,7 @@ void for_each_record(std::string_view bytes, const std::function<void(const Reco
 
 std::vector<fs::path> journals_in(const fs::path& host) {
     std::vector<fs::path> paths;
-    os::list(host, [&](std::string_view name, const os::Status&) {
+    os::list(host, [&](std::string_view name, const os::FileInfo&) {
         if (is_journal(name)) paths.push_back(host / name);
     });
     return paths;
@@ -82,7 +82,7 @@ std::vector<fs::path> journals_in(const fs::path& host) {
 
 std::vector<fs::path> all_journals(const Folder& folder) {
     std::vector<fs::path> paths;
-    os::list(folder.hosts(), [&](std::string_view host, const os::Status&) {
+    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
         for (fs::path& path : journals_in(folder.hosts() / host)) paths.push_back(std::move(path));
     });
     return paths;

@@ -19,25 +19,25 @@ fs::path wanted_path(const fs::path& lease) {
 }
 
 /// What a lease file shows at one moment: "KERNEL-OR-DASH TOKEN 0", and its time.
-struct Sighting {
+struct LeaseSnapshot {
     std::string text;
-    os::Status status;
+    os::FileInfo status;
     bool local = false;
     bool unlocked = false;
 
     bool is_dead() const { return local && unlocked; }
     bool is_signed() const { return std::count(text.begin(), text.end(), ' ') == 2; }
-    bool shows(const Sighting& other) const {
+    bool shows(const LeaseSnapshot& other) const {
         return status.id == other.status.id && status.modified == other.status.modified &&
                text == other.text;
     }
 };
 
-std::optional<Sighting> look(const fs::path& path) {
+std::optional<LeaseSnapshot> look(const fs::path& path) {
     const std::optional<os::File> file = os::File::open(path);  // anew: NFS revalidates on open
     if (!file) return std::nullopt;
     std::string buffer(128, '\0');
-    Sighting seen{std::string(file->read(0, buffer)), file->status()};
+    LeaseSnapshot seen{std::string(file->read(0, buffer)), file->status()};
     const std::string kernel = os::kernel_instance();
     seen.local = !kernel.empty() && seen.text.starts_with(kernel);
     // An unsigned lease is left unprobed: the probe could take the lock from its maker.
@@ -63,12 +63,12 @@ public:
     }
 
     /// Of all who found the same holder dead, the one who creates the claim succeeds it.
-    std::unique_ptr<Lease> take_from(const Sighting& dead) const {
+    std::unique_ptr<Lease> take_from(const LeaseSnapshot& dead) const {
         const fs::path claim = path_.native() + ".claim";
         std::optional<os::File> file = folder_.create(claim);
         if (!file) return nullptr;
         auto lease = std::make_unique<Lease>(claim, std::move(*file));
-        const std::optional<Sighting> now = look(path_);
+        const std::optional<LeaseSnapshot> now = look(path_);
         if (!now || !now->shows(dead)) return nullptr;
         fs::rename(claim, path_);
         lease->path_ = path_;
@@ -97,7 +97,7 @@ Lease::Lease(fs::path path, os::File file) : path_(std::move(path)) {
 }
 
 Lease::~Lease() {
-    heart_ = {};
+    heartbeat_ = {};
     try {
         if (!is_ours()) return;
     } catch (const std::exception&) {  // then it is ours, or as good as gone
@@ -107,14 +107,14 @@ Lease::~Lease() {
 }
 
 bool Lease::is_ours() const {
-    const std::optional<os::Status> current = os::status(path_);
+    const std::optional<os::FileInfo> current = os::status(path_);
     return current && current->id == lock_.id();
 }
 
 /// This goes by the file's name: at any moment, the application may close our descriptor and get
 /// its number for a file of its own.
 void Lease::start_heartbeat() {
-    heart_ = os::repeat(beat_interval, [this](const std::stop_token&) {
+    heartbeat_ = os::repeat(beat_interval, [this](const std::stop_token&) {
         if (is_ours()) os::touch(path_);
     });
 }
@@ -125,9 +125,9 @@ bool Lease::is_wanted() const {
 }
 
 Lease::Holder Lease::holder(const Folder& folder, std::string_view name) {
-    const std::optional<Sighting> seen = look(folder.locks() / name);
+    const std::optional<LeaseSnapshot> seen = look(folder.locks() / name);
     if (!seen) return Holder::none;
-    const bool old = seen->status.age() > (folder.is_remote() ? abandoned_after : frozen_after);
+    const bool old = seen->status.age() > (folder.is_on_network() ? abandoned_after : frozen_after);
     // The holder removes the file before it unlocks, so a clean end is not taken for a death.
     if (seen->is_dead() && !os::status(folder.locks() / name)) return Holder::none;
     return seen->is_dead() || old ? Holder::dead : Holder::alive;
@@ -136,7 +136,7 @@ Lease::Holder Lease::holder(const Folder& folder, std::string_view name) {
 std::unique_ptr<Lease> Lease::try_take(const Folder& folder, std::string_view name) {
     const Contender contender(folder, name);
     if (auto lease = contender.take()) return lease;
-    const std::optional<Sighting> seen = look(contender.path());
+    const std::optional<LeaseSnapshot> seen = look(contender.path());
     if (!seen || holder(folder, name) != Holder::dead) return contender.take();
     if (holder(folder, std::string(name) + ".claim") == Holder::dead) contender.clear_claim();
     return contender.take_from(*seen);
@@ -147,19 +147,19 @@ std::unique_ptr<Lease> Lease::take_or_wait(const Folder& folder, std::string_vie
     if (auto lease = contender.take()) return lease;
     folder.create(wanted_path(contender.path()));
 
-    std::optional<Sighting> last;
+    std::optional<LeaseSnapshot> last;
     Stopwatch unchanged;
     Stopwatch claimed;
     for (Micros pause = 1ms;;
-         pause = std::min<Micros>(pause * 3 / 2, folder.is_remote() ? 250ms : 40ms)) {
-        const std::optional<Sighting> seen = look(contender.path());
+         pause = std::min<Micros>(pause * 3 / 2, folder.is_on_network() ? 250ms : 40ms)) {
+        const std::optional<LeaseSnapshot> seen = look(contender.path());
         if (!seen) return nullptr;
         if (!last || !seen->shows(*last)) unchanged = {};
         last = seen;
 
-        const Micros patience =
-            seen->is_signed() || folder.is_remote() ? frozen_after : Micros(stillborn_after);
-        if (!seen->is_dead() && unchanged.elapsed() < patience) {
+        const Micros budget =
+            seen->is_signed() || folder.is_on_network() ? frozen_after : Micros(stillborn_after);
+        if (!seen->is_dead() && unchanged.elapsed() < budget) {
             claimed = {};
         } else if (auto lease = contender.take_from(*seen)) {
             return lease;

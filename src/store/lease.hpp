@@ -41,7 +41,7 @@ private:
 
     fs::path path_;
     os::HeldDescriptor lock_;
-    std::jthread heart_;
+    std::jthread heartbeat_;
 };
 
 }  // namespace clcache

@@ -20,7 +20,7 @@ Store::Store(const Settings& settings, bool published)
     own_ = reachable(settings.dir, published         ? Access::published
                                    : settings.shared ? Access::shared
                                                      : Access::owner);
-    writable_ = own_ && own_->distrust().empty() && !settings.readonly;
+    writable_ = own_ && own_->trust_problem().empty() && !settings.readonly;
     for (const fs::path& root : settings.prebuilt) {
         if (auto folder = reachable(root, settings.shared ? Access::shared : Access::published)) {
             prebuilt_.push_back(std::move(*folder));
@@ -38,7 +38,7 @@ std::optional<Entry> Store::load_from(const Folder& folder, const Key& key) cons
             Entry entry = Entry::from_bytes(file->read_all(max_frame_size), key);
             if (entry.binary.empty()) throw Damaged("it holds no binary");
             // On a network each touch is a write that every other reader has to notice.
-            if (ours && (!folder.is_remote() || file->status().age() > 10min)) file->touch();
+            if (ours && (!folder.is_on_network() || file->status().age() > 10min)) file->touch();
             return entry;
         } catch (const Damaged&) {
             if (ours) os::remove(path);
@@ -80,7 +80,7 @@ void Store::save(Entry entry) const {
     const fs::path path = own_->path(entry.key, Item::entry);
     if (const auto file = own_->open(path)) {
         std::string start(frame_header_size, '\0');
-        if (!peek(file->read(0, start)) && file->status().size <= max_frame_size &&
+        if (!read_frame_header(file->read(0, start)) && file->status().size <= max_frame_size &&
             is_newer(file->read_all(max_frame_size)))
             throw NewerFormat();
     }
@@ -124,7 +124,7 @@ std::string Store::remember(const Digest& subject,
     for (const Folder* folder : folders) {
         try {
             if (const auto bytes = folder->read(folder->drivers() / hex(subject))) {
-                return std::string(unseal(*bytes, Kind::driver, subject, 1).sections[0]);
+                return std::string(read_frame(*bytes, Kind::driver, subject, 1).sections[0]);
             }
         } catch (const std::exception&) {  // compute it again
         }
@@ -132,7 +132,8 @@ std::string Store::remember(const Digest& subject,
     std::string value = compute();
     try {
         if (writable_)
-            save(own_->drivers() / hex(subject), seal({Kind::driver, subject, 0}, {value}), false);
+            save(own_->drivers() / hex(subject), write_frame({Kind::driver, subject, 0}, {value}),
+                 false);
     } catch (const std::exception&) {  // then the next process computes it too
     }
     return value;

@@ -15,17 +15,18 @@ namespace {
 // The estimate is a file of numbers, each `bytes << 8 | tag`: one measurement, then additions.
 constexpr uint64_t measured_tag = 'M';
 constexpr uint64_t added_tag = '+';
-constexpr uint64_t max_ledger_size = uint64_t{64} << 10;
+constexpr uint64_t max_estimate_size = uint64_t{64} << 10;
 
 constexpr double trim_to = 0.92;
 constexpr auto forgotten_after = 24h * 90;
 
 /// Empty if the ledger is new, damaged or long.
-std::optional<uint64_t> estimate(std::string_view ledger) {
-    if (ledger.empty() || ledger.size() % 8 != 0 || ledger.size() >= max_ledger_size)
+std::optional<uint64_t> estimate(std::string_view estimate_file) {
+    if (estimate_file.empty() || estimate_file.size() % 8 != 0 ||
+        estimate_file.size() >= max_estimate_size)
         return std::nullopt;
     uint64_t total = 0;
-    Reader reader(ledger);
+    Reader reader(estimate_file);
     for (uint64_t tag = measured_tag; !reader.done(); tag = added_tag) {
         uint64_t number = 0;
         reader(number);
@@ -35,8 +36,8 @@ std::optional<uint64_t> estimate(std::string_view ledger) {
     return total;
 }
 
-std::string read_ledger(const os::File& file) {
-    std::string buffer(std::min(file.status().size, max_ledger_size), '\0');
+std::string read_estimate_file(const os::File& file) {
+    std::string buffer(std::min(file.status().size, max_estimate_size), '\0');
     return std::string(file.read(0, buffer));
 }
 
@@ -48,15 +49,15 @@ struct Group {
     double worth = 0;
 };
 
-struct Survey {
+struct Inventory {
     std::vector<Group> groups;
     uint64_t size = 0;
     std::vector<std::pair<fs::path, uint64_t>> leftovers;
     std::vector<std::pair<fs::path, uint64_t>> dispensable;  ///< made again when needed
 
-    explicit Survey(const Folder& folder) {
+    explicit Inventory(const Folder& folder) {
         std::map<Key, Group> by_key;
-        folder.for_each_item([&](const Key& key, Item item, const os::Status& status) {
+        folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
             Group& group = by_key[key];
             group.key = key;
             group.size += status.disk_size;
@@ -72,16 +73,16 @@ struct Survey {
         };
         add(folder.entries(), [](auto) { return false; }, {});
         add(
-            folder.root(), [](auto name) { return listed("usage CACHEDIR.TAG", name); },
+            folder.root(), [](auto name) { return matches_any("usage CACHEDIR.TAG", name); },
             WallClock::duration::max());
         add(folder.drivers(), keyed, forgotten_after);
         add(
             folder.locks(),
-            [&](auto name) { return keyed(name) || listed("trim* worker-*", name); }, 1h);
+            [&](auto name) { return keyed(name) || matches_any("trim* worker-*", name); }, 1h);
         // Removing a file that is still being written costs one store, no more.
         add(
             folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min, true);
-        os::list(folder.hosts(), [&](std::string_view name, const os::Status& status) {
+        os::list(folder.hosts(), [&](std::string_view name, const os::FileInfo& status) {
             const fs::path host = folder.hosts() / name;
             size += status.disk_size;
             add(host, journal::is_journal, forgotten_after);
@@ -97,7 +98,7 @@ struct Survey {
 private:
     void add(const fs::path& folder, const std::function<bool(std::string_view)>& ours,
              WallClock::duration lifetime, bool can_go = false, bool with_folders = true) {
-        os::list(folder, [&](std::string_view name, const os::Status& status) {
+        os::list(folder, [&](std::string_view name, const os::FileInfo& status) {
             if (status.folder && with_folders) size += status.disk_size;
             if (!status.regular || !ours(name)) return;
             size += status.disk_size;
@@ -117,14 +118,14 @@ uint64_t remove_all(const std::vector<std::pair<fs::path, uint64_t>>& files) {
 }
 
 /// Negative for what must stay.
-double appraise(const Folder& folder, const Group& group, WallClock::time_point now) {
+double worth_of(const Folder& folder, const Group& group, WallClock::time_point now) {
     // A bare mark is tiny, and keeps a harmful binary away.
     if (!group.framed) return now - group.used > forgotten_after ? 0 : HUGE_VAL;
     try {
         const std::optional<os::File> file = os::File::open(folder.path(group.key, *group.framed));
         if (!file) return 0;
         std::string start(frame_header_size, '\0');
-        if (const auto header = peek(file->read(0, start))) {
+        if (const auto header = read_frame_header(file->read(0, start))) {
             return worth(header->build_micros, group.size, now - group.used);
         }
         return is_newer(file->read_all(max_frame_size)) ? -1 : 0;
@@ -136,7 +137,7 @@ double appraise(const Folder& folder, const Group& group, WallClock::time_point 
 uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted) {
     const auto now = WallClock::now();
     os::in_parallel(groups.size(), 256,
-                    [&](size_t i) { groups[i].worth = appraise(folder, groups[i], now); });
+                    [&](size_t i) { groups[i].worth = worth_of(folder, groups[i], now); });
     std::sort(groups.begin(), groups.end(),
               [](const Group& a, const Group& b) { return a.worth < b.worth; });
     uint64_t freed = 0;
@@ -157,14 +158,14 @@ uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted
 }
 
 uint64_t trim_once(const Folder& folder, uint64_t limit) {
-    Survey survey(folder);
-    uint64_t size = survey.size - remove_all(survey.leftovers);
+    Inventory inventory(folder);
+    uint64_t size = inventory.size - remove_all(inventory.leftovers);
     if (size <= limit) return size;
     uint64_t dispensable = 0;
-    for (const auto& file : survey.dispensable) dispensable += file.second;
-    if (dispensable > limit / 4) size -= remove_all(survey.dispensable);
+    for (const auto& file : inventory.dispensable) dispensable += file.second;
+    if (dispensable > limit / 4) size -= remove_all(inventory.dispensable);
     const auto goal = static_cast<uint64_t>(static_cast<double>(limit) * trim_to);
-    return size <= goal ? size : size - evict(folder, survey.groups, size - goal);
+    return size <= goal ? size : size - evict(folder, inventory.groups, size - goal);
 }
 
 }  // namespace
@@ -178,11 +179,11 @@ double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_fo
 }
 
 Usage measure(const Folder& folder) {
-    const Survey survey(folder);
+    const Inventory inventory(folder);
     const auto entries =
-        std::count_if(survey.groups.begin(), survey.groups.end(),
+        std::count_if(inventory.groups.begin(), inventory.groups.end(),
                       [](const Group& group) { return group.framed == Item::entry; });
-    return {static_cast<uint64_t>(entries), survey.size};
+    return {static_cast<uint64_t>(entries), inventory.size};
 }
 
 void trim(const Folder& folder, uint64_t limit) {
@@ -194,12 +195,12 @@ void trim(const Folder& folder, uint64_t limit) {
         const uint64_t seen = old.status().size;
         const std::string measured = encode(trim_once(folder, limit) << 8 | measured_tag);
         folder.put(folder.usage(), measured);
-        std::string buffer(max_ledger_size / 2, '\0');
+        std::string buffer(max_estimate_size / 2, '\0');
         const std::string_view since = old.read(seen, buffer);
         if (since.empty()) return;
-        const os::File ledger = folder.append_to(folder.usage());
-        ledger.write(since);
-        if (estimate(read_ledger(ledger)).value_or(limit + 1) <= limit) return;
+        const os::File estimate_file = folder.append_to(folder.usage());
+        estimate_file.write(since);
+        if (estimate(read_estimate_file(estimate_file)).value_or(limit + 1) <= limit) return;
     }
 }
 
@@ -210,17 +211,17 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
     try {
         write();
     } catch (const std::system_error& error) {
-        const std::optional<os::Status> tried = os::status(futile);
+        const std::optional<os::FileInfo> tried = os::status(futile);
         if (!os::is_out_of_space(error) || (tried && tried->age() < 24h)) throw;
-        Survey survey(folder);
-        const uint64_t freed = remove_all(survey.leftovers);
+        Inventory inventory(folder);
+        const uint64_t freed = remove_all(inventory.leftovers);
         uint64_t evictable = 0;
-        for (const Group& group : survey.groups) evictable += group.size;
+        for (const Group& group : inventory.groups) evictable += group.size;
         if (freed + evictable < bytes) throw;
         // The margin is for leases and counters, and spares the next files this survey.
         const uint64_t wanted =
-            bytes + static_cast<uint64_t>(static_cast<double>(survey.size) * (1 - trim_to));
-        evict(folder, survey.groups, wanted - std::min(wanted, freed));
+            bytes + static_cast<uint64_t>(static_cast<double>(inventory.size) * (1 - trim_to));
+        evict(folder, inventory.groups, wanted - std::min(wanted, freed));
         os::remove(folder.usage());  // so that the size is measured again
         folder.append_to(futile).touch();
         write();
@@ -230,9 +231,10 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
 
 void account(const Folder& folder, uint64_t added_bytes, uint64_t limit) {
     constexpr uint64_t block = 4096;
-    const os::File ledger = folder.append_to(folder.usage());
-    ledger.write(encode((added_bytes + block - 1) / block * block << 8 | added_tag));
-    if (estimate(read_ledger(ledger)).value_or(limit + 1) > limit) trim(folder, limit);
+    const os::File estimate_file = folder.append_to(folder.usage());
+    estimate_file.write(encode((added_bytes + block - 1) / block * block << 8 | added_tag));
+    if (estimate(read_estimate_file(estimate_file)).value_or(limit + 1) > limit)
+        trim(folder, limit);
 }
 
 }  // namespace clcache

@@ -33,7 +33,7 @@ std::string printable(std::string_view text, std::string_view keep) {
     return out;
 }
 
-void tell(std::string_view message) {
+void warn(std::string_view message) {
     std::fputs(fmt::format("clcache: {}\n", printable(message, "\n\t")).c_str(), stderr);
 }
 

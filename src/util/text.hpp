@@ -33,7 +33,7 @@ inline std::vector<std::string> split(std::string_view text, std::string_view se
 }
 
 /// Whether `name` is in a space-separated list, where a final `*` stands for any ending.
-inline bool listed(std::string_view list, std::string_view name) {
+inline bool matches_any(std::string_view list, std::string_view name) {
     bool found = false;
     for_each_piece(list, " ", [&](std::string_view item) {
         found |=
@@ -52,6 +52,6 @@ std::string lower(std::string_view text);
 std::string printable(std::string_view text, std::string_view keep = "");
 
 /// "clcache: …" on standard error.
-void tell(std::string_view message);
+void warn(std::string_view message);
 
 }  // namespace clcache

@@ -128,8 +128,8 @@ class Box:
     def json(self, *words, **more):
         return json.loads(self.cli(*words, "--json", **more).out)
 
-    def settle(self, **more):
-        """Finishes put-off work."""
+    def run_pending(self, **more):
+        """Finishes background work."""
         assert self.cli("warm", "--pending", **more).err == ""
 
     @staticmethod
@@ -139,13 +139,13 @@ class Box:
             return [PROGRAMS / f"{program}_{way}"]
         return ([CLCACHE, "run", "--quiet", "--"] if way == "layer" else []) + [PROGRAMS / program]
 
-    def run(self, *steps, way="layer", settle=True, **more):
+    def run(self, *steps, way="layer", run_pending=True, **more):
         result = self.call(*self.command(way), *steps, **more)
-        if settle and self.driver.name.startswith(("pocl", "nvidia")):
-            self.settle(**{key: more[key] for key in ["env"] if key in more})
+        if run_pending and self.driver.name.startswith(("pocl", "nvidia")):
+            self.run_pending(**{key: more[key] for key in ["env"] if key in more})
         return result
 
-    def expect(self, value, compiles, *steps, **more):
+    def expect(self, *steps, value, compiles, **more):
         """Runs the steps, then builds k.cl."""
         result = self.run(*steps, "build=k.cl", **more)
         assert (result.out, result.compiles) == (four(value), compiles), result.err
@@ -172,7 +172,7 @@ class Box:
     def workers(self):
         return workers_of(self.root)
 
-    def outwait_workers(self):
+    def wait_for_workers_to_end(self):
         """One may hold its lease for a moment after others have done its jobs."""
         wait_until(lambda: not self.workers())
 

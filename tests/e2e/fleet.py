@@ -42,7 +42,7 @@ class Fleet:
         """Returns the node that built it."""
         node = self.node(source, **env)
         assert node.run("build=k.cl").compiles == 1
-        node.settle()
+        node.run_pending()
         return node
 
     def stock(self, count, source=kernel(1), **more):

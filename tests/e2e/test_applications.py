@@ -18,7 +18,7 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     env = {"LD_PRELOAD": box.driver.preload, "PYOPENCL_NO_CACHE": 1}
     plain = box.call(*command, env=env)
     first = box.cli("run", "--", *command, env=env)
-    box.settle()
+    box.run_pending()
     box.empty_driver_cache()
     second = box.cli("run", "--", *command, env=env)
     assert plain.out and first.out == second.out == plain.out
@@ -62,7 +62,7 @@ def test_piglit_gives_the_same_verdicts(box):
 
     cached = box.command("layer")[:-1]
     plain, miss = verdicts(), verdicts(*cached)
-    box.settle()
+    box.run_pending()
     misses = box.json("stats")["hits"]
     assert miss == plain
     assert verdicts(*cached) == plain

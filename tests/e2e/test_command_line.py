@@ -55,7 +55,7 @@ def test_someone_ships_a_program_that_starts_without_compiling(box):
     box.write("k.cl", kernel(1))
     app = ("--", PROGRAMS / "runner", "build=k.cl")
     assert "had to be compiled" in box.cli("run", "--require-hits", *app, status=1).err
-    box.cli("export", "app.bundle")  # which finishes the put-off work first
+    box.cli("export", "app.bundle")  # which finishes the background work first
 
     customer = {"CLCACHE_DIR": box.root / "customer", "CLCACHE_PREBUILT": box.root / "opt"}
     assert (
@@ -70,7 +70,7 @@ def test_someone_generates_kernels_and_moves_to_another_driver(box):
     require(DRIVERS["intel"].library, "the intel driver")
     box.write("tmp1/v.h", "#define V 6\n")
     box.write("k.cl", kernel("V", '#include "v.h"'))
-    box.expect(6, 1, f"options=-I{box.work}/tmp1")
+    box.expect(f"options=-I{box.work}/tmp1", value=6, compiles=1)
     box.call(*box.command("layer", "transcript"), "separate", "3", "1")
     box.cli("export", "all.bundle", "--with-sources")
     shutil.rmtree(box.work / "tmp1")
@@ -81,7 +81,7 @@ def test_someone_generates_kernels_and_moves_to_another_driver(box):
     assert box.json("warm", "--recorded")["failed"] == 0
     assert box.json("warm", "--recorded")["built"] == 0
     box.write("tmp2/v.h", "#define V 6\n")
-    box.expect(6, 0, f"options=-I{box.work}/tmp2")
+    box.expect(f"options=-I{box.work}/tmp2", value=6, compiles=0)
     assert box.call(*box.command("layer", "transcript"), "separate", "3", "1").compiles == 0
 
 
@@ -89,7 +89,7 @@ def test_someone_generates_kernels_and_moves_to_another_driver(box):
 def test_the_load_balancer_example(box):
     env = {"LD_PRELOAD": box.driver.preload}
     assert "\nright, with " in box.call(BUILD / "examples/load_balancer", env=env).out
-    box.settle()
+    box.run_pending()
     again = box.call(BUILD / "examples/load_balancer", env=env)
     assert again.out.endswith("right, with 4 hits\n") and again.compiles == 0
 
@@ -101,7 +101,7 @@ def test_someone_asks_why_two_machines_differ(box):
     keys = []
     for name, flags in [("a", "-DN=4"), ("b", "-DN=64")]:
         env = {"CLCACHE_DIR": box.root / name, "OCLGRIND_BUILD_OPTIONS": flags}
-        box.expect(1, 1, env=env)
+        box.expect(value=1, compiles=1, env=env)
         box.cli("export", f"{name}.bundle", env=env)
         box.cli("import", f"{name}.bundle")
         keys.append(box.json("ls", env=env)[0]["key"][:8])
@@ -116,16 +116,16 @@ def test_explain_names_the_cause_of_the_last_miss(box):
     box.env["CLCACHE_WORKER"] = "off"
     box.write("v.h", "// V\n#define V 1\n")
     box.write("k.cl", kernel("V", '#include "v.h"'))
-    box.expect(1, 1, "options=-DA=1 -w")
+    box.expect("options=-DA=1 -w", value=1, compiles=1)
     assert box.json("explain")["against"] is None
-    box.expect(1, 1, "options=-D A=2 -w", settle=False)
+    box.expect("options=-D A=2 -w", value=1, compiles=1, run_pending=False)
     assert reasons(box) == {"options": ["- -DA=1", "+ -DA=2"]}
-    box.settle()
+    box.run_pending()
     box.write("v.h", "// V\n#define V 2\n")
-    box.expect(2, 1, "options=-DA=2 -w")
+    box.expect("options=-DA=2 -w", value=2, compiles=1)
     assert reasons(box) == {"header v.h": ["- 2: #define V 1", "+ 2: #define V 2"]}
     box.write("k.cl", kernel("V", '#include "v.h"\n#define NEW'))
-    box.expect(2, 1, "options=-DA=2 -w")
+    box.expect("options=-DA=2 -w", value=2, compiles=1)
     assert reasons(box) == {"source": ["+ 2: #define NEW"]}
 
 
@@ -135,7 +135,7 @@ def test_warm_takes_a_grid_in_the_order_given(box):
         "warm", "k.cl", "--options=-w", "--vary", "B=1,2", "--vary", "A=10, 20", "-j", 3
     )
     assert (report["built"], report["cached"]) == (4, 0)
-    box.expect(22, 0, "options=-w -DB=2 -DA=20")
+    box.expect("options=-w -DB=2 -DA=20", value=22, compiles=0)
     assert (
         box.json("warm", "k.cl", "--options", "-w", "--vary", "B=1,3", "--vary", "A=10")["cached"]
         == 1
@@ -151,7 +151,7 @@ def test_warm_takes_a_manifest(box, start, line_end):
     box.write("p/more/deep/x.cl", kernel(1))
     box.write("p/more/notes.txt", "not a kernel")
     assert box.json("warm", "p/kernels.TOML")["built"] == 5
-    box.expect(121, 0, "chdir=p", "options=-I inc -DB=1 -DA=20")
+    box.expect("chdir=p", "options=-I inc -DB=1 -DA=20", value=121, compiles=0)
 
 
 @pytest.mark.parametrize(
@@ -226,9 +226,9 @@ def test_sources_travel_and_are_written_only_when_asked(box):
         box.cli("export", "out.bundle", *flags)
         assert (b"trade_secret" in readable(box.work / "out.bundle")) == present
     box.cli("purge", "--all")
-    box.expect(1, 1, env={"CLCACHE_RECORD": 0})
+    box.expect(value=1, compiles=1, env={"CLCACHE_RECORD": 0})
     box.cli("import", "out.bundle", env={"CLCACHE_RECORD": 0})
-    box.outwait_workers()
+    box.wait_for_workers_to_end()
     assert not any(b"trade_secret" in readable(path) for path in box.files())
     assert "warning" in box.run("log", "build=k.cl").out
 
@@ -262,8 +262,8 @@ def test_filters_order_and_purging(box):
     )
     box.write("k.cl", kernel(1))
     box.cli("warm", "small.cl", "large.cl")
-    box.expect(1, 1)
-    box.expect(1, 0)
+    box.expect(value=1, compiles=1)
+    box.expect(value=1, compiles=0)
 
     def names(*words):
         return [row["application"] for row in box.json("ls", *words)]
@@ -293,7 +293,7 @@ def test_filters_order_and_purging(box):
     assert names() == ["runner"] and len(box.files("*.recipe")) == 1
     box.cli("purge", "--all")
     assert names() == []
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     assert box.json("stats")["misses"] == 2 and box.json("stats", "--zero")["misses"] == 0
 
 
@@ -301,13 +301,13 @@ def test_filters_order_and_purging(box):
 def test_entries_of_an_earlier_driver_are_outdated(box):
     require(DRIVERS["pocl7"].library, "the pocl7 driver")
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     assert box.json("ls", "--outdated") == []
     updated = DRIVERS["pocl7"].environment(box.root / "updated")
     box.cli("warm", "--recorded", env=updated)
     assert "driver" in reasons(box)
     box.cli("purge", "--outdated", env=updated)
-    box.expect(1, 0, env=updated)
+    box.expect(value=1, compiles=0, env=updated)
     assert len(box.json("ls")) == 1
 
 
@@ -315,7 +315,7 @@ def test_show(box):
     source = kernel("V", '#include "v.h"\n#warning careful')
     box.write("v.h", "#define V 1\n")
     box.write("k.cl", source)
-    box.expect(1, 1, "options=-DX")
+    box.expect("options=-DX", value=1, compiles=1)
     key = box.json("ls")[0]["key"][:6]
     text = box.cli("show", key).out
     assert all(part in text for part in ("-DX", "v.h", "Oclgrind", "careful", "runner"))
@@ -356,7 +356,7 @@ def test_the_report_shows_where_start_up_went(box):
     report = json.loads(box.cli("run", "--report", "--json", *words).err)["report"]
     assert [span["phase"] for span in report] == ["start", "driver", "miss", "launch"]
     assert all(span["seconds"] > 0 for span in report)
-    box.settle()
+    box.run_pending()
     result = box.cli("run", "--report", *words)
     assert result.out == four(1) and " hit " in result.err and "first launches" in result.err
 

@@ -24,7 +24,7 @@ def test_outcomes_counters_and_opting_out(box, layered):
 @LAYERED
 def test_a_handle_leaves_the_hosts_cache_alone(box, layered):
     result = scenario(box, "own_cache", layered)
-    box.settle()
+    box.run_pending()
     assert result.out == "1 miss\n2 0 0 0, 1\n-30\n" and "sometimes" in result.err
     own = box.json("stats", env={"CLCACHE_DIR": "own"})
     assert (own["entries"], own["hits"], box.json("stats")["entries"]) == (1, 1, 1)
@@ -37,7 +37,7 @@ def test_background_builds_are_polled_cancelled_and_waited_for_at_exit(box, laye
     result = scenario(box, "background", layered, env={"SPY_SECONDS": 0.7})
     assert result.out == "done at once: 0\n0: 4 0 0 0\n-11\n"
     assert result.compiles <= 2 + os.cpu_count()
-    box.settle()
+    box.run_pending()
     assert len(box.json("ls")) == result.compiles - 1
 
 
@@ -45,5 +45,5 @@ def test_background_builds_are_polled_cancelled_and_waited_for_at_exit(box, laye
 @LAYERED
 def test_queued_builds_can_be_finished_from_atexit(box, layered):
     result = scenario(box, "finish_at_exit", layered)
-    box.settle()
+    box.run_pending()
     assert (result.out, len(box.json("ls"))) == ("0\n", os.cpu_count() + 2)

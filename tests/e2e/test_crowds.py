@@ -40,7 +40,7 @@ def someone_waits(box):
 def test_64_processes_compile_once(box):
     box.write("k.cl", kernel(7))
     box.env["SPY_SECONDS"] = 3
-    box.env["CLCACHE_WORKER"] = "off"  # the entry must not depend on put-off work
+    box.env["CLCACHE_WORKER"] = "off"  # the entry must not depend on background work
     assert outputs([launch(box) for _ in range(64)]) == [four(7)] * 64
     assert box.seen() == {"build": 1, "load": 63}
     stats = box.json("stats")
@@ -61,7 +61,7 @@ def test_a_crowd_of_hits_with_pocls_own_cache_off(box):
     """PoCL then deletes a program's folder on release, which must not be anyone else's."""
     box.env["POCL_KERNEL_CACHE"] = 0
     box.write("k.cl", kernel(7))
-    box.expect(7, 1)
+    box.expect(value=7, compiles=1)
     crowd = [launch(box, *["build=k.cl"] * 30) for _ in range(8)]
     assert outputs(crowd) == [four(7) * 30] * 8
 
@@ -106,7 +106,7 @@ def test_a_builder_that_thaws_does_no_harm(box):
     assert outputs([launch(box)]) == [four(7)]
     builder.send_signal(signal.SIGCONT)
     assert outputs([builder]) == [four(7)]
-    box.expect(7, 0)
+    box.expect(value=7, compiles=0)
 
 
 def test_each_of_a_crowd_gets_the_drivers_error_and_log(box):
@@ -130,10 +130,10 @@ def test_hosts_on_a_network_folder_compile_once(box, faults):
 
 def test_on_a_network_folder_a_hit_writes_only_its_own_hosts_files(box):
     box.write("k.cl", kernel(7))
-    box.expect(7, 1, env=host(box, "a"))
+    box.expect(value=7, compiles=1, env=host(box, "a"))
     stamp = box.entries()[0].stat().st_ctime_ns
     trace = box.root / "trace"
-    box.expect(7, 0, env={**host(box, "b", "trace"), "FAULT_TRACE": trace})
+    box.expect(value=7, compiles=0, env={**host(box, "b", "trace"), "FAULT_TRACE": trace})
     lines = trace.read_text().splitlines()
     written = [line for line in lines if line.startswith("w")]
     assert written and all("@b/" in line for line in written)
@@ -147,7 +147,7 @@ def test_on_a_network_folder_a_hit_writes_only_its_own_hosts_files(box):
 
 def test_counts_are_exact_while_journals_are_folded(box):
     box.write("k.cl", kernel(7))
-    box.expect(7, 1)
+    box.expect(value=7, compiles=1)
     outputs([launch(box, "nolaunch", *["build=k.cl"] * 400) for _ in range(6)])
     assert box.json("stats")["hits"] == box.json("ls")[0]["hits"] == 2400
     assert sum(path.stat().st_size for path in box.files("*journal")) < 2400 * 32 / 4

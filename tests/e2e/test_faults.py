@@ -34,7 +34,7 @@ def fill(box):
     box.write("b.cl", kernel(2))
     box.run(*BOTH)
     assert len(box.json("ls")) == 2
-    box.outwait_workers()
+    box.wait_for_workers_to_end()
 
 
 def faults(box, names, **more):
@@ -77,8 +77,10 @@ def test_the_folder_may_vanish_while_running(box):
 @on("intel", "pocl")
 def test_a_refused_binary_falls_back_and_is_then_no_longer_offered(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
-    loads = [box.expect(1, 1, env={"SPY_BINARY": "refuse"}).seen["load"] for _ in range(4)]
+    box.expect(value=1, compiles=1)
+    loads = [
+        box.expect(value=1, compiles=1, env={"SPY_BINARY": "refuse"}).seen["load"] for _ in range(4)
+    ]
     assert loads == [1, 1, 0, 0]
     assert not box.entries()
 
@@ -86,12 +88,12 @@ def test_a_refused_binary_falls_back_and_is_then_no_longer_offered(box):
 @on("oclgrind", "pocl")
 def test_a_lack_of_memory_costs_neither_the_entry_nor_its_key(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     stored = box.entries()[0].read_bytes()
     for _ in range(3):
-        box.expect(1, 1, env={"SPY_BINARY": "no_memory"})
+        box.expect(value=1, compiles=1, env={"SPY_BINARY": "no_memory"})
     assert box.entries()[0].read_bytes() == stored
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
     assert box.json("stats")["uncached_by_reason"] == {"out_of_memory": 3}
 
 
@@ -100,17 +102,17 @@ def test_an_export_that_crashes_the_application_is_not_repeated_at_each_start(bo
     for _ in range(2):
         box.run("build=k.cl", env={"SPY_EXPORT": "crash"}, status=-signal.SIGSEGV)
     for _ in range(2):
-        box.expect(1, 1, env={"SPY_EXPORT": "crash"})
+        box.expect(value=1, compiles=1, env={"SPY_EXPORT": "crash"})
     assert box.json("stats")["uncached_by_reason"] == {"set_aside": 2}
 
 
 def test_a_binary_that_crashes_the_driver_is_set_aside_after_two_runs(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     for _ in range(2):
         box.run("build=k.cl", env={"SPY_BINARY": "crash"}, status=-signal.SIGSEGV)
     for _ in range(3):
-        box.expect(1, 1, env={"SPY_BINARY": "crash"})
+        box.expect(value=1, compiles=1, env={"SPY_BINARY": "crash"})
     assert not box.entries()
     assert box.json("stats")["uncached_by_reason"] == {"set_aside": 3}
 
@@ -121,19 +123,19 @@ def test_kills_do_not_ban_a_good_entry_for_ever(box, relief):
         box.run("build=k.cl", env={"SPY_BINARY": "kill"}, status=-signal.SIGKILL)
 
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     for _ in range(3):
         killed()
-        box.expect(1, 0)
+        box.expect(value=1, compiles=0)
     killed()
     killed()
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     if relief == "time":
         os.utime(box.files("*.set-aside")[0], (0, time.time() - 31 * 86400))
     else:
         box.cli("verify", "--repair")
-    box.expect(1, 1)
-    box.expect(1, 0)
+    box.expect(value=1, compiles=1)
+    box.expect(value=1, compiles=0)
 
 
 @on("oclgrind", "pocl")
@@ -141,9 +143,9 @@ def test_kills_do_not_ban_a_good_entry_for_ever(box, relief):
 def test_a_file_system_that_refuses(box, fault):
     fill(box)
     box.write("c.cl", kernel(3))
-    result = box.run("build=a.cl", "build=c.cl", env=faults(box, fault), settle=False)
+    result = box.run("build=a.cl", "build=c.cl", env=faults(box, fault), run_pending=False)
     assert (result.out, result.err, result.compiles) == (four(1) + four(3), "", 1)
-    box.settle()
+    box.run_pending()
     assert not box.files("tmp/*") and not box.files("locks/*[0-9a-f]" + "?" * 63)
     box.cli("verify")
 
@@ -176,9 +178,9 @@ def test_a_disk_that_others_have_filled(box, small_disk):
     result = box.cli("run", "--", PROGRAMS / "runner", "build=k.cl")
     assert result.out == four(1) and "No space left" in result.err
     (box.cache / "ballast").unlink()
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     box.call("mount", "-o", "remount,ro", box.cache)
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
     assert len(box.json("ls")) == 1
 
 
@@ -211,28 +213,28 @@ def test_a_file_size_limit_sends_no_signal(box):
 def test_no_home_or_an_odd_folder(box, folder, way):
     box.write("k.cl", kernel(1))
     env = {"CLCACHE_DIR": folder, "HOME": None}
-    assert box.expect(1, 1, env=env, way=way).err == ""
-    box.expect(1, 0 if folder and "ü" in folder else 1, env=env, way=way)
+    assert box.expect(value=1, compiles=1, env=env, way=way).err == ""
+    box.expect(value=1, compiles=0 if folder and "ü" in folder else 1, env=env, way=way)
 
 
 def test_the_default_folder(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, env={"CLCACHE_DIR": None})
-    box.expect(1, 0, env={"CLCACHE_DIR": box.root / "home/.cache/clcache"})
-    box.expect(1, 1, env={"CLCACHE_DIR": None, "XDG_CACHE_HOME": box.root / "xdg"})
+    box.expect(value=1, compiles=1, env={"CLCACHE_DIR": None})
+    box.expect(value=1, compiles=0, env={"CLCACHE_DIR": box.root / "home/.cache/clcache"})
+    box.expect(value=1, compiles=1, env={"CLCACHE_DIR": None, "XDG_CACHE_HOME": box.root / "xdg"})
     assert (box.root / "xdg/clcache/entries").is_dir()
 
 
 def test_a_relative_folder_outlasts_a_change_of_working_folder(box):
     box.write("k.cl", kernel(1))
     box.write("sub/k.cl", kernel(1))
-    box.expect(1, 1, "chdir=sub", env={"CLCACHE_DIR": "here"})
-    box.expect(1, 0, env={"CLCACHE_DIR": box.work / "here"})
+    box.expect("chdir=sub", value=1, compiles=1, env={"CLCACHE_DIR": "here"})
+    box.expect(value=1, compiles=0, env={"CLCACHE_DIR": box.work / "here"})
 
 
 def test_a_bad_setting_is_named_and_the_application_runs(box):
     box.write("k.cl", kernel(1))
-    result = box.expect(1, 1, env={"CLCACHE_MAX_SIZE": "lots"}, way="one_call")
+    result = box.expect(value=1, compiles=1, env={"CLCACHE_MAX_SIZE": "lots"}, way="one_call")
     assert "CLCACHE_MAX_SIZE" in result.err and "lots" in result.err
 
 
@@ -249,7 +251,7 @@ def test_parent_and_child_both_go_on_after_fork(box, way):
 def test_an_application_that_ends_with_underscore_exit_fills_the_cache(box):
     box.write("k.cl", kernel(1))
     box.run("build=k.cl", "_exit")
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
 
 
 @on("intel", "pocl")
@@ -267,7 +269,7 @@ def test_descriptors_that_the_application_closes_and_reuses_during_a_build(box, 
     env = {"SPY_BEFORE": "touch building", "SPY_SECONDS": 1.2}  # two beats of the lease
     result = box.run("context", "close-descriptors-when=building", "build=k.cl", way=way, env=env)
     assert result.out == four(1) + "intact\n"
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
 
 
 def test_hits_and_listings_go_on_while_the_index_is_locked(box):
@@ -302,7 +304,9 @@ def test_a_host_with_its_own_zstd_sqlite_and_openssl(box):
     box.call("gcc", "-shared", "-fPIC", "host.c", "-o", "host.so")
     box.write("k.cl", kernel(1))
     for compiles in (1, 0):
-        box.expect(1, compiles, way="one_call", env={"LD_PRELOAD": box.work / "host.so"})
+        box.expect(
+            value=1, compiles=compiles, way="one_call", env={"LD_PRELOAD": box.work / "host.so"}
+        )
 
 
 def test_a_short_storm_of_kills(box):

@@ -18,7 +18,7 @@ def transcript(box, way, *scenario, env=None, warm=False):
     if not warm:
         box.empty_driver_cache()
     result = box.call(*box.command(way, "transcript"), *scenario, env=env)
-    box.settle()
+    box.run_pending()
     # What differs between two runs with no cache: temporary names, and Intel's count of compiles.
     text = re.sub(r"tempfile_\w+|comgr-\w+|_UNCACHED_\w+", "TEMPORARY", result.out)
     text = re.sub(r"(?m)^\d+(?=:\d+:\d+: )", "N", text)
@@ -123,7 +123,7 @@ def test_work_group_info(box, way):
 
 @on("pocl7")
 @pytest.mark.parametrize("setting", ["two devices", "sub-devices", "cl_khr_icd 2"])
-def test_the_one_call_mends_the_work_group_multiple_of_pocl_7(box, setting):
+def test_the_one_call_fixes_the_work_group_multiple_of_pocl_7(box, setting):
     if setting == "two devices":
         box.env["POCL_DEVICES"] = "pthread basic"
     if setting == "cl_khr_icd 2":  # PoCL's package brings a loader that has it
@@ -169,11 +169,11 @@ def test_a_driver_that_builds_in_the_background(box):
 def test_some_devices_hit_and_some_do_not(box):
     box.env["POCL_DEVICES"] = "pthread basic"
     box.write("k.cl", kernel(5))
-    box.expect(5, 1, "devices=1")
+    box.expect("devices=1", value=5, compiles=1)
     for compiles in (1, 0):
         result = box.run("devices=01", "build=k.cl")
         assert (result.out, result.compiles) == (four(5) * 2, compiles)
-    box.expect(5, 0, "devices=0")
+    box.expect("devices=0", value=5, compiles=0)
     stats = box.json("stats")
     assert (stats["hits"], stats["misses"], stats["entries"]) == (4, 2, 2)
 
@@ -182,8 +182,8 @@ def test_some_devices_hit_and_some_do_not(box):
 def test_equal_devices_share_an_entry(box):
     box.env["POCL_DEVICES"] = "basic basic"
     box.write("k.cl", kernel(5))
-    box.expect(5, 1, "devices=0")
-    box.expect(5, 0, "devices=1")
+    box.expect("devices=0", value=5, compiles=1)
+    box.expect("devices=1", value=5, compiles=0)
     assert box.run("devices=01", "build=k.cl").out == four(5) * 2
     assert len(box.json("ls")) == 1
 

@@ -50,11 +50,11 @@ def edit_unseen(path, old, new):
 
 def follow_edits(box, header, *steps, **more):
     path = box.write(header, b"// caf\xe9\r\n#define V 1\r\n")
-    box.expect(1, 1, *steps, **more)
+    box.expect(*steps, value=1, compiles=1, **more)
     edit_unseen(path, b"V 1", b"V 2")
-    box.expect(2, 1, *steps, **more)
+    box.expect(*steps, value=2, compiles=1, **more)
     edit_unseen(path, b"V 2", b"V 1")
-    box.expect(1, 0, *steps, **more)
+    box.expect(*steps, value=1, compiles=0, **more)
 
 
 @on(*MAIN, "amd", "intel-gpu")
@@ -80,7 +80,7 @@ def test_quoted_include_folders(box, options):
 def test_quoting_that_the_driver_refuses_is_not_served(box):
     box.write("k.cl", kernel("V", '#include "v.h"'))
     box.write("inc/v.h", "#define V 1\n")
-    box.expect(1, 1, "options=-Iinc")
+    box.expect("options=-Iinc", value=1, compiles=1)
     for way in ("plain", "layer"):
         assert box.run('options=-I"inc"', "build=k.cl", way=way).out.startswith("error")
 
@@ -105,7 +105,7 @@ def test_amds_other_ways_to_name_a_folder(box, options, env):
         return follow_edits(box, "inc/v.h", *steps, env=env)
     for value in (1, 2):
         box.write("inc/v.h", f"#define V {value}\n")
-        box.expect(value, 1, *steps)
+        box.expect(*steps, value=value, compiles=1)
     assert uncached(box) == {"unknown_option": 2}
 
 
@@ -133,22 +133,24 @@ def test_a_new_header_shadows_or_answers_a_test(box):
     test = '#if __has_include("x.h")\n#define X 10\n#else\n#define X 0\n#endif'
     box.write("k.cl", kernel("V + X", "#include <v.h>\n" + test))
     box.write("b/v.h", "#define V 1\n")
-    box.expect(1, 1, "options=-Ia -Ib")
+    box.expect("options=-Ia -Ib", value=1, compiles=1)
     box.write("a/v.h", "#define V 2\n")
-    box.expect(2, 1, "options=-Ia -Ib")
-    box.expect(1, 1, "options=-Ib -Ia")
+    box.expect("options=-Ia -Ib", value=2, compiles=1)
+    box.expect("options=-Ib -Ia", value=1, compiles=1)
     box.write("b/x.h", "")
-    box.expect(11, 1, "options=-Ib -Ia")
+    box.expect("options=-Ib -Ia", value=11, compiles=1)
 
 
 @pytest.mark.parametrize("restore", ["true", "echo '#define V 1' > v.h"])
 def test_nothing_is_stored_if_a_header_changed_during_the_build(box, restore):
     box.write("k.cl", kernel("V", '#include "v.h"'))
     box.write("v.h", "#define V 1\n")
-    box.expect(2, 1, env={"SPY_BEFORE": "echo '#define V 2' > v.h", "SPY_AFTER": restore})
+    box.expect(
+        value=2, compiles=1, env={"SPY_BEFORE": "echo '#define V 2' > v.h", "SPY_AFTER": restore}
+    )
     assert uncached(box) == {"changed_during_build": 1}
     box.write("v.h", "#define V 1\n")
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
 
 
 @on(*MAIN)
@@ -159,23 +161,23 @@ def test_what_does_not_matter_hits(box):
         box.write("k.cl", kernel("V", f'// made at {stamp}\n#include "v.h"'))
 
     generate("first", "9:59")
-    box.expect(3, 1, f"options=-DA=2 -I{box.work}/first")
+    box.expect(f"options=-DA=2 -I{box.work}/first", value=3, compiles=1)
     generate("second", "10:00 on another day")
-    box.expect(3, 0, f"options= -I {box.work}/second  -D A=2 ", "pieces=7")
+    box.expect(f"options= -I {box.work}/second  -D A=2 ", "pieces=7", value=3, compiles=0)
 
 
 @on(*MAIN)
 def test_code_that_sees_its_position_or_path(box):
     for lines, value in [("/* a */", 2), ("/* a\n */", 3), ("#define X \\\n\\\n", 4)]:
         box.write("k.cl", kernel("__LINE__", lines))
-        box.expect(value, 1)
+        box.expect(value=value, compiles=1)
     for comment, value in [("/* */", 63), ("/*   */", 65)]:
         box.write("k.cl", kernel(comment + "__builtin_COLUMN()"))
-        box.expect(value, 1)
+        box.expect(value=value, compiles=1)
     box.write("k.cl", kernel("SIZE", "#include <v.h>"))
     for folder in ("a", "abc"):
         box.write(f"{folder}/v.h", "#define J(a, b) a##b\nenum { SIZE = sizeof(J(__FI, LE__)) };")
-        box.expect(len(folder) + 5, 1, f"options=-I{folder}")
+        box.expect(f"options=-I{folder}", value=len(folder) + 5, compiles=1)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +198,7 @@ def test_what_cannot_be_keyed_is_built_uncached(box, lines, options, reason):
     os.truncate(box.write("huge.h", ""), 300 << 20)
     box.write("k.cl", kernel(1, lines))
     for _ in range(2):
-        box.expect(1, 1, f"options={options}")
+        box.expect(f"options={options}", value=1, compiles=1)
     assert uncached(box) == {reason: 2}
 
 
@@ -215,27 +217,27 @@ def test_what_cannot_be_keyed_is_built_uncached(box, lines, options, reason):
 )
 def test_the_drivers_variables(box, harmless, counted):
     box.write("k.cl", box.kernel(1))
-    box.expect(1, 1)
-    box.expect(1, 0, env=harmless)
-    box.expect(1, 1, env=counted)
-    box.expect(1, 0, env=counted)
+    box.expect(value=1, compiles=1)
+    box.expect(value=1, compiles=0, env=harmless)
+    box.expect(value=1, compiles=1, env=counted)
+    box.expect(value=1, compiles=0, env=counted)
 
 
 @on("intel")
 def test_a_configuration_file_in_the_working_folder(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     box.write("cl.cfg", "CL_CONFIG_USE_VECTORIZER = False\n")
-    box.expect(1, 1)
-    box.expect(1, 0)
+    box.expect(value=1, compiles=1)
+    box.expect(value=1, compiles=0)
 
 
 @on("intel")
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_a_variable_set_after_the_driver_has_read_it_poisons_nothing(box, way):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, "context", "putenv=CL_CONFIG_CPU_TARGET_ARCH=corei7", way=way)
-    box.expect(1, 1, env={"CL_CONFIG_CPU_TARGET_ARCH": "corei7"}, way=way)
+    box.expect("context", "putenv=CL_CONFIG_CPU_TARGET_ARCH=corei7", value=1, compiles=1, way=way)
+    box.expect(value=1, compiles=1, env={"CL_CONFIG_CPU_TARGET_ARCH": "corei7"}, way=way)
 
 
 @on("intel")
@@ -249,21 +251,21 @@ def test_a_driver_replaced_under_the_same_version(box, part):
         for path in folder.iterdir():
             (place / path.name).symlink_to(os.readlink(path) if path.is_symlink() else path)
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
 
     changing = next(copy.glob(part))
     for path in {changing, next(copy.glob("libintelocl.so.*[0-9]"))}:
         path.unlink()
         shutil.copy(original / path.name, path)
     (box.root / "vendors/driver.icd").write_text(f"{copy}/libintelocl.so\n")
-    box.expect(1, 0)  # an equal driver in another place
+    box.expect(value=1, compiles=0)  # an equal driver in another place
 
     size = changing.stat().st_size
     with changing.open("ab") as file:
         file.write(b"\n")
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     os.truncate(changing, size)
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
     shutil.rmtree(copy)
 
 
@@ -274,12 +276,12 @@ def test_a_driver_with_another_build_id(box):
     (box.work / "lib/pocl").symlink_to(library.parent / "pocl")
     (box.root / "share").symlink_to("/usr/share")
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     (box.root / "vendors/driver.icd").write_text(f"{copy}\n")
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
     build_id = bytes.fromhex(box.call("readelf", "-n", copy).out.split("Build ID: ")[1].split()[0])
     edit_unseen(copy, build_id, build_id[::-1])
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
 
 
 def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
@@ -287,7 +289,7 @@ def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
         box.write(f"inc/h{i}.h", f'#pragma once\n#include "h{i // 2}.h"\n#define M{i} {i}\n')
     includes = "".join(f'#include "h{i}.h"\n' for i in range(2000))
     box.write("k.cl", kernel("M1999", includes + "/* a comment */ // and one more\n" * 300_000))
-    box.expect(1999, 1, "options=-Iinc")
+    box.expect("options=-Iinc", value=1999, compiles=1)
     started = time.monotonic()
     assert box.run("options=-Iinc", "build=k.cl").out == four(1999)
     assert time.monotonic() - started < 60  # against a hang, not a measure of speed
@@ -298,7 +300,7 @@ def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
 def test_a_layer_below_that_rewrites_builds_neither_gets_nor_leaves_an_entry(box, env):
     box.write("k.cl", box.kernel("V", "#ifndef V\n#define V 1\n#endif"))
     for value, compiles in [(2, 1), (1, 1), (2, 1), (1, 0)]:
-        box.expect(value, compiles, env=env if value == 2 else {})
+        box.expect(value=value, compiles=compiles, env=env if value == 2 else {})
     assert box.json("stats")["uncached_by_reason"] == {"other_layer": 2}
 
 
@@ -322,7 +324,7 @@ def test_the_same_holds_for_a_layer_that_is_installed_system_wide(box, way, env)
 def test_options_that_the_driver_adds_are_not_taken_for_a_layers(box, options):
     box.write("k.cl", kernel(1))
     for compiles in (1, 0):
-        box.expect(1, compiles, f"options={options}")
+        box.expect(f"options={options}", value=1, compiles=compiles)
 
 
 @on("pocl", "pocl6", "pocl7", "intel", "intel-gpu")

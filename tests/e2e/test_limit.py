@@ -31,13 +31,13 @@ def used(box):
 def test_a_flood_stays_within_the_limit_and_spares_a_slow_build(box):
     box.env["CLCACHE_MAX_SIZE"] = LIMIT
     box.write("k.cl", bulky(1000))
-    box.expect(1000, 1, env={"SPY_SECONDS": 5}, way="one_call")
+    box.expect(value=1000, compiles=1, env={"SPY_SECONDS": 5}, way="one_call")
     for batch in range(4):
         box.run("nolaunch", *flood(box, range(batch * 25, batch * 25 + 25)), way="one_call")
         box.json("ls")
         assert used(box) <= 1.1 * LIMIT
     assert used(box) >= 0.8 * LIMIT and len(box.entries()) < 70
-    box.expect(1000, 0)
+    box.expect(value=1000, compiles=0)
 
 
 @on("pocl")
@@ -45,9 +45,9 @@ def test_waiting_jobs_stay_within_the_limit(box):
     box.env.update(CLCACHE_MAX_SIZE=250_000, CLCACHE_WORKER="off")
     box.write("k.cl", kernel("N"))
     steps = [step for n in range(50) for step in (f"options=-DN={n}", "build=k.cl")]
-    box.run("nolaunch", *steps, settle=False)
+    box.run("nolaunch", *steps, run_pending=False)
     assert used(box) <= 275_000
-    box.settle()
+    box.run_pending()
     assert used(box) <= 275_000 and box.entries()
 
 
@@ -59,7 +59,7 @@ def test_what_is_in_use_outlasts_its_equals(box):
 
 def test_leftovers_count_and_go(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     leftover = box.cache / "tmp/0123456789abcdef.clcache"
     leftover.write_bytes(bytes(3 * LIMIT))
     os.utime(leftover, (0, time.time() - 120))
@@ -77,6 +77,6 @@ def test_a_lower_limit_takes_hold_at_the_next_store(box):
 def test_an_entry_larger_than_the_limit_evicts_nothing(box):
     box.env["CLCACHE_MAX_SIZE"] = "150kB"
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     assert box.run("nolaunch", f"build={box.write('big.cl', bulky(2, 400_000))}").out == "built\n"
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)

@@ -56,7 +56,7 @@ def test_its_cache_and_its_bundle_open_and_hit(box, old):
 def test_its_queued_jobs_are_done(box, old):
     write_program(box)
     box.call(old, "run", PROGRAMS / "runner", *STEPS, env={"CLCACHE_WORKER": "off"})
-    box.settle()
+    box.run_pending()
     assert box.compiles_at_launch(*STEPS) == 0
 
 

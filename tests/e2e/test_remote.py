@@ -14,12 +14,12 @@ from servers import TOKEN
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_a_build_serves_an_empty_cache_unasked(fleet, way):
     first, second = fleet.node(), fleet.node()
-    first.expect(1, 1, way=way)
+    first.expect(value=1, compiles=1, way=way)
     wait_until(lambda: first.counters() == {"misses": 1, "uploads": 1})
-    second.expect(1, 0, way=way)
+    second.expect(value=1, compiles=0, way=way)
     assert second.counters() == {"hits": 1} and second.json("stats")["hits"] == 1
-    second.expect(2, 1, "shell=sed -i s/1/2/ k.cl", way=way)
-    first.outwait_workers()
+    second.expect("shell=sed -i s/1/2/ k.cl", value=2, compiles=1, way=way)
+    first.wait_for_workers_to_end()
 
 
 @over("redis")
@@ -49,7 +49,7 @@ def test_objects_and_links_are_shared(fleet):
     runs = []
     for node in (first, second):
         runs.append(node.call(*node.command("layer", "transcript"), "separate", "3", "1"))
-        node.settle()
+        node.run_pending()
     assert runs[0].seen["link"] > runs[1].seen["link"] and second.counters()["hits"] > 1
 
 
@@ -62,7 +62,7 @@ def test_a_local_hit_touches_no_network_and_an_application_loads_no_network_libr
     assert run.compiles == 0 and "libclcache_layer" in run.out
     assert "libcurl" not in run.out and "hiredis" not in run.out
     assert network.connections == 1
-    node.expect(1, 0)
+    node.expect(value=1, compiles=0)
     node.cli("warm", "--recorded", "--beside")  # what `run --prewarm` starts
     assert network.connections == 1
 
@@ -113,7 +113,7 @@ def test_an_improved_entry_replaces_the_plain_one_and_never_the_reverse(fleet):
 @on("pocl")
 def test_the_background_uploads_what_the_worker_makes(fleet):
     first = fleet.node()
-    first.expect(1, 1, settle=False)
+    first.expect(value=1, compiles=1, run_pending=False)
     wait_until(lambda: first.counters().get("uploads") and not first.workers())
     assert fleet.node().compiles_at_launch("build=k.cl") == 0
 
@@ -121,10 +121,10 @@ def test_the_background_uploads_what_the_worker_makes(fleet):
 @on("nvidia")
 def test_native_code_replaces_ptx(fleet):
     first = fleet.node()
-    first.expect(1, 1, settle=False)
+    first.expect(value=1, compiles=1, run_pending=False)
     wait_until(lambda: first.counters().get("uploads") and not first.workers())
     second = fleet.node()
-    second.expect(1, 0, settle=False)
+    second.expect(value=1, compiles=0, run_pending=False)
     assert second.json("ls")[0]["native"] and not second.workers()
 
 
@@ -151,7 +151,7 @@ def test_push_and_pull(fleet):
 
     second = fleet.node()
     assert second.json("pull", keys["k"][:8].upper())["pulled"] == 1
-    second.expect(1, 0, env={"CLCACHE_REMOTE": None})
+    second.expect(value=1, compiles=0, env={"CLCACHE_REMOTE": None})
     assert second.json("pull", "--device", "none such")["pulled"] == 0
     assert second.json("pull") == {"pulled": 1, "skipped": 1, "failed": 0}
     assert sorted(entry["key"] for entry in second.json("ls")) == sorted(keys.values())
@@ -170,20 +170,20 @@ def test_pull_finds_more_than_a_page_of_entries(fleet):
 def test_read_only(fleet):
     fleet.fill()
     reader = fleet.node(CLCACHE_REMOTE_READONLY=1)
-    reader.expect(1, 0)
+    reader.expect(value=1, compiles=0)
     reader.write("k.cl", kernel(2))
-    reader.expect(2, 1)
-    reader.settle()
+    reader.expect(value=2, compiles=1)
+    reader.run_pending()
     assert "READONLY" in reader.cli("push", status=1).err
     assert reader.counters() == {"hits": 1, "misses": 1} and reader.json("doctor")["problems"] == 0
-    fleet.node(kernel(2)).expect(2, 1)
+    fleet.node(kernel(2)).expect(value=2, compiles=1)
 
 
 @pytest.mark.parametrize("env", [{"CLCACHE_READONLY": 1}, {"CLCACHE_DIR": None, "HOME": None}])
 def test_it_serves_a_machine_that_can_keep_nothing(fleet, env):
     fleet.fill()
     node = fleet.node(**env)
-    node.expect(1, 0)
+    node.expect(value=1, compiles=0)
     assert not node.cache.exists()
 
 
@@ -197,7 +197,7 @@ def test_it_does_not_hide_that_the_folder_is_unusable(fleet):
 @over(*LEASING)
 def test_without_a_worker_uploads_wait_for_a_command(fleet):
     node = fleet.node(CLCACHE_WORKER="off")
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     assert node.counters() == {"misses": 1, "pending_uploads": 1} and not fleet.values()
     node.call(CLCACHE, "run", "--wait", "true")
     assert len(fleet.entries()) == 1 and "pending_uploads" not in node.counters()
@@ -205,7 +205,7 @@ def test_without_a_worker_uploads_wait_for_a_command(fleet):
 
 def test_a_purged_entry_is_not_uploaded(fleet):
     node = fleet.node(CLCACHE_WORKER="off")
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     node.cli("purge", "--all")
     assert node.counters() == {"misses": 1}
 
@@ -223,7 +223,7 @@ def test_redis_expiry(fleet, expiry, seconds):
 def test_redis_passwords(fleet, credentials):
     fleet.fill()
     address = f"REDIS://{credentials}@localhost:{fleet.server.port}/3/\r"
-    fleet.node(CLCACHE_REMOTE=address).expect(1, 0)
+    fleet.node(CLCACHE_REMOTE=address).expect(value=1, compiles=0)
 
 
 @over("http")
@@ -234,10 +234,10 @@ def test_https_with_a_token_and_only_with_a_verified_certificate(fleet):
     fleet.fill(**trusting)
     relative = fleet.node(**env, CURL_CA_BUNDLE="ca.pem")
     relative.write("ca.pem", fleet.server.certificate.read_bytes())
-    relative.expect(1, 0)
+    relative.expect(value=1, compiles=0)
     other_name = {**trusting, "CLCACHE_REMOTE": address.replace("127.0.0.1", "localhost")}
     for node in (fleet.node(**env), fleet.node(**other_name)):
-        node.expect(1, 1)
+        node.expect(value=1, compiles=1)
         assert "certificate" in node.cli("doctor", status=1).out
 
 
@@ -269,7 +269,7 @@ def test_the_load_is_as_the_manual_says(fleet, miss):
     for compiles, expected in [(1, miss), (0, {"GET": 1})]:
         network = fleet.network()
         node = fleet.node(through=network)
-        node.expect(1, compiles)
+        node.expect(value=1, compiles=compiles)
         wait_until(lambda: "pending_uploads" not in node.counters() and not node.workers())
         sent = network.sent.decode("latin-1")
         verbs = Counter(re.findall(r"(GET|SET|DEL|PUT)(?: /|\r\n\$)", sent))

@@ -39,7 +39,7 @@ def test_they_compile_once(fleet):
 @over(*LEASING)
 def test_a_live_lease_is_waited_for_however_long(fleet):
     builder = hold(fleet, 8)
-    fleet.node().expect(1, 0)
+    fleet.node().expect(value=1, compiles=0)
     assert builder.communicate()[0] == four(1)
 
 
@@ -58,7 +58,7 @@ def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
 
 @over(*LEASING)
 @on("pocl")
-def test_the_lease_lasts_while_the_export_is_put_off_even_if_the_worker_starves(fleet):
+def test_the_lease_lasts_while_the_export_is_deferred_even_if_the_worker_starves(fleet):
     builder = fleet.node()
     process = start(builder, "shell=touch built; until [ -e done ]; do sleep 0.05; done")
     wait_until((builder.work / "built").exists)
@@ -68,7 +68,7 @@ def test_the_lease_lasts_while_the_export_is_put_off_even_if_the_worker_starves(
             os.kill(worker, signal.SIGSTOP)
     time.sleep(9)  # longer than a lease that nobody renews
     assert not builder.entries()
-    fleet.node().expect(1, 0)
+    fleet.node().expect(value=1, compiles=0)
     builder.write("done", "")
     assert process.communicate()[0] == four(1)
 
@@ -87,7 +87,7 @@ def test_the_lease_lasts_while_an_earlier_entry_is_slow_to_upload(fleet):
     builder = fleet.node(through=network)
     builder.write("two.cl", kernel(2))
     builder.run("build=k.cl", "shell=until [ -e sending ]; do sleep 0.02; done", "build=two.cl")
-    fleet.node(kernel(2)).expect(2, 0)
+    fleet.node(kernel(2)).expect(value=2, compiles=0)
 
 
 @on("pocl")
@@ -112,7 +112,7 @@ def test_a_forged_lease_holds_nobody_up(fleet):
     fleet.replace(f"{name}.lease", b"mine for ever")
     fleet.replace(name, b"")
     fleet.fill()
-    fleet.node().expect(1, 0)
+    fleet.node().expect(value=1, compiles=0)
 
 
 @over("redis")

@@ -38,7 +38,7 @@ def test_a_server_that_is_down_is_tried_again(fleet):
     assert "127.0.0.1" in node.cli("push", status=1).err
     fleet.server.start()
     wait_until(lambda: len(fleet.entries()) == 6)
-    node.outwait_workers()
+    node.wait_for_workers_to_end()
 
 
 @over(*NETWORKED)
@@ -99,7 +99,7 @@ def test_a_busy_server_is_asked_again(fleet):
     fleet.fill()
     answers = [b"HTTP/1.1 503 Slow Down\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"]
     network = fleet.network(lambda data, send: send(answers.pop() if answers else data))
-    fleet.node(through=network).expect(1, 0)
+    fleet.node(through=network).expect(value=1, compiles=0)
 
 
 @over("redis")
@@ -115,7 +115,7 @@ def test_a_download_that_progresses_is_not_cut_off(fleet):
     source = noisy_kernel(15000)
     fleet.fill(source)
     began = time.monotonic()
-    fleet.node(source, through=fleet.network(drip(3000, 0.2))).expect(1, 0)
+    fleet.node(source, through=fleet.network(drip(3000, 0.2))).expect(value=1, compiles=0)
     assert time.monotonic() - began > 3
 
 
@@ -124,7 +124,7 @@ def test_a_download_that_progresses_is_not_cut_off(fleet):
 def test_a_download_that_does_not_is(fleet, size, pause):
     source = noisy_kernel(15000)
     fleet.fill(source)
-    fleet.node(source, through=fleet.network(drip(size, pause))).expect(1, 1)
+    fleet.node(source, through=fleet.network(drip(size, pause))).expect(value=1, compiles=1)
 
 
 @over("redis")
@@ -133,7 +133,7 @@ def test_a_full_redis_still_serves(fleet):
     fleet.server.command("CONFIG", "SET", "maxmemory", "1")
     node = fleet.node()
     assert "it is full" in survives(node)
-    node.expect(1, 0)
+    node.expect(value=1, compiles=0)
     assert "it is full" in node.cli("doctor", status=1).out
 
 
@@ -150,7 +150,7 @@ def test_a_full_folder(fleet, container):
 def test_an_entry_over_the_servers_limit_costs_that_entry_alone(fleet):
     fleet.place = "small"
     node = fleet.node(noisy_kernel(15000), CLCACHE_WORKER="off")
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     assert "HTTP 413" in node.cli("warm", "--pending").err
     assert node.counters() == {"misses": 1, "errors": 1}
 
@@ -159,7 +159,7 @@ def test_an_entry_over_the_servers_limit_costs_that_entry_alone(fleet):
 def test_refused_credentials_are_no_miss(fleet):
     node = fleet.node(CLCACHE_WORKER="off", AWS_SECRET_ACCESS_KEY="wrong")
     node.env["CLCACHE_REMOTE"] = node.env["CLCACHE_REMOTE"].replace("writer:", "writer:wrong")
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     assert node.counters() == {"refused": 1, "pending_uploads": 1}
     assert "credentials refused     1" in node.cli("stats").out
     assert "Check the credentials" in node.cli("doctor", status=1).out
@@ -172,7 +172,7 @@ def test_credentials_that_the_server_keeps_read_only(fleet):
     node = fleet.node(
         CLCACHE_REMOTE=f"{address.split(':')[0]}://reader:look@{address.split('@')[1]}"
     )
-    node.expect(1, 0)
+    node.expect(value=1, compiles=0)
     survives(node)
     assert "refused" in node.cli("push", status=1).err
     assert "CLCACHE_REMOTE_READONLY" in node.cli("doctor", status=1).out
@@ -183,7 +183,7 @@ def test_credentials_that_the_server_keeps_read_only(fleet):
 @over("s3")
 def test_a_missing_bucket_is_no_miss(fleet):
     node = fleet.node(CLCACHE_REMOTE="s3://none-such", CLCACHE_REMOTE_READONLY=1)
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     assert node.counters() == {"errors": 1}
     assert "NoSuchBucket" in node.cli("doctor", status=1).out
 
@@ -213,7 +213,7 @@ def test_a_batch_job_does_not_wait_out_a_remote_that_has_become_slow(fleet):
     node = fleet.node(through=network, CLCACHE_WORKER="off")
     node.run(*[word for i in range(30) for word in (f"options=-DN={i}", "build=k.cl")])
     network.deliver = after(0.25)
-    node.expect(1, 1, env={"CLCACHE_WORKER": "auto", "SLURM_JOB_ID": 7})
+    node.expect(value=1, compiles=1, env={"CLCACHE_WORKER": "auto", "SLURM_JOB_ID": 7})
     assert node.counters()["pending_uploads"] > 15
 
 

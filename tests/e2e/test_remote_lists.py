@@ -22,11 +22,11 @@ def test_an_entry_is_listed_though_its_uploader_was_killed_first(fleet):
     network, listing = fleet.network(), []
     network.note = lambda data, send: listing.append(data) if b"catalogue" in data else send(data)
     node = fleet.node(through=network)
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     wait_until(lambda: listing)
     node.kill_workers()
     del network.note
-    node.settle()
+    node.run_pending()
     assert fleet.node().json("pull")["pulled"] == 1
 
 
@@ -35,10 +35,10 @@ def test_lists_that_do_not_keep_are_told_of_and_leave_nothing_queued(fleet):
     network = fleet.network()
     network.note = hide_lists
     node = fleet.node(through=network, CLCACHE_WORKER="off")
-    node.expect(1, 1)
+    node.expect(value=1, compiles=1)
     assert "`clcache pull` will miss" in node.cli("warm", "--pending").err
     assert node.counters() == {"misses": 1, "uploads": 1}
-    fleet.node().expect(1, 0)
+    fleet.node().expect(value=1, compiles=0)
 
 
 @over("http")

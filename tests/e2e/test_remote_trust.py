@@ -24,10 +24,10 @@ def test_an_altered_or_misfiled_entry_is_a_counted_miss_and_is_replaced(fleet):
     for bad in [other, b"", good[:50], good[:-1], good + b"\0", *flipped]:
         fleet.replace(name, bad)
         node = fleet.node()
-        assert node.expect(1, 1).seen["load"] == 0
-        node.settle()
+        assert node.expect(value=1, compiles=1).seen["load"] == 0
+        node.run_pending()
         assert node.counters() == {"rejected": 1, "misses": 1, "uploads": 1}
-    fleet.node().expect(1, 0)
+    fleet.node().expect(value=1, compiles=0)
 
 
 @over(*KINDS)
@@ -39,7 +39,7 @@ def test_another_secret_is_a_counted_miss(fleet):
     assert "another secret" in node.cli("pull", node.json("ls")[0]["key"], status=1).err
 
 
-def test_the_parcel_is_as_documented(fleet):
+def test_the_signed_blob_is_as_documented(fleet):
     fleet.fill()
     ((name, value),) = fleet.entries().items()
     content = value[88:]
@@ -53,8 +53,8 @@ def test_an_entry_that_the_driver_refuses_is_replaced(fleet):
     fleet.fill()
     before = fleet.entries()
     node = fleet.node()
-    node.expect(1, 1, env={"SPY_BINARY": "refuse"})
-    node.settle()
+    node.expect(value=1, compiles=1, env={"SPY_BINARY": "refuse"})
+    node.run_pending()
     assert fleet.entries().keys() == before.keys() and fleet.entries() != before
 
 
@@ -64,7 +64,7 @@ def test_without_a_secret_it_is_not_used_and_the_user_is_told_once(fleet):
     node = fleet.node(through=network, CLCACHE_REMOTE_SECRET=None)
     run = node.cli("run", "--wait", PROGRAMS / "runner", "build=k.cl", "options=-w", "build=k.cl")
     assert run.out == 2 * four(1) and run.err.count("openssl rand -hex 32") == 1
-    node.expect(1, 0)
+    node.expect(value=1, compiles=0)
     for command, status in [("push", 2), ("pull", 2), ("doctor", 1)]:
         result = node.cli(command, status=status)
         assert "openssl rand -hex 32" in result.out + result.err
@@ -77,7 +77,7 @@ def test_a_secret_file_as_people_save_it(fleet, form):
     node = fleet.node(CLCACHE_REMOTE_SECRET=None, CLCACHE_REMOTE_SECRET_FILE="secret")
     node.write("secret", form.format(SECRET))
     node.write("sub/k.cl", kernel(1))
-    node.expect(1, 0, "chdir=sub")
+    node.expect("chdir=sub", value=1, compiles=0)
 
 
 @pytest.mark.parametrize(
@@ -88,16 +88,16 @@ def test_a_bad_secret_file_is_named(fleet, content, cause):
     node = fleet.node(CLCACHE_REMOTE_SECRET=None, CLCACHE_REMOTE_SECRET_FILE="secret")
     if content:
         node.write("secret", content)
-    assert cause in node.expect(1, 1).err and not fleet.values()
+    assert cause in node.expect(value=1, compiles=1).err and not fleet.values()
 
 
 def test_an_upload_is_signed_only_with_its_own_secret(fleet):
     node = fleet.node(CLCACHE_WORKER="off")
-    node.expect(1, 1)
-    node.settle(env={"CLCACHE_REMOTE_SECRET": "another"})
+    node.expect(value=1, compiles=1)
+    node.run_pending(env={"CLCACHE_REMOTE_SECRET": "another"})
     assert not fleet.entries()
-    node.settle()
-    fleet.node().expect(1, 0)
+    node.run_pending()
+    fleet.node().expect(value=1, compiles=0)
 
 
 @over(*NETWORKED)
@@ -116,7 +116,7 @@ def test_secrets_appear_nowhere(fleet):
     text += b"".join(unpacked(path.read_bytes()) for path in node.files()).decode("latin-1")
     node.write("done", "")
     text += "".join(process.communicate())
-    node.settle()
+    node.run_pending()
     key = node.json("ls")[0]["key"]
     for command in ["config", "stats", "doctor", "ls", "push", "pull", f"show {key}"]:
         for flags in ([], ["--json"]):
@@ -144,13 +144,17 @@ def test_secrets_appear_nowhere(fleet):
 )
 def test_the_values_of_a_drivers_variables_stay_on_this_machine(box, fleet, variables):
     node = fleet.node(**variables)
-    node.expect(1, 1)
-    node.settle()
+    node.expect(value=1, compiles=1)
+    node.run_pending()
     assert "hunter2" in node.cli("show", node.json("ls")[0]["key"]).out
     node.cli("export", "plain.bundle")
     node.cli("export", "full.bundle", "--with-sources")
     node.cli("warm", "k.cl", "--into", "prebuilt")
-    node.expect(1, 1, env={"CLCACHE_DIR": "shared", "CLCACHE_SHARED": 1, "CLCACHE_REMOTE": None})
+    node.expect(
+        value=1,
+        compiles=1,
+        env={"CLCACHE_DIR": "shared", "CLCACHE_SHARED": 1, "CLCACHE_REMOTE": None},
+    )
     files = [*node.work.glob("*.bundle"), *node.work.glob("*/entries/*/" + "?" * 64)]
     travelled = [path.read_bytes() for path in files] + list(fleet.entries().values())
     assert len(travelled) == 5
@@ -158,9 +162,9 @@ def test_the_values_of_a_drivers_variables_stay_on_this_machine(box, fleet, vari
         assert b"MY_TOKEN" in data and b"hunter2" not in data
 
     other = fleet.node(**variables)
-    other.expect(1, 0)
+    other.expect(value=1, compiles=0)
     token = next(iter(variables))
-    other.expect(1, 1, env={token: "changed"})
+    other.expect(value=1, compiles=1, env={token: "changed"})
     (difference,) = other.json("explain")["inputs"]
     assert difference["what"] == f"variable {token}"
     assert difference["lines"][0].startswith("- (hidden") and difference["lines"][1] == "+ changed"

@@ -34,7 +34,7 @@ def open_box(box):
 
 def test_everything_is_private_whatever_the_umask(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, umask=0)
+    box.expect(value=1, compiles=1, umask=0)
     box.cli("ls", umask=0)
     assert all(path.stat().st_mode & 0o077 == 0 for path in [box.cache, *box.cache.rglob("*")])
 
@@ -42,13 +42,15 @@ def test_everything_is_private_whatever_the_umask(box):
 @pytest.mark.parametrize("mode", [0o770, 0o777, 0o1777])
 def test_a_folder_that_others_can_write_is_used_only_if_shared(box, mode):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     box.cache.chmod(mode)
     result = box.cli("run", "--", PROGRAMS / "runner", "build=k.cl")
     assert (result.out, result.seen) == (four(1), {"build": 1})
     assert "other users" in result.err and "CLCACHE_SHARED" in result.err
-    box.expect(1, 0, env={"CLCACHE_SHARED": 1})
-    box.expect(1, 1, env={"CLCACHE_DIR": box.root / "own", "CLCACHE_PREBUILT": box.cache})
+    box.expect(value=1, compiles=0, env={"CLCACHE_SHARED": 1})
+    box.expect(
+        value=1, compiles=1, env={"CLCACHE_DIR": box.root / "own", "CLCACHE_PREBUILT": box.cache}
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,7 +101,7 @@ def test_under_sudo_nothing_is_made_in_the_users_home(box, there, variable):
     box.write("k.cl", kernel(1))
     result = box.cli("run", PROGRAMS / "runner", "build=k.cl")
     assert result.out == four(1) and "another user's folder" in result.err
-    box.expect(1, 1, way="one_call")
+    box.expect(value=1, compiles=1, way="one_call")
     for command in (["ls"], ["stats"], ["doctor"], ["warm", "k.cl"], ["verify", "--repair"]):
         box.cli(*command, status=None)
     assert list(home.rglob("*")) == ([home / there] if there else [])
@@ -107,18 +109,18 @@ def test_under_sudo_nothing_is_made_in_the_users_home(box, there, variable):
 
 def test_an_entry_that_others_can_write_is_not_loaded(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     box.entries()[0].chmod(0o666)
-    assert box.expect(1, 1).seen["load"] == 0
-    box.expect(1, 0)
+    assert box.expect(value=1, compiles=1).seen["load"] == 0
+    box.expect(value=1, compiles=0)
 
 
 def test_another_users_folder_is_not_loaded_from(box):
     require_root()
     box.write("k.cl", kernel(1))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     os.chown(box.cache, 65534, -1)
-    assert box.expect(1, 1).seen["load"] == 0
+    assert box.expect(value=1, compiles=1).seen["load"] == 0
 
 
 def test_root_prebuilds_and_another_user_hits(open_box):
@@ -127,8 +129,8 @@ def test_root_prebuilds_and_another_user_hits(open_box):
     before = {path: path.stat().st_mtime_ns for path in prebuilt.rglob("*")}
     assert not any(path.suffix == ".recipe" for path in before)
     env = {"CLCACHE_PREBUILT": f"/none:{prebuilt}", "CLCACHE_DIR": None, "HOME": "/none"}
-    box.expect(1, 0, env=env, **NOBODY)
-    box.expect(1, 0, env={"CLCACHE_PREBUILT": prebuilt, "CLCACHE_MAX_SIZE": "100kB"})
+    box.expect(value=1, compiles=0, env=env, **NOBODY)
+    box.expect(value=1, compiles=0, env={"CLCACHE_PREBUILT": prebuilt, "CLCACHE_MAX_SIZE": "100kB"})
     box.cli("purge", "--all", env={"CLCACHE_PREBUILT": prebuilt})
     assert before == {path: path.stat().st_mtime_ns for path in prebuilt.rglob("*")}
 
@@ -139,10 +141,10 @@ def test_two_users_share_entries_but_not_sources(open_box):
     os.chown(box.cache, 0, 65534)
     box.cache.chmod(0o2770)
     box.env["CLCACHE_SHARED"] = 1
-    box.expect(1, 1)
-    box.expect(1, 0, **NOBODY)
-    box.expect(1, 1, "options=-w", **NOBODY)
-    box.expect(1, 0, "options=-w")
+    box.expect(value=1, compiles=1)
+    box.expect(value=1, compiles=0, **NOBODY)
+    box.expect("options=-w", value=1, compiles=1, **NOBODY)
+    box.expect("options=-w", value=1, compiles=0)
     assert {path.stat().st_mode & 0o777 for path in box.files("*.recipe")} == {0o600}
     assert box.json("stats")["hits"] == 2
 

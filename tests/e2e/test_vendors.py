@@ -63,7 +63,7 @@ def test_what_real_applications_generate_compiles_once(box, generated_programs):
 def test_a_vendors_ordinary_options_are_cached(box, options):
     box.write("k.cl", box.kernel(2))
     for compiles in (1, 0):
-        box.expect(2, compiles, f"options={options}")
+        box.expect(f"options={options}", value=2, compiles=compiles)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,8 @@ def test_a_vendors_ordinary_options_are_cached(box, options):
 )
 def test_variables_that_replace_or_dump_a_program_turn_caching_off(box, variable):
     box.write("k.cl", box.kernel(2))
-    box.expect(2, 1)
-    box.expect(2, 1, env={variable: 1, "TMPDIR": box.work})
+    box.expect(value=2, compiles=1)
+    box.expect(value=2, compiles=1, env={variable: 1, "TMPDIR": box.work})
     assert uncached(box) == {"driver_variable": 1}
 
 
@@ -88,7 +88,7 @@ def test_variables_that_replace_or_dump_a_program_turn_caching_off(box, variable
 )
 def test_kernels_of_opencl_c_1_are_loaded_as_uniform(box, options, uniform):
     box.write("k.cl", box.kernel(2))
-    box.expect(2, 1, f"options={options}")
+    box.expect(f"options={options}", value=2, compiles=1)
     (load,) = calls(box, f"options={options}", "build=k.cl")
     assert load.endswith(" -cl-uniform-work-group-size") == uniform
 
@@ -127,23 +127,23 @@ def test_the_compiler_is_the_one_that_is_really_loaded(box, library):
         box.call("readelf", "-n", original).out.split("Build ID: ")[1].split()[0]
     )
     box.write("k.cl", box.kernel(2))
-    box.expect(2, 1)
+    box.expect(value=2, compiles=1)
     for content, compiles in [(build_id, 0), (build_id[::-1], 1)]:
         copy = box.write(f"lib/{library}", original.read_bytes().replace(build_id, content))
-        box.expect(2, compiles, env={"LD_LIBRARY_PATH": copy.parent})
+        box.expect(value=2, compiles=compiles, env={"LD_LIBRARY_PATH": copy.parent})
     copy.unlink()
 
 
 @on("nvidia")
 def test_nvidias_compiler_is_found_as_the_dynamic_linker_finds_it(box):
     box.write("k.cl", kernel(2))
-    box.expect(2, 1)
+    box.expect(value=2, compiles=1)
     folder = Path(box.json("show", box.json("ls")[0]["key"])["driver_library"]).parent
     name = "libnvidia-nvvm.so.4"
     env = {"LD_LIBRARY_PATH": f"{box.work}/lib:{box.env['LD_LIBRARY_PATH']}"}
     for tail, compiles in [(b"", 0), (b"\n", 1), (b"\n", 0)]:
         box.write(f"lib/{name}", (folder / name).read_bytes() + tail)
-        box.expect(2, compiles, env=env)
+        box.expect(value=2, compiles=compiles, env=env)
 
 
 @on("rusticl")

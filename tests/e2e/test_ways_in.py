@@ -20,7 +20,7 @@ def nvidia_loader():
 @on(*ALL, "pocl7")
 def test_the_one_call_example_hits(box):
     first = box.call(BUILD / "examples/one_call")
-    box.settle()
+    box.run_pending()
     second = box.call(BUILD / "examples/one_call")
     assert first.out == second.out == "1 4 9 16\n"
     assert first.err == second.err == ""
@@ -34,14 +34,14 @@ def test_the_fortran_example_hits(box):
     require(shutil.which("gfortran"), "gfortran")
     for outcome in ("built", "hit"):
         assert box.call(BUILD / "examples/one_call_fortran").out == outcome + "\n"
-        box.settle()
+        box.run_pending()
 
 
 @on("intel", "pocl", "pocl7", "oclgrind")
 def test_dropin_converts_opencl_hpp_with_separate_compilation(box):
     env = {"LD_PRELOAD": box.driver.preload}
     first = box.call(BUILD / "examples/dropin", env=env)
-    box.settle()
+    box.run_pending()
     second = box.call(BUILD / "examples/dropin", env=env)
     assert first.out == second.out == "0 1 8 27\n"
     assert (first.compiles, second.compiles) == (3, 0)
@@ -52,9 +52,9 @@ def test_warm_the_layer_and_the_library_share_one_entry(box):
     box.write("k.cl", kernel("N"))
     box.cli("warm", "k.cl", "--options=-DN=3")
     for way in ("layer", "one_call", "dropin"):
-        box.expect(3, 0, "options=-DN=3", way=way)
-    box.expect(4, 1, "options=-DN=4", way="one_call")
-    box.expect(4, 0, "options=-DN=4")
+        box.expect("options=-DN=3", value=3, compiles=0, way=way)
+    box.expect("options=-DN=4", value=4, compiles=1, way="one_call")
+    box.expect("options=-DN=4", value=4, compiles=0)
     assert box.cli("warm", "k.cl", "--options=-DN=4").compiles == 0
     assert len(box.json("ls")) == 2
 
@@ -76,9 +76,9 @@ def test_a_plain_compile_on_the_library_handle_names_the_fix(box):
 @on("intel")
 def test_one_call_builds_from_source_where_asked_for_argument_info_would_be_lost(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, "options=-cl-kernel-arg-info", way="one_call")
-    box.expect(1, 1, "options=-cl-kernel-arg-info", way="one_call")
-    box.expect(1, 0, "options=-cl-kernel-arg-info", way="dropin")
+    box.expect("options=-cl-kernel-arg-info", value=1, compiles=1, way="one_call")
+    box.expect("options=-cl-kernel-arg-info", value=1, compiles=1, way="one_call")
+    box.expect("options=-cl-kernel-arg-info", value=1, compiles=0, way="dropin")
     assert box.json("stats")["uncached_by_reason"] == {"kernel_queries": 1}
 
 
@@ -87,7 +87,7 @@ def test_the_library_works_with_nvidias_loader(box):
     box.write("k.cl", kernel(2))
     for _ in range(2):
         assert box.run("build=k.cl", way="one_call", env=nvidia_loader()).out == four(2)
-    box.expect(2, 0)
+    box.expect(value=2, compiles=0)
     assert box.json("stats")["hits"] == 2
 
 
@@ -95,8 +95,8 @@ def test_the_library_works_with_nvidias_loader(box):
 def test_run_attaches_under_nvidias_loader(box):
     box.write("k.cl", kernel(2))
     assert box.run("build=k.cl", way="plain", env=nvidia_loader()).compiles == 0  # no layers
-    box.expect(2, 1, env=nvidia_loader())
-    box.expect(2, 0, env=nvidia_loader())
+    box.expect(value=2, compiles=1, env=nvidia_loader())
+    box.expect(value=2, compiles=0, env=nvidia_loader())
 
 
 @pytest.mark.parametrize("how", ["default", "nvidia by name", "nvidia by path", "nvidia preloaded"])
@@ -113,7 +113,7 @@ def test_run_attaches_to_a_program_that_dlopens_the_loader(box, how):
 def test_under_nvidias_loader_its_own_driver_selection_still_holds(box):
     box.write("k.cl", kernel(2))
     env = {**nvidia_loader(), "OCL_ICD_VENDORS": "/none", "OCL_ICD_FILENAMES": box.driver.library}
-    box.expect(2, 1, env=env)
+    box.expect(value=2, compiles=1, env=env)
 
 
 def two_loaders():
@@ -141,7 +141,7 @@ def test_two_loaders_in_one_process_of_which_one_is_closed(box, closed):
 def test_a_child_process_keeps_the_cache_when_another_layer_is_listed(box):
     box.write("k.cl", kernel(1))
     box.write("child.cl", kernel(2))
-    box.expect(1, 1)
+    box.expect(value=1, compiles=1)
     command = ("run", "--require-hits", PROGRAMS / "runner", "build=k.cl")
     child = f"shell={PROGRAMS}/runner build=child.cl"
     assert "1 program had to be compiled" in box.cli(*command, child, status=1).err
@@ -236,12 +236,12 @@ def test_run_inside_run_counts_once(box):
 def test_disable_and_readonly(box, way):
     box.write("k.cl", kernel(1))
     for setting in ("CLCACHE_DISABLE", "CLCACHE_READONLY"):
-        box.expect(1, 1, way=way, env={setting: 1})
+        box.expect(value=1, compiles=1, way=way, env={setting: 1})
         assert not box.cache.exists()
-    box.expect(1, 1, way=way, env={"CLCACHE_DISABLE": 0})
+    box.expect(value=1, compiles=1, way=way, env={"CLCACHE_DISABLE": 0})
     before = [(path, path.stat().st_mtime_ns) for path in box.files()]
-    box.expect(1, 0, way=way, env={"CLCACHE_READONLY": "true"})
-    box.expect(1, 1, way=way, env={"CLCACHE_DISABLE": "yes"})
+    box.expect(value=1, compiles=0, way=way, env={"CLCACHE_READONLY": "true"})
+    box.expect(value=1, compiles=1, way=way, env={"CLCACHE_DISABLE": "yes"})
     assert before == [(path, path.stat().st_mtime_ns) for path in box.files()]
 
 

@@ -1,4 +1,4 @@
-"""Put-off work on PoCL: entries that are ready to run, at no cost to the application."""
+"""Background work on PoCL: entries that are ready to run, at no cost to the application."""
 import shutil
 
 import pytest
@@ -25,7 +25,7 @@ def test_entries_hold_the_launched_shapes_and_gain_new_ones(box, own_cache, way)
 @on("pocl")
 def test_the_one_call_library_gets_shapes_too(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, way="one_call")
+    box.expect(value=1, compiles=1, way="one_call")
     assert box.compiles_at_launch("build=k.cl", way="one_call") == 0
 
 
@@ -33,10 +33,12 @@ def test_the_one_call_library_gets_shapes_too(box):
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_the_worker_fills_the_cache_unasked_and_unnoticed_and_ends(box, way):
     box.write("k.cl", kernel(1))
-    result = box.run("watch-children", "nolaunch", "build=k.cl", "children", way=way, settle=False)
+    result = box.run(
+        "watch-children", "nolaunch", "build=k.cl", "children", way=way, run_pending=False
+    )
     assert result.out == "built\nsignals 0, wait -1\n"  # and our pipes were not held open
     wait_until(lambda: box.entries() and not box.workers())
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
 
 
 @on("pocl")
@@ -64,14 +66,14 @@ def test_headers_that_are_gone_or_edited_by_then_come_from_the_recipe(box):
     box.write("inc/sub/a.h", '#include "../v.h"\n')
     box.write("inc/v.h", "#define V 1\n")
     options = f"options=-I {box.work}/inc"
-    box.expect(1, 1, options, settle=False)
+    box.expect(options, value=1, compiles=1, run_pending=False)
     assert not box.workers() and not box.entries()
     box.write("inc/v.h", "#define V 2\n")
-    box.settle()
-    box.expect(2, 1, options)
+    box.run_pending()
+    box.expect(options, value=2, compiles=1)
     box.write("inc/v.h", "#define V 1\n")
     assert box.compiles_at_launch(options, "build=k.cl") == 0
-    box.expect(1, 0, options)
+    box.expect(options, value=1, compiles=0)
 
 
 @on("pocl")
@@ -79,13 +81,13 @@ def test_a_job_that_cannot_reach_its_key_stores_nothing_and_the_next_run_does(bo
     box.env["CLCACHE_WORKER"] = "off"
     header = box.write("v.h", "#define V 1\n")
     box.write("k.cl", kernel("V", f'#include "{header}"'))
-    box.expect(1, 1, settle=False)
+    box.expect(value=1, compiles=1, run_pending=False)
     header.write_text("#define V 2\n")
     assert "another key" in box.cli("warm", "--pending").err
     assert not box.entries()
     header.write_text("#define V 1\n")
-    box.expect(1, 1, settle=False)
-    box.expect(1, 0, settle=False)
+    box.expect(value=1, compiles=1, run_pending=False)
+    box.expect(value=1, compiles=0, run_pending=False)
 
 
 @on("pocl7")
@@ -98,7 +100,7 @@ def test_an_export_that_crashes_never_takes_the_application_down(box, env):
     unlaunched = "kernel void other(global int* o) { volatile private int x[1]; o[0] = x[0]; }"
     box.write("k.cl", kernel(1, unlaunched))
     for _ in range(3):
-        box.expect(1, 1, env=env, settle=False)
+        box.expect(value=1, compiles=1, env=env, run_pending=False)
         box.cli("warm", "--pending")
     assert box.json("stats")["uncached_by_reason"].keys() == {"set_aside"}
     assert box.json("stats")["pending_jobs"] == 0
@@ -108,14 +110,19 @@ def test_an_export_that_crashes_never_takes_the_application_down(box, env):
 @pytest.mark.parametrize("env", [{}, {"CLCACHE_WORKER": "inline"}, {"CLCACHE_RECORD": 0}])
 def test_the_application_never_makes_an_export_that_compiles(box, env):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, env={**env, "SPY_EXPORT": "crash"})
-    box.expect(1, 0)
+    box.expect(value=1, compiles=1, env={**env, "SPY_EXPORT": "crash"})
+    box.expect(value=1, compiles=0)
 
 
 @on("pocl")
 def test_prewarm_does_old_jobs_as_a_guest_that_leaves_exclusive_gpus_alone(box):
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, env={"CLCACHE_WORKER": "off", "POCL_STARTUP_DELAY": 1}, settle=False)
+    box.expect(
+        value=1,
+        compiles=1,
+        env={"CLCACHE_WORKER": "off", "POCL_STARTUP_DELAY": 1},
+        run_pending=False,
+    )
     box.cli("run", "--prewarm", "true")
     wait_until(box.workers)  # which finds only processes that work in the background
     wait_until(box.entries)
@@ -127,10 +134,10 @@ def test_each_job_runs_in_its_own_environment(box):
     box.write("k.cl", kernel("V"))
     settings = {value: {"POCL_EXTRA_BUILD_FLAGS": f"-DV={value}"} for value in (1, 2)}
     for value, env in settings.items():
-        box.expect(value, 1, env=env, settle=False)
-    box.settle(env={"POCL_EXTRA_BUILD_FLAGS": "-DV=3", "OCL_ICD_VENDORS": "/none"})
+        box.expect(value=value, compiles=1, env=env, run_pending=False)
+    box.run_pending(env={"POCL_EXTRA_BUILD_FLAGS": "-DV=3", "OCL_ICD_VENDORS": "/none"})
     for value, env in settings.items():
-        box.expect(value, 0, env=env)
+        box.expect(value=value, compiles=0, env=env)
 
 
 @on("pocl")
@@ -151,7 +158,7 @@ def test_the_cache_is_full_when_the_command_returns(box, how):
     assert len(box.entries()) == 1
     if how in ("inline", "wait"):
         assert box.compiles_at_launch("build=k.cl") == 0
-    box.expect(1, 0)
+    box.expect(value=1, compiles=0)
 
 
 @on("pocl")
@@ -169,14 +176,14 @@ def test_the_cache_fills_in_containers_that_kill_the_worker(box, container):
 def test_the_queue_is_bounded_and_purged(box):
     box.env["CLCACHE_WORKER"] = "off"
     box.write("k.cl", kernel(1))
-    box.expect(1, 1, settle=False)
+    box.expect(value=1, compiles=1, run_pending=False)
     job = box.files("jobs/*")[0]
     for number in range(999):
         shutil.copy(job, job.with_name(f"{number:064x}"))
-    box.expect(1, 1, "options=-w", settle=False)
+    box.expect("options=-w", value=1, compiles=1, run_pending=False)
     assert box.json("stats")["pending_jobs"] == 1000
     box.cli("purge", "--all")
-    box.settle()
+    box.run_pending()
     assert not box.entries()
 
 

@@ -38,11 +38,11 @@ void fuzz_entry(std::string_view input) {
     attempt([&] { Entry::from_bytes(input, {}).check(); });
     attempt([&] { Entry::from_bytes(std::string(input) + encode(checksum(input)), {}).check(); });
     attempt([&] {
-        Entry::from_bytes(seal({}, {packed, packed, packed, input, input}), {}).check();
+        Entry::from_bytes(write_frame({}, {packed, packed, packed, input, input}), {}).check();
     });
     attempt([&] { decode<std::vector<KernelAnswers>>(input); });
     attempt([&] { decompress(input); });
-    attempt([&] { Recipe::from_bytes(seal({.kind = Kind::recipe}, {packed, packed}), {}); });
+    attempt([&] { Recipe::from_bytes(write_frame({.kind = Kind::recipe}, {packed, packed}), {}); });
     without_excerpts(input);
 }
 

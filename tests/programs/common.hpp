@@ -159,7 +159,7 @@ struct Machine {
 
     /// PoCL may let go of a launched kernel only after clFinish has returned. Until then it counts
     /// as a reference, and its program cannot be built again.
-    bool outwait_launches = false;
+    bool waits_for_kernel_release = false;
 
     static cl_uint references(cl_kernel kernel) {
         cl_uint count = 0;
@@ -205,7 +205,7 @@ struct Machine {
         check(status, "clCreateBuffer");
         check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
         set_other_arguments(kernel);
-        const cl_uint own = outwait_launches ? references(kernel) : 0;
+        const cl_uint own = waits_for_kernel_release ? references(kernel) : 0;
         check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items,
                                      group == 0 ? nullptr : &group, 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
@@ -213,7 +213,7 @@ struct Machine {
                                   nullptr),
               "clEnqueueReadBuffer");
         clFinish(queue);
-        while (outwait_launches && references(kernel) > own) std::this_thread::yield();
+        while (waits_for_kernel_release && references(kernel) > own) std::this_thread::yield();
         clReleaseMemObject(buffer);
         clReleaseCommandQueue(queue);
         std::string shown = std::to_string(numbers[0]);

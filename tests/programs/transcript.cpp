@@ -392,7 +392,7 @@ int main(int count, char** words) {
         {"subsets", subsets},
         {"work_groups", work_groups},
     };
-    the_machine.outwait_launches = is_platform("Portable Computing Language");
+    the_machine.waits_for_kernel_release = is_platform("Portable Computing Language");
     the_machine.shows_binaries = !the_machine.runs_kernels();
     if (arguments.back() == "sub-devices") use_sub_devices(the_machine);
     scenarios.at(arguments.at(0))();

@@ -1,18 +1,18 @@
-#include "remote/patience.hpp"
+#include "remote/time_budget.hpp"
 #include "scratch.hpp"
 #include "store/entry.hpp"
 
 using namespace clcache;
-using remote::Patience;
+using remote::TimeBudget;
 
 TEST_CASE("a silent remote costs a busy process under three seconds in an hour") {
-    Patience patience;
+    TimeBudget budget;
     Micros lost{};
     int attempts = 0;
     for (Micros now = 1h; now < 2h; now += 100ms) {
-        const Micros left = patience.left(now);
+        const Micros left = budget.left(now);
         if (left == 0us) continue;
-        patience.spend(left, now += left);
+        budget.spend(left, now += left);
         lost += left;
         ++attempts;
     }
@@ -21,15 +21,15 @@ TEST_CASE("a silent remote costs a busy process under three seconds in an hour")
 }
 
 TEST_CASE("prompt answers are free, waits that overlap count once, and hits earn time back") {
-    Patience patience;
+    TimeBudget budget;
     Micros now = 1h;
-    for (int i = 0; i < 10'000; ++i) patience.answered(20ms, now += 1s);
-    CHECK(patience.left(now) == Patience::usual);
+    for (int i = 0; i < 10'000; ++i) budget.answered(20ms, now += 1s);
+    CHECK(budget.left(now) == TimeBudget::usual);
     now += 1s;
-    for (int thread = 0; thread < 16; ++thread) patience.answered(500ms, now);
-    CHECK(patience.left(now) == Patience::usual - 500ms);
-    patience.earn(1min);
-    CHECK(patience.left(now) == Patience::usual);
+    for (int thread = 0; thread < 16; ++thread) budget.answered(500ms, now);
+    CHECK(budget.left(now) == TimeBudget::usual - 500ms);
+    budget.earn(1min);
+    CHECK(budget.left(now) == TimeBudget::usual);
 }
 
 TEST_CASE("an entry improves on another only if it loses nothing") {

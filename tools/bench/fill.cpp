@@ -11,7 +11,7 @@ int main(int /*count*/, char** words) try {
     const Store store(settings);
     const Folder& folder = store.own().value();
     std::optional<Entry> entry;
-    folder.for_each_item([&](const Key& key, Item, const os::Status&) {
+    folder.for_each_item([&](const Key& key, Item, const os::FileInfo&) {
         if (!entry) entry = store.load(key);
     });
     const Recipe recipe = store.load_recipe(entry.value().key).value();

@@ -36,7 +36,7 @@ public:
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
-            throw Misuse(std::string(error.what()) + " (see --help)");
+            throw UsageError(std::string(error.what()) + " (see --help)");
         }
         if (!action_) {
             std::fputs(app_.help().c_str(), stderr);
@@ -323,14 +323,14 @@ int main(int count, char** words) {
         if (std::fflush(stdout) != 0)
             throw std::system_error(errno, std::generic_category(), "standard output");
         return status;
-    } catch (const Misuse& mistake) {
-        tell(mistake.what());
+    } catch (const UsageError& mistake) {
+        warn(mistake.what());
         return 2;
     } catch (const BadSetting& mistake) {
-        tell(mistake.what());
+        warn(mistake.what());
         return 2;
     } catch (const std::exception& error) {
-        tell(error.what());
+        warn(error.what());
         return 1;
     }
 }

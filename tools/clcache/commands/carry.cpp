@@ -2,13 +2,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "os/threads.hpp"
 #include "store/bundle.hpp"
 #include "support/devices.hpp"
 #include "support/select.hpp"
-#include "worker/queue.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -45,7 +45,7 @@ std::string misfit(const driver::Device& made_for, const std::vector<Described>&
 
 /// Checks all of a bundle, and returns the device of each entry.
 std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
-    const os::Status status = file.status();
+    const os::FileInfo status = file.status();
     if (!status.regular) throw Damaged("it is not a regular file");
     if (status.size > room / 10 * 9) {
         throw Damaged(fmt::format("at {} it is too large for CLCACHE_MAX_SIZE, which is {}",
@@ -71,7 +71,7 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
     worker::drain(cache, os::processor_count());
     const std::vector<Row> rows = select(settings, cache.store, arguments.filter);
     if (const auto target = os::status(arguments.file); target && !target->regular) {
-        throw Misuse(arguments.file + " is not a regular file");
+        throw UsageError(arguments.file + " is not a regular file");
     }
 
     BundleWriter bundle(arguments.file, arguments.with_sources);
@@ -88,8 +88,9 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
     if (arguments.json) {
         print_json({{"entries", rows.size()}, {"recipes", recipes.size()}, {"size", size}});
     } else {
-        say(fmt::format("Exported {} and {} to {} ({}).", counted(rows.size(), "entry", "entries"),
-                        counted(recipes.size(), "recipe"), arguments.file, show_size(size)));
+        print_line(fmt::format("Exported {} and {} to {} ({}).",
+                               counted(rows.size(), "entry", "entries"),
+                               counted(recipes.size(), "recipe"), arguments.file, show_size(size)));
     }
     return 0;
 }
@@ -100,7 +101,7 @@ int import_bundle(Settings settings, const CarryArguments& arguments) {
     const Store store(settings, published);
     own_folder(store, true);
     const std::optional<os::File> file = os::File::open(arguments.file);
-    if (!file) throw Misuse(arguments.file + ": no such file");
+    if (!file) throw UsageError(arguments.file + ": no such file");
     std::vector<driver::Device> made_for;
     try {
         made_for = inspect(*file, settings.max_size);
@@ -132,11 +133,12 @@ int import_bundle(Settings settings, const CarryArguments& arguments) {
                     {"misfits", misfits}});
         return 0;
     }
-    say(fmt::format("Imported {} and {}; {} fit this machine.",
-                    counted(made_for.size(), "entry", "entries"), counted(recipes, "recipe"), fit));
-    for (const auto& [why, count] : misfits) say(fmt::format("  {}: {}", count, why));
+    print_line(fmt::format("Imported {} and {}; {} fit this machine.",
+                           counted(made_for.size(), "entry", "entries"), counted(recipes, "recipe"),
+                           fit));
+    for (const auto& [why, count] : misfits) print_line(fmt::format("  {}: {}", count, why));
     if (!misfits.empty() && recipes > 0)
-        say("`clcache warm --recorded` builds the recipes for this machine.");
+        print_line("`clcache warm --recorded` builds the recipes for this machine.");
     return 0;
 }
 

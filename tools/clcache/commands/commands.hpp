@@ -8,8 +8,8 @@
 #include "os/child.hpp"
 #include "os/threads.hpp"
 #include "support/filter.hpp"
-#include "support/misuse.hpp"
 #include "support/usage.hpp"
+#include "support/usage_error.hpp"
 
 namespace clcache::cli {
 
@@ -48,7 +48,7 @@ struct WarmArguments {
 };
 int warm(Settings settings, const WarmArguments& arguments);
 /// `warm` with nothing to build: the put-off work.
-int work_off(const Settings& settings, const WarmArguments& arguments);
+int run_pending(const Settings& settings, const WarmArguments& arguments);
 
 struct ListArguments {
     Filter filter;

@@ -12,7 +12,7 @@ void offer(std::string_view word, std::string_view about = "") {
 }
 
 void offer_values(const std::string& kind, const std::string& typed) {
-    say(kind == "DIR" ? "folders" : listed("PATH FILE", kind) ? "files" : "words");
+    print_line(kind == "DIR" ? "folders" : matches_any("PATH FILE", kind) ? "files" : "words");
     for (const std::string& choice : split(kind.starts_with('{') ? kind : "", "{,}")) offer(choice);
     if (kind != "KEY") return;
     for (const Row& row : list_entries(Store(Settings::load()))) {
@@ -28,7 +28,7 @@ int complete(const std::vector<Usage>& usages, const std::vector<std::string>& w
         return !words.empty() && each.command == words[0];
     });
     if (words.size() <= 1 || usage == usages.end()) {
-        say("words");
+        print_line("words");
         for (const Usage& each : words.size() <= 1 ? usages : std::vector<Usage>())
             offer(each.command, each.about);
         return 0;
@@ -37,7 +37,7 @@ int complete(const std::vector<Usage>& usages, const std::vector<std::string>& w
     for (size_t i = 1; usage->command == "run" && i < words.size(); ++i) {
         const bool after_dashes = words[i - 1] == "--";
         if (!after_dashes && words[i].starts_with('-')) continue;
-        say(fmt::format("command {}", i + 1));
+        print_line(fmt::format("command {}", i + 1));
         return 0;
     }
 
@@ -53,7 +53,7 @@ int complete(const std::vector<Usage>& usages, const std::vector<std::string>& w
         offer_values(words.size() == 2 ? positions.front() : positions.back(), typed);
         return 0;
     }
-    say("words");
+    print_line("words");
     for (const Parameter& parameter : usage->parameters) {
         for (const std::string& flag : parameter.flags) {
             if (flag.starts_with("--")) offer(flag, parameter.about);

@@ -81,13 +81,13 @@ private:
                 "there is none: neither CLCACHE_DIR, XDG_CACHE_HOME nor HOME is set");
         const Folder folder =
             store_.own() ? *store_.own() : Folder(settings_.dir, Folder::Access::owner);
-        if (!folder.distrust().empty()) throw std::runtime_error(folder.distrust());
+        if (!folder.trust_problem().empty()) throw std::runtime_error(folder.trust_problem());
         if (!settings_.readonly) {
             const fs::path probe = folder.temporaries() / (os::unique_name() + ".clcache");
             folder.put(probe, "probe");
             os::remove(probe);
         }
-        return folder.root().native() + (folder.is_remote()
+        return folder.root().native() + (folder.is_on_network()
                                              ? ", on a file system that other hosts may share"
                                              : ", on a local file system");
     }
@@ -104,7 +104,7 @@ private:
     }
 
     static std::string describe_prebuilt(const Folder& folder) {
-        if (!folder.distrust().empty()) throw std::runtime_error(folder.distrust());
+        if (!folder.trust_problem().empty()) throw std::runtime_error(folder.trust_problem());
         const uint64_t entries = measure(folder).entries;
         if (entries == 0) throw std::runtime_error(folder.root().native() + " holds no entries");
         return folder.root().native() + " holds " + counted(entries, "entry", "entries");
@@ -116,7 +116,7 @@ private:
         try {
             const Stopwatch stopwatch;
             remote::Remote(settings_, store_,
-                           remote::Patience::for_each_call(remote::Patience::usual))
+                           remote::TimeBudget::for_each_call(remote::TimeBudget::usual))
                 .probe();
             finding.detail += fmt::format(" can be read{}; that took {}",
                                           settings_.remote.readonly ? "" : " and written",
@@ -125,7 +125,7 @@ private:
             finding = {"remote", problem.what(), "Give it a secret, or unset CLCACHE_REMOTE."};
         } catch (const remote::Failure& failure) {
             finding.detail += std::string(": ") + failure.what();
-            finding.remedy = failure.status == remote::Status::refused
+            finding.remedy = failure.status == remote::ReplyCode::refused
                                  ? "Check the credentials. If they are meant to be read-only, set "
                                    "CLCACHE_REMOTE_READONLY=1."
                                  : "Check the address and the server. Meanwhile programs are built "
@@ -137,7 +137,8 @@ private:
         const std::string_view setting = driver::traits_of(device).own_cache_off;
         if (setting.empty()) return "it has no cache of its own that clcache knows of";
         const std::string value = os::variable(std::string(os::name_of(setting)).c_str());
-        const bool off = !value.empty() && listed(setting.substr(setting.find('=') + 1), value);
+        const bool off =
+            !value.empty() && matches_any(setting.substr(setting.find('=') + 1), value);
         return off ? "its own cache is off" : "its own cache is on, which does no harm";
     }
 
@@ -147,7 +148,7 @@ private:
         Settings settings = settings_.for_publishing(scratch.path() / "cache");
         settings.set("native", "0", "doctor");
         settings.set("remote", "", "doctor");
-        const Target target{scratch.path() / "probe.cl", "", scratch.path(), {}};
+        const BuildSpec target{scratch.path() / "probe.cl", "", scratch.path(), {}};
         os::File::create(target.file, 0600)
             .value()
             .write("kernel void probe(global long* x) { x[0] = 0x" + os::unique_name() + "; }");
@@ -159,10 +160,10 @@ private:
                 [&](size_t, const os::ItemResult& result) {
                     builds.push_back(Built::from(result));
                 });
-            if (builds.back().status == Built::Status::failed)
+            if (builds.back().status == Built::Verdict::failed)
                 throw std::runtime_error(builds.back().problem);
         }
-        if (builds[1].status != Built::Status::cached)
+        if (builds[1].status != Built::Verdict::cached)
             throw std::runtime_error("the second build was no hit");
         return fmt::format("a miss took {}, and a hit {}", show_duration(builds[0].micros),
                            show_duration(builds[1].micros));
@@ -213,7 +214,7 @@ int doctor(const Settings& settings, bool json) {
         fmt::print("{} {:<9} {}\n",
                    ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red), subject,
                    printable(detail, "\n"));
-        if (!ok) say(fmt::format("{:18}{}", "", remedy));
+        if (!ok) print_line(fmt::format("{:18}{}", "", remedy));
     }
     if (json) print_json({{"problems", problems}, {"checks", checks}});
     return problems == 0 ? 0 : 1;

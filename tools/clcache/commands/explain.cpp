@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "background/jobs.hpp"
 #include "commands/commands.hpp"
-#include "store/jobs.hpp"
 #include "support/compare.hpp"
 #include "support/select.hpp"
 #include "util/text.hpp"
@@ -72,7 +72,7 @@ void print_differences(const std::string& title, const std::vector<Difference>& 
     if (differences.empty()) return;
     fmt::print("\n{}\n", paint(title, Colour::bold));
     for (const auto& [what, lines] : differences) {
-        say("  " + printable(what));
+        print_line("  " + printable(what));
         for (const std::string& line : lines) {
             fmt::print("    {}\n", paint(printable(line, "\t"),
                                          line.starts_with('-') ? Colour::red : Colour::green));
@@ -108,16 +108,17 @@ int explain(const Settings& settings, const std::vector<std::string>& prefixes, 
                     {"inputs", as_json(inputs)},
                     {"results", as_json(results)}});
     } else if (!other) {
-        say(introduce(entry) +
+        print_line(
+            introduce(entry) +
             "\n\nNothing like it is in the cache: it was built for the first time, or its entry "
             "had been removed.");
     } else {
-        say("- " + introduce(*other) + "\n+ " + introduce(entry));
+        print_line("- " + introduce(*other) + "\n+ " + introduce(entry));
         print_differences(prefixes.size() == 2 ? "Their inputs differ in:"
                                                : "It missed the nearest entry because of:",
                           inputs);
         print_differences("Their results differ in:", results);
-        if (inputs.empty()) say("\nThat is one and the same entry.");
+        if (inputs.empty()) print_line("\nThat is one and the same entry.");
     }
     return 0;
 }

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "background/jobs.hpp"
+#include "background/uploads.hpp"
 #include "commands/commands.hpp"
-#include "store/jobs.hpp"
 #include "store/trim.hpp"
-#include "store/uploads.hpp"
 #include "support/select.hpp"
 
 namespace clcache::cli {
@@ -66,7 +66,7 @@ std::string total_of(const std::vector<Row>& rows) {
 }
 
 void remove_key(const Folder& folder, const Key& key) {
-    os::list(folder.hosts(), [&](std::string_view host, const os::Status&) {
+    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
         for (const char* kind : {"jobs", "loading"})
             os::remove(folder.hosts() / host / kind / hex(key));
     });
@@ -77,14 +77,14 @@ void remove_key(const Folder& folder, const Key& key) {
 
 int list(const Settings& settings, const ListArguments& arguments) {
     if (arguments.purge) return purge(settings, arguments);
-    if (arguments.dry_run) throw Misuse("--dry-run goes with --purge");
+    if (arguments.dry_run) throw UsageError("--dry-run goes with --purge");
     const Store store(settings);
     std::vector<Row> rows = select(settings, store, arguments.filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
     print_rows(rows, arguments.json);
     if (arguments.json) return 0;
     const size_t waiting = jobs::list(own_folder(store)).size();
-    tell(total_of(rows) +
+    warn(total_of(rows) +
          (waiting > 0 ? "; " + counted(waiting, "job") + " waiting for the worker" : ""));
     return 0;
 }
@@ -92,8 +92,8 @@ int list(const Settings& settings, const ListArguments& arguments) {
 int purge(const Settings& settings, const ListArguments& arguments) {
     const bool filtered = arguments.filter != Filter();
     if (filtered == arguments.all) {
-        throw Misuse(filtered ? "--all cannot go with a key or a filter"
-                              : "name keys or a filter, or give --all to remove everything");
+        throw UsageError(filtered ? "--all cannot go with a key or a filter"
+                                  : "name keys or a filter, or give --all to remove everything");
     }
     const Store store(settings);
     const Folder& folder = own_folder(store, !arguments.dry_run);
@@ -107,7 +107,7 @@ int purge(const Settings& settings, const ListArguments& arguments) {
         if (arguments.all) {
             // Also what no listing shows: damaged entries, recipes, marks and jobs.
             folder.for_each_item(
-                [&](const Key& key, Item, const os::Status&) { keys.insert(key); });
+                [&](const Key& key, Item, const os::FileInfo&) { keys.insert(key); });
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
             os::remove(folder.index());
         }
@@ -122,7 +122,7 @@ int purge(const Settings& settings, const ListArguments& arguments) {
         trim(folder, settings.max_size);
     }
     if (!arguments.json)
-        say((arguments.dry_run ? "Would remove " : "Removed ") + total_of(rows) + '.');
+        print_line((arguments.dry_run ? "Would remove " : "Removed ") + total_of(rows) + '.');
     return 0;
 }
 

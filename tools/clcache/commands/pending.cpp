@@ -1,11 +1,11 @@
 // clcache warm --pending, and the forms of it that clcache's own processes start.
 #include <nlohmann/json.hpp>
 
+#include "background/runner.hpp"
+#include "background/uploader.hpp"
+#include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "support/output.hpp"
-#include "worker/job.hpp"
-#include "worker/queue.hpp"
-#include "worker/uploader.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -19,7 +19,7 @@ namespace {
         os::exit_like({});  // the driver need not tidy up
     } catch (const std::exception& problem) {
         cache.log("job " + name + ": " + problem.what());
-        tell(fmt::format("job {:.12}: {}", name, problem.what()));
+        warn(fmt::format("job {:.12}: {}", name, problem.what()));
         os::exit_like({cl::is_shortage(problem) ? worker::status_try_again : 1});
     }
 }
@@ -29,7 +29,7 @@ void finish_all(const Cache& cache, const WarmArguments& arguments) {
     const size_t dropped = worker::drain(cache, arguments.parallel, arguments.beside);
     if (arguments.json) print_json({{"dropped", dropped}});
     if (dropped > 0)
-        tell(counted(dropped, "job") +
+        warn(counted(dropped, "job") +
              " could not be done; the next run of the application stores what can be stored");
     worker::send_uploads(cache, arguments.spare_millis > 0
                                     ? std::optional<Micros>(arguments.spare_millis * 1ms)
@@ -38,7 +38,7 @@ void finish_all(const Cache& cache, const WarmArguments& arguments) {
 
 }  // namespace
 
-int work_off(const Settings& settings, const WarmArguments& arguments) {
+int run_pending(const Settings& settings, const WarmArguments& arguments) {
     Cache cache(settings);
     if (!arguments.job.empty()) {
         run_one_job(cache, arguments.job, [&] {
@@ -51,7 +51,7 @@ int work_off(const Settings& settings, const WarmArguments& arguments) {
     } else if (arguments.uploads) {
         worker::serve_uploads(cache);
     } else if (!arguments.pending) {
-        throw Misuse("name files, folders or a manifest, or give --recorded or --pending");
+        throw UsageError("name files, folders or a manifest, or give --recorded or --pending");
     } else if (arguments.background) {
         worker::serve(cache);
     } else {

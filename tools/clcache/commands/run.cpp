@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include "background/uploader.hpp"
+#include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "os/installation.hpp"
@@ -7,8 +9,6 @@
 #include "support/attach.hpp"
 #include "support/output.hpp"
 #include "support/report.hpp"
-#include "worker/queue.hpp"
-#include "worker/uploader.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -34,7 +34,8 @@ void prewarm(const Settings& settings, const std::vector<std::string>& command) 
 }  // namespace
 
 int run(const Settings& settings, const RunArguments& arguments) {
-    if (arguments.command.empty()) throw Misuse("name a program: clcache run -- PROGRAM ARGUMENTS");
+    if (arguments.command.empty())
+        throw UsageError("name a program: clcache run -- PROGRAM ARGUMENTS");
     const os::File channel = os::File::anonymous();
     os::Environment environment = os::environment();
     std::string obstacle;
@@ -53,7 +54,7 @@ int run(const Settings& settings, const RunArguments& arguments) {
     try {
         exit = os::run_child(arguments.command, environment);
     } catch (const std::system_error& error) {
-        tell(error.what());
+        warn(error.what());
         return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does
     }
     run.took_micros = steady_micros() - run.began_micros;
@@ -67,17 +68,17 @@ int run(const Settings& settings, const RunArguments& arguments) {
             if (!run.gave_up_on_remote()) worker::send_uploads(cache);
         }
     } catch (const std::exception& problem) {  // nor must trouble with the cache
-        tell(problem.what());
+        warn(problem.what());
     }
     if (!obstacle.empty()) {
-        tell("could not attach: " + obstacle);
+        warn("could not attach: " + obstacle);
     } else if ((!arguments.quiet || arguments.report) && !is_later_mpi_rank()) {
         print_summary(settings, run, arguments.report, arguments.json);
     }
     const Tally tally = run.tally();
     const uint64_t compiled = tally.misses + tally.uncached_total();
     if (arguments.require_hits && exit.ok() && (!run.attached() || compiled > 0)) {
-        tell("--require-hits: " + (run.attached()
+        warn("--require-hits: " + (run.attached()
                                        ? counted(compiled, "program") + " had to be compiled"
                                        : "the cache was not in use"));
         return 1;

@@ -1,19 +1,19 @@
 // clcache push and clcache pull.
 #include <nlohmann/json.hpp>
 
+#include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "os/threads.hpp"
 #include "remote/remote.hpp"
 #include "support/select.hpp"
 #include "util/text.hpp"
-#include "worker/queue.hpp"
 
 namespace clcache::cli {
 namespace {
 
-remote::Patience patience() {
-    return remote::Patience::for_each_call(10s);  // no build is waiting
+remote::TimeBudget budget() {
+    return remote::TimeBudget::for_each_call(10s);  // no build is waiting
 }
 
 /// Does `move` for each key. One that is rejected or too large is told of and costs that entry
@@ -28,15 +28,15 @@ struct Moves {
         Progress progress(keys.size());
         const auto pass_over = [&](const Key& key, const char* why) {
             progress.clear();
-            tell(fmt::format("{:.12}: {}", hex(key), why));
+            warn(fmt::format("{:.12}: {}", hex(key), why));
             ++failed;
         };
         for (const Key& key : keys) {
             try {
                 if (const std::optional<bool> did = move(key)) ++(*did ? moved : skipped);
             } catch (const remote::Failure& failure) {
-                if (failure.status != remote::Status::rejected &&
-                    failure.status != remote::Status::too_large)
+                if (failure.status != remote::ReplyCode::rejected &&
+                    failure.status != remote::ReplyCode::too_large)
                     throw;
                 pass_over(key, failure.what());
             } catch (const std::runtime_error& local) {
@@ -50,8 +50,8 @@ struct Moves {
         if (json) {
             print_json({{lower(verb), moved}, {"skipped", skipped}, {"failed", failed}});
         } else {
-            say(fmt::format("{} {}; {} already {}, {} failed.", verb,
-                            counted(moved, "entry", "entries"), skipped, where, failed));
+            print_line(fmt::format("{} {}; {} already {}, {} failed.", verb,
+                                   counted(moved, "entry", "entries"), skipped, where, failed));
         }
         return failed == 0 ? 0 : 1;
     }
@@ -69,7 +69,7 @@ int naming_the_remote(const Settings& settings, const std::function<int()>& comm
 
 int push(const Settings& settings, const Filter& filter, bool force, bool json) {
     const Cache cache(settings);
-    remote::Remote remote(settings, cache.store, patience());
+    remote::Remote remote(settings, cache.store, budget());
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
     worker::drain(cache, os::processor_count());
     const std::vector<Key> keys = keys_of(select(settings, cache.store, filter));
@@ -87,7 +87,7 @@ int push(const Settings& settings, const Filter& filter, bool force, bool json) 
 
 int pull(const Settings& settings, const Filter& filter, bool json) {
     const Store store(settings);
-    remote::Remote remote(settings, store, patience());
+    remote::Remote remote(settings, store, budget());
     const Folder& folder = own_folder(store, true);
     const Selector is_chosen(settings, filter);
     return naming_the_remote(settings, [&] {

@@ -14,9 +14,9 @@ void print_content(const std::string& bytes, bool text) {
     if (!os::terminal_width(stdout)) {
         std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     } else if (text) {
-        say(bytes);
+        print_line(bytes);
     } else {
-        throw Misuse("that is binary data: send it to a file, with > FILE");
+        throw UsageError("that is binary data: send it to a file, with > FILE");
     }
 }
 
@@ -41,7 +41,7 @@ Json describe(const Entry& entry, const Row& row, const std::optional<Recipe>& r
 
 void print_facts(const Json& facts, const Row& row) {
     const auto line = [](std::string_view label, const std::string& value) {
-        if (!value.empty()) say(fmt::format("{:<13}{}", label, printable(value)));
+        if (!value.empty()) print_line(fmt::format("{:<13}{}", label, printable(value)));
     };
     line("Key", hex(row.key));
     line("Kernels", fmt::format("{}", fmt::join(split(row.kernels, ";"), ", ")));
@@ -66,7 +66,7 @@ void print_facts(const Json& facts, const Row& row) {
                             counted(row.hits, "hit"), show_age(row.last_used)));
     const std::string log = facts["log"];
     if (log.find_first_not_of(" \n") != std::string::npos)
-        say("\nBuild log:\n" + log.substr(0, log.find_last_not_of('\n') + 1));
+        print_line("\nBuild log:\n" + log.substr(0, log.find_last_not_of('\n') + 1));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "background/jobs.hpp"
+#include "background/uploads.hpp"
 #include "commands/commands.hpp"
-#include "store/jobs.hpp"
 #include "store/trim.hpp"
-#include "store/uploads.hpp"
 #include "support/select.hpp"
 
 namespace clcache::cli {
@@ -57,7 +57,7 @@ int stats(const Settings& settings, bool zero, bool json) {
     }
     const uint64_t builds = tally.hits + tally.misses + tally.uncached_total();
     const auto line = [](std::string_view label, const std::string& value) {
-        say(fmt::format("{:<26}{}", label, value));
+        print_line(fmt::format("{:<26}{}", label, value));
     };
     const auto share = [](uint64_t part, uint64_t whole) {
         return whole == 0 ? ""

@@ -30,9 +30,9 @@ int verify(const Settings& settings, bool repair, bool json) {
     size_t newer = 0;
     size_t set_aside = 0;
     Json damaged = Json::array();
-    folder.for_each_item([&](const Key& key, Item item, const os::Status& status) {
+    folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
         const fs::path path = folder.path(key, item);
-        if (item == Item::set_aside || item == Item::in_place) {
+        if (item == Item::set_aside || item == Item::job_failed) {
             set_aside += item == Item::set_aside ? 1 : 0;
             if (repair) fs::remove(path);
             return;
@@ -46,7 +46,7 @@ int verify(const Settings& settings, bool repair, bool json) {
         } catch (const std::exception& problem) {
             damaged.push_back(
                 {{"key", hex(key)}, {"file", path.native()}, {"problem", problem.what()}});
-            if (!json) say(path.native() + ": " + problem.what());
+            if (!json) print_line(path.native() + ": " + problem.what());
             if (repair) fs::remove(path);
         }
     });
@@ -63,13 +63,14 @@ int verify(const Settings& settings, bool repair, bool json) {
                     {"set_aside", set_aside},
                     {"repaired", repair}});
     } else {
-        say(fmt::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
-                        damaged.empty() ? ""
-                        : repair        ? " and removed"
-                                        : "; `clcache verify --repair` removes them"));
-        if (newer > 0) say(counted(newer, "file") + " of a newer format left alone.");
+        print_line(fmt::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
+                               damaged.empty() ? ""
+                               : repair        ? " and removed"
+                                               : "; `clcache verify --repair` removes them"));
+        if (newer > 0) print_line(counted(newer, "file") + " of a newer format left alone.");
         if (set_aside > 0) {
-            say(counted(set_aside, "key") + " set aside after the driver failed on them" +
+            print_line(
+                counted(set_aside, "key") + " set aside after the driver failed on them" +
                 (repair ? ": they will be tried again." : "; --repair gives them another try."));
         }
     }

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "background/uploader.hpp"
+#include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "support/builder.hpp"
@@ -7,8 +9,6 @@
 #include "support/recorded.hpp"
 #include "support/select.hpp"
 #include "util/archive.hpp"
-#include "worker/queue.hpp"
-#include "worker/uploader.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -39,7 +39,7 @@ public:
     void add(const Task& task, const std::string& device, const Built& built) {
         constexpr std::array names = {"cached", "built", "failed"};
         const auto status = static_cast<size_t>(built.status);
-        const bool failed = built.status == Built::Status::failed;
+        const bool failed = built.status == Built::Verdict::failed;
         ++counts_[status];
         Json item = {{"source", task.label},
                      {"options", task.options},
@@ -54,10 +54,10 @@ public:
             task.label + (task.options.empty() ? "" : fmt::format(" {:.200}", task.options)) +
             " for " + device;
         if (failed) {
-            tell(what + ": " + built.problem);
+            warn(what + ": " + built.problem);
         } else if (!arguments_.json && !arguments_.quiet) {
-            say(fmt::format("{:<6} {:.12}  {} ({})", names[status], hex(built.key), what,
-                            show_duration(built.micros)));
+            print_line(fmt::format("{:<6} {:.12}  {} ({})", names[status], hex(built.key), what,
+                                   show_duration(built.micros)));
         }
         progress_.advance();
     }
@@ -69,7 +69,8 @@ public:
             print_json(
                 {{"built", built}, {"cached", cached}, {"failed", failed}, {"items", items_}});
         } else if (!arguments_.quiet) {
-            say(fmt::format("{} built, {} already cached, {} failed.", built, cached, failed));
+            print_line(
+                fmt::format("{} built, {} already cached, {} failed.", built, cached, failed));
         }
         return failed == 0 ? 0 : 1;
     }
@@ -84,11 +85,11 @@ private:
 }  // namespace
 
 int warm(Settings settings, const WarmArguments& arguments) {
-    if (!arguments.recorded && arguments.paths.empty()) return work_off(settings, arguments);
+    if (!arguments.recorded && arguments.paths.empty()) return run_pending(settings, arguments);
     if (settings.disable) throw std::runtime_error("CLCACHE_DISABLE is set");
 
-    const std::vector<Target> targets =
-        find_targets(arguments.paths, arguments.options, arguments.vary);
+    const std::vector<BuildSpec> targets =
+        find_builds(arguments.paths, arguments.options, arguments.vary);
     const Store recipes(settings);
     const bool published = !arguments.into.empty();
     if (published) settings = settings.for_publishing(arguments.into);
@@ -105,7 +106,7 @@ int warm(Settings settings, const WarmArguments& arguments) {
                (devices[i].exclusive || driver::traits_of(devices[i].device).export_compiles);
     });
     std::vector<Task> tasks;
-    for (const Target& target : targets) {
+    for (const BuildSpec& target : targets) {
         const bool own_choice = arguments.devices.empty() && !target.devices.empty();
         for (const size_t device :
              own_choice ? distinct_devices(devices, target.devices) : chosen) {

@@ -1,9 +1,9 @@
 #include "support/builder.hpp"
 
+#include "background/stage.hpp"
 #include "engine/table.hpp"
 #include "key/scan.hpp"
 #include "support/devices.hpp"
-#include "worker/stage.hpp"
 
 namespace clcache::cli {
 
@@ -16,7 +16,7 @@ std::shared_ptr<Cache>& builders_cache() {
 }
 
 Request read_request(const fs::path& file, const std::string& options) {
-    const std::optional<os::Status> status = os::status(file);
+    const std::optional<os::FileInfo> status = os::status(file);
     if (status && status->size > max_source_size)
         throw std::runtime_error("it is over the limit of 256 MiB");
     std::optional<std::string> code = os::read_file(file, max_source_size);
@@ -37,7 +37,7 @@ Builder::Builder(const Settings& settings, bool published)
     : cache_(std::make_shared<Cache>(settings, published)), devices_(all_devices()) {
     builders_cache() = cache_;
     engine::hook<builders_cache>(engine_);
-    cache_->put_off.work_in_foreground();
+    cache_->scheduler.work_in_foreground();
     cache_->counts = false;
     cache_->observer = [this](const Event& event) { events_.push_back(event); };
 }
@@ -85,17 +85,17 @@ Built Builder::attempt(size_t device, const Make& make) {
             }
             if (event.trouble) throw std::runtime_error(event.detail);
             if (uploads_hits && event.outcome == Outcome::hit && !event.fetched)
-                cache_->put_off.upload(event.key);
+                cache_->scheduler.upload(event.key);
         }
         const Event& last = events_.at(events_.size() - 1);
-        return {last.outcome == Outcome::hit ? Built::Status::cached : Built::Status::built,
+        return {last.outcome == Outcome::hit ? Built::Verdict::cached : Built::Verdict::built,
                 last.key, stopwatch.micros(), ""};
     } catch (const std::exception& problem) {
-        return {Built::Status::failed, {}, stopwatch.micros(), problem.what()};
+        return {Built::Verdict::failed, {}, stopwatch.micros(), problem.what()};
     }
 }
 
-Built Builder::build(const Target& target, size_t device) {
+Built Builder::build(const BuildSpec& target, size_t device) {
     return attempt(device, [&](cl_context context, cl_device_id id) {
         const Request request = read_request(first_folder_ / target.file, target.options);
         fs::current_path(target.working_folder);

@@ -1,16 +1,16 @@
 #pragma once
 
+#include "compile/replay.hpp"
 #include "engine/cache.hpp"
-#include "engine/replay.hpp"
 #include "os/child.hpp"
-#include "support/targets.hpp"
+#include "support/build_specs.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::cli {
 
 struct Built {
-    enum class Status : uint8_t { cached, built, failed };
-    Status status = Status::failed;
+    enum class Verdict : uint8_t { cached, built, failed };
+    Verdict status = Verdict::failed;
     Key key{};
     uint64_t micros = 0;
     std::string problem;  ///< with the build log
@@ -30,7 +30,7 @@ class Builder {
 public:
     Builder(const Settings& settings, bool published);
 
-    Built build(const Target& target, size_t device);
+    Built build(const BuildSpec& target, size_t device);
     /// Repeats what was recorded under a key, for any device.
     Built repeat(const Store& recipes, const Key& key, size_t device);
 

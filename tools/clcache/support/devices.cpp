@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "os/child.hpp"
-#include "support/misuse.hpp"
+#include "support/usage_error.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -78,7 +78,7 @@ std::vector<size_t> choose_devices(const std::vector<Described>& devices,
             }
         }
         if (!matched)
-            throw Misuse(fmt::format("no device matches \"{}\". There are:{}", word, choices));
+            throw UsageError(fmt::format("no device matches \"{}\". There are:{}", word, choices));
     }
     return {chosen.begin(), chosen.end()};
 }

@@ -20,7 +20,8 @@ struct Described {
 std::vector<Described> describe_devices(const Settings& settings);
 
 /// The places in that list that match one of `wanted`: a number, a type, `all`, or part of a
-/// device's or platform's name. None wanted means all. Throws Misuse for one that matches nothing.
+/// device's or platform's name. None wanted means all. Throws UsageError for one that matches
+/// nothing.
 std::vector<size_t> choose_devices(const std::vector<Described>& devices,
                                    const std::vector<std::string>& wanted);
 

@@ -39,7 +39,7 @@ void print_json(const Json& value) {
     fmt::print("{}\n", to_text(value, 2));
 }
 
-void say(std::string_view line) {
+void print_line(std::string_view line) {
     fmt::print("{}\n", printable(line, "\n\t"));
     std::fflush(stdout);  // so that it keeps its place among what `tell` prints
 }

@@ -18,7 +18,7 @@ using Json = nlohmann::ordered_json;
 std::string to_text(const Json& value, int indent = -1);
 void print_json(const Json& value);
 /// A line on standard output.
-void say(std::string_view line);
+void print_line(std::string_view line);
 
 enum class Colour { bold = 1, red = 31, green = 32, yellow = 33 };
 /// Plain unless standard output is a terminal and NO_COLOR is unset.

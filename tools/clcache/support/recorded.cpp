@@ -41,7 +41,7 @@ std::vector<Recorded> recorded_builds(const Store& store, const std::string& app
     Recipes recipes(store);
     std::vector<Recorded> builds;
     std::set<Digest> seen;
-    own_folder(store).for_each_item([&](const Key& key, Item item, const os::Status& status) {
+    own_folder(store).for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
         if (item != Item::recipe) return;
         const auto& summary = recipes.summary_of(key);
         if (summary && mentions(summary->application, application) &&

@@ -113,11 +113,11 @@ void print_summary(const Settings& settings, const Run& run, bool report, bool j
             fmt::format("\n  {:>9}  {:<8}  {}", show_duration(micros), phase, printable(detail));
     }
     if (!spans.empty()) {
-        tell(fmt::format("of {} in all, builds took {} and first launches {}:{}",
+        warn(fmt::format("of {} in all, builds took {} and first launches {}:{}",
                          show_duration(run.took_micros), show_duration(building),
                          show_duration(launching), table));
     }
-    tell(summary(settings, run));
+    warn(summary(settings, run));
 }
 
 }  // namespace clcache::cli

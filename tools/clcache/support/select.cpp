@@ -15,7 +15,7 @@ Value flag_value(std::string_view flag, const std::string& text, Value (*parse)(
     try {
         return text.empty() ? unset : parse(text);
     } catch (const BadSetting& problem) {
-        throw Misuse(fmt::format("{} {}: {}", flag, text, problem.what()));
+        throw UsageError(fmt::format("{} {}: {}", flag, text, problem.what()));
     }
 }
 
@@ -33,7 +33,8 @@ bool is_outdated(const Row& row, const std::vector<Described>& devices) {
 
 const Folder& own_folder(const Store& store, bool for_writing) {
     if (!store.own()) throw std::runtime_error("no cache folder can be reached: set CLCACHE_DIR");
-    if (!store.own()->distrust().empty()) throw std::runtime_error(store.own()->distrust());
+    if (!store.own()->trust_problem().empty())
+        throw std::runtime_error(store.own()->trust_problem());
     if (for_writing && store.writable() == nullptr)
         throw std::runtime_error("CLCACHE_READONLY is set");
     return *store.own();
@@ -46,9 +47,9 @@ Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
         if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
     }
     if (found.empty())
-        throw Misuse(fmt::format("no entry has a key that starts with \"{}\"", prefix));
+        throw UsageError(fmt::format("no entry has a key that starts with \"{}\"", prefix));
     if (found.size() > 1) {
-        throw Misuse(
+        throw UsageError(
             fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
     }
     return *found.begin();

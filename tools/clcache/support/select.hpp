@@ -4,8 +4,8 @@
 #include "index/index.hpp"
 #include "support/devices.hpp"
 #include "support/filter.hpp"
-#include "support/misuse.hpp"
 #include "support/output.hpp"
+#include "support/usage_error.hpp"
 
 namespace clcache::cli {
 
@@ -28,7 +28,7 @@ private:
     std::vector<Described> devices_;
 };
 
-/// Throws Misuse for a value that cannot be read, and for a prefix that is not one entry's.
+/// Throws UsageError for a value that cannot be read, and for a prefix that is not one entry's.
 std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter);
 
 /// The one key that starts with `prefix`.

@@ -1,4 +1,4 @@
-#include "courier/parcel.hpp"
+#include "courier/signed_blob.hpp"
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
@@ -17,10 +17,10 @@ std::string header_for(std::string_view content) {
     return std::string(magic) + encode(content.size(), sha256(content));
 }
 
-Digest tag_for(const Parcel& parcel, std::string_view header) {
-    const std::string message = std::string(header).append(parcel.name);
+Digest tag_for(const SignedBlob& blob, std::string_view header) {
+    const std::string message = std::string(header).append(blob.name);
     Digest tag{};
-    if (HMAC(EVP_sha256(), parcel.secret.data(), static_cast<int>(parcel.secret.size()),
+    if (HMAC(EVP_sha256(), blob.secret.data(), static_cast<int>(blob.secret.size()),
              reinterpret_cast<const uint8_t*>(message.data()), message.size(), tag.data(),
              nullptr) == nullptr) {
         throw std::runtime_error("OpenSSL gives no HMAC-SHA-256");
@@ -29,17 +29,17 @@ Digest tag_for(const Parcel& parcel, std::string_view header) {
 }
 
 [[noreturn]] void reject(const std::string& why) {
-    throw Failure(Status::rejected, "what it holds " + why);
+    throw Failure(ReplyCode::rejected, "what it holds " + why);
 }
 
 }  // namespace
 
-std::string Parcel::wrap(std::string_view content) const {
+std::string SignedBlob::wrap(std::string_view content) const {
     const std::string header = header_for(content);
     return (header + encode(tag_for(*this, header))).append(content);
 }
 
-bool Parcel::check_start(std::string_view start) const {
+bool SignedBlob::check_start(std::string_view start) const {
     if (!magic.starts_with(start.substr(0, magic.size()))) reject("is not clcache's");
     if (start.size() < content_offset) return false;
     const Digest tag = tag_for(*this, start.substr(0, header_size));
@@ -50,7 +50,7 @@ bool Parcel::check_start(std::string_view start) const {
     return true;
 }
 
-std::string_view Parcel::unwrap(std::string_view bytes) const {
+std::string_view SignedBlob::unwrap(std::string_view bytes) const {
     if (!check_start(bytes) || !bytes.starts_with(header_for(bytes.substr(content_offset))))
         reject("has been altered");
     return bytes.substr(content_offset);

@@ -1,4 +1,4 @@
-#include "worker/stage.hpp"
+#include "background/stage.hpp"
 
 #include "key/options.hpp"
 #include "key/scan.hpp"

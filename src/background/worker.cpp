@@ -1,12 +1,12 @@
-#include "worker/queue.hpp"
+#include "background/worker.hpp"
 
 #include <csignal>
 #include <thread>
 
+#include "background/runner.hpp"
 #include "os/child.hpp"
 #include "os/installation.hpp"
 #include "store/lease.hpp"
-#include "worker/job.hpp"
 
 namespace clcache::worker {
 namespace {
@@ -39,7 +39,7 @@ Result attempt(const Cache& cache, const jobs::Listed& listed, bool background) 
         // An entry that exists still serves, without the improvement.
         const bool fatal = exit.crashed() && !os::status(folder.path(listed.key, Item::entry));
         if (exit.code != status_try_again)
-            cache.store.mark(listed.key, fatal ? Item::set_aside : Item::in_place);
+            cache.store.mark(listed.key, fatal ? Item::set_aside : Item::job_failed);
     }
     jobs::remove(folder, listed);  // under the lease, so that nobody does it again
     return failed ? Result::failed : Result::done;

@@ -6,7 +6,7 @@
 
 namespace clcache {
 
-struct Sight {
+struct PositionUse {
     bool paths = false;
     bool columns = false;
     bool through_builtins = false;  ///< lines, columns or paths, after preprocessing
@@ -14,6 +14,6 @@ struct Sight {
 
 /// Looks through lexed code for the names that give such sight, written out or in pieces that
 /// `##` could join. Throws Uncacheable for those that no key can cover.
-Sight find_sight(std::span<const std::string_view> codes);
+PositionUse find_position_use(std::span<const std::string_view> codes);
 
 }  // namespace clcache

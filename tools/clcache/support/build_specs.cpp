@@ -1,10 +1,10 @@
-#include "support/targets.hpp"
+#include "support/build_specs.hpp"
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "key/lexer.hpp"
-#include "support/misuse.hpp"
+#include "support/usage_error.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -29,11 +29,11 @@ std::string joined(const std::string& first, const std::string& second) {
 
 Axis make_axis(std::string_view name, std::vector<std::string> values, const std::string& place) {
     if (name.empty() || leading_word(name) != name || values.empty()) {
-        throw Misuse(place + ": expected a macro's name and its values, such as TILE=8,16,32");
+        throw UsageError(place + ": expected a macro's name and its values, such as TILE=8,16,32");
     }
     for (const std::string& value : values) {
         if (value.empty() || value.find_first_of(" \t\r\n") != std::string::npos) {
-            throw Misuse(place + ": a value is empty or holds a space");
+            throw UsageError(place + ": a value is empty or holds a space");
         }
     }
     return {std::string(name), std::move(values)};
@@ -49,14 +49,15 @@ Axis parse_axis(const std::string& text) {
 }
 
 bool has_extension(const fs::path& path, std::string_view choices) {
-    return listed(choices, lower(path.extension().native()));
+    return matches_any(choices, lower(path.extension().native()));
 }
 
 std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
-    const std::optional<os::Status> status = os::status(path);
-    if (!status) throw Misuse(place + path.native() + ": no such file or folder");
+    const std::optional<os::FileInfo> status = os::status(path);
+    if (!status) throw UsageError(place + path.native() + ": no such file or folder");
     if (status->regular) return {path};
-    if (!status->folder) throw Misuse(place + path.native() + " is neither a file nor a folder");
+    if (!status->folder)
+        throw UsageError(place + path.native() + " is neither a file nor a folder");
     std::vector<fs::path> files;
     for (const auto& item : fs::recursive_directory_iterator(path)) {
         const bool hidden = item.path().filename().native().starts_with('.');
@@ -65,7 +66,7 @@ std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
             files.push_back(item.path());
         }
     }
-    if (files.empty()) throw Misuse(place + path.native() + " holds no .cl or .spv file");
+    if (files.empty()) throw UsageError(place + path.native() + " holds no .cl or .spv file");
     std::sort(files.begin(), files.end());
     return files;
 }
@@ -77,31 +78,31 @@ public:
 
     std::vector<Group> read() const {
         constexpr uint64_t limit = 16 << 20;
-        const std::optional<os::Status> status = os::status(path_);
-        if (!status || !status->regular) throw Misuse(path_.native() + ": no such file");
-        if (status->size > limit) throw Misuse(path_.native() + " is over 16 MiB");
+        const std::optional<os::FileInfo> status = os::status(path_);
+        if (!status || !status->regular) throw UsageError(path_.native() + ": no such file");
+        if (status->size > limit) throw UsageError(path_.native() + " is over 16 MiB");
         const std::string text = os::read_file(path_, limit).value_or("");
         if (has(text, '\0'))
-            throw Misuse(path_.native() + " is not UTF-8 text: was it saved as UTF-16?");
+            throw UsageError(path_.native() + " is not UTF-8 text: was it saved as UTF-16?");
         toml::table top;
         try {
             top = toml::parse(text);
         } catch (const toml::parse_error& error) {
-            throw Misuse(fmt::format("{}:{}: {}", path_.native(), error.source().begin.line,
-                                     error.description()));
+            throw UsageError(fmt::format("{}:{}: {}", path_.native(), error.source().begin.line,
+                                         error.description()));
         }
         const Group common =
             read_group(top, {.working_folder = folder_}, "options vary devices program");
         const toml::array* programs = top["program"].as_array();
         if (programs == nullptr || !programs->is_array_of_tables()) {
-            throw Misuse(path_.native() + ": expected one or more [[program]] tables");
+            throw UsageError(path_.native() + ": expected one or more [[program]] tables");
         }
         std::vector<Group> groups;
         for (const toml::node& program : *programs) {
             groups.push_back(
                 read_group(*program.as_table(), common, "file files options vary devices"));
             if (groups.back().files.empty())
-                throw Misuse(place(program) + ": this program has no `file`");
+                throw UsageError(place(program) + ": this program has no `file`");
         }
         return groups;
     }
@@ -117,7 +118,7 @@ private:
         if (const auto* number = node.as_integer()) return {std::to_string(number->get())};
         const auto* list = node.as_array();
         if (list == nullptr)
-            throw Misuse(place(node) + ": expected a whole number or text in quotes");
+            throw UsageError(place(node) + ": expected a whole number or text in quotes");
         std::vector<std::string> all;
         for (const toml::node& item : *list) {
             for (std::string& text : texts(item)) all.push_back(std::move(text));
@@ -127,7 +128,7 @@ private:
 
     void read_axes(const toml::node& node, std::vector<Axis>& axes) const {
         if (!node.is_table())
-            throw Misuse(place(node) + ": expected a table, such as vary = { TILE = [8, 16] }");
+            throw UsageError(place(node) + ": expected a table, such as vary = { TILE = [8, 16] }");
         std::map<toml::source_position, Axis> as_written;  // a TOML table sorts its keys
         for (const auto& [name, values] : *node.as_table()) {
             as_written[values.source().begin] = make_axis(name.str(), texts(values), place(values));
@@ -138,9 +139,9 @@ private:
     Group read_group(const toml::table& table, Group group, std::string_view allowed) const {
         for (const auto& [key, value] : table) {
             const std::string_view name = key.str();
-            if (!listed(allowed, name)) {
-                throw Misuse(fmt::format("{}: unknown key `{}`; here there may be: {}",
-                                         place(value), name, allowed));
+            if (!matches_any(allowed, name)) {
+                throw UsageError(fmt::format("{}: unknown key `{}`; here there may be: {}",
+                                             place(value), name, allowed));
             }
             if (name == "vary") read_axes(value, group.axes);
             if (name == "devices") group.devices = texts(value);
@@ -149,7 +150,7 @@ private:
                     joined(group.options, fmt::format("{}", fmt::join(texts(value), " ")));
             for (const std::string& path :
                  name.starts_with("file") ? texts(value) : std::vector<std::string>()) {
-                if (path.empty()) throw Misuse(place(value) + ": the file's name is empty");
+                if (path.empty()) throw UsageError(place(value) + ": the file's name is empty");
                 for (fs::path& file : files_at(path_.parent_path() / path, place(value) + ": ")) {
                     group.files.push_back(std::move(file));
                 }
@@ -162,11 +163,11 @@ private:
     fs::path folder_;
 };
 
-void expand(const Group& group, std::vector<Target>& targets) {
+void expand(const Group& group, std::vector<BuildSpec>& targets) {
     std::vector<std::string> grid = {group.options};
     for (const Axis& axis : group.axes) {
-        if (grid.size() * axis.values.size() > max_targets)
-            throw Misuse("the grid has over 100,000 builds");
+        if (grid.size() * axis.values.size() > max_builds)
+            throw UsageError("the grid has over 100,000 builds");
         std::vector<std::string> wider;
         for (const std::string& options : grid) {
             for (const std::string& value : axis.values)
@@ -174,8 +175,8 @@ void expand(const Group& group, std::vector<Target>& targets) {
         }
         grid = std::move(wider);
     }
-    if (targets.size() + grid.size() * group.files.size() > max_targets)
-        throw Misuse("that is over 100,000 builds");
+    if (targets.size() + grid.size() * group.files.size() > max_builds)
+        throw UsageError("that is over 100,000 builds");
     for (const fs::path& file : group.files) {
         for (const std::string& options : grid)
             targets.push_back({file, options, group.working_folder, group.devices});
@@ -184,11 +185,12 @@ void expand(const Group& group, std::vector<Target>& targets) {
 
 }  // namespace
 
-std::vector<Target> find_targets(const std::vector<std::string>& paths, const std::string& options,
-                                 const std::vector<std::string>& vary) {
+std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
+                                   const std::string& options,
+                                   const std::vector<std::string>& vary) {
     std::vector<Axis> axes;
     std::transform(vary.begin(), vary.end(), std::back_inserter(axes), parse_axis);
-    std::vector<Target> targets;
+    std::vector<BuildSpec> targets;
     for (const std::string& path : paths) {
         std::vector<Group> groups =
             has_extension(path, ".toml")

@@ -1,4 +1,4 @@
-#include "key/sight.hpp"
+#include "key/position_use.hpp"
 
 #include <array>
 #include <set>
@@ -12,27 +12,27 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-enum class Sees { time, paths, lines, columns, files, tested_files };
+enum class Reveals { time, paths, lines, columns, files, tested_files };
 
 struct Name {
     std::string_view text;
-    Sees sees;
+    Reveals reveals;
 };
 constexpr std::array<Name, 14> names = {{
-    {"__DATE__", Sees::time},
-    {"__TIME__", Sees::time},
-    {"__TIMESTAMP__", Sees::time},
-    {"__FILE__", Sees::paths},
-    {"__FILE_NAME__", Sees::paths},
-    {"__BASE_FILE__", Sees::paths},
-    {"__builtin_FILE", Sees::paths},
-    {"__builtin_FILE_NAME", Sees::paths},
-    {"__builtin_source_location", Sees::paths},
-    {"__builtin_LINE", Sees::lines},
-    {"__builtin_COLUMN", Sees::columns},
-    {"__has_embed", Sees::files},
-    {"__has_include", Sees::tested_files},
-    {"__has_include_next", Sees::tested_files},
+    {"__DATE__", Reveals::time},
+    {"__TIME__", Reveals::time},
+    {"__TIMESTAMP__", Reveals::time},
+    {"__FILE__", Reveals::paths},
+    {"__FILE_NAME__", Reveals::paths},
+    {"__BASE_FILE__", Reveals::paths},
+    {"__builtin_FILE", Reveals::paths},
+    {"__builtin_FILE_NAME", Reveals::paths},
+    {"__builtin_source_location", Reveals::paths},
+    {"__builtin_LINE", Reveals::lines},
+    {"__builtin_COLUMN", Reveals::columns},
+    {"__has_embed", Reveals::files},
+    {"__has_include", Reveals::tested_files},
+    {"__has_include_next", Reveals::tested_files},
 }};
 
 using Words = std::set<std::string_view>;
@@ -96,7 +96,7 @@ void refuse_other_readers(std::string_view code) {
 
 }  // namespace
 
-Sight find_sight(std::span<const std::string_view> codes) {
+PositionUse find_position_use(std::span<const std::string_view> codes) {
     for (const std::string_view code : codes) refuse_other_readers(code);
     const Words starts = find_starts(codes);
     const bool partial = std::any_of(starts.begin(), starts.end(), [](std::string_view start) {
@@ -105,21 +105,21 @@ Sight find_sight(std::span<const std::string_view> codes) {
     });
     const Words pieces = partial || starts.contains("__has_include") ? find_pieces(codes) : Words();
 
-    Sight sight;
-    for (const auto& [text, sees] : names) {
+    PositionUse position_use;
+    for (const auto& [text, reveals] : names) {
         const bool pasted = can_be_pasted(text, pieces);
         // The include scanner follows an existence test that is written out.
-        if (!pasted && (!starts.contains(text) || sees == Sees::tested_files)) continue;
+        if (!pasted && (!starts.contains(text) || reveals == Reveals::tested_files)) continue;
         const std::string detail = std::string(text) + (pasted ? " can be pasted together" : "");
-        if (sees == Sees::time) throw Uncacheable(Reason::time_macro, detail);
-        if (sees == Sees::files || sees == Sees::tested_files) {
+        if (reveals == Reveals::time) throw Uncacheable(Reason::time_macro, detail);
+        if (reveals == Reveals::files || reveals == Reveals::tested_files) {
             throw Uncacheable(Reason::computed_include, detail);
         }
-        sight.through_builtins |= text.starts_with("__builtin");
-        sight.paths |= sees == Sees::paths;
-        sight.columns |= sees == Sees::columns || text == "__builtin_source_location";
+        position_use.through_builtins |= text.starts_with("__builtin");
+        position_use.paths |= reveals == Reveals::paths;
+        position_use.columns |= reveals == Reveals::columns || text == "__builtin_source_location";
     }
-    return sight;
+    return position_use;
 }
 
 }  // namespace clcache

@@ -8,7 +8,7 @@ namespace clcache::worker {
 /// It computes the key again, and stores only under a key that matches. Throws if it cannot.
 void run_job(Cache& cache, const Key& key, bool background);
 
-/// The child's side of `PutOff::export_in_child`.
+/// The child's side of `Scheduler::export_in_child`.
 void export_for_parent(Cache& cache);
 
 /// How a job's process ends when memory was short, which says nothing against the job.

@@ -1,21 +1,21 @@
-#include "worker/uploader.hpp"
+#include "background/uploader.hpp"
 
 #include <fmt/format.h>
 
 #include <random>
 #include <thread>
 
+#include "background/uploads.hpp"
 #include "os/installation.hpp"
 #include "os/threads.hpp"
 #include "store/lease.hpp"
-#include "store/uploads.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
 namespace clcache::worker {
 namespace {
 
-using remote::Patience;
+using remote::TimeBudget;
 
 constexpr Micros call_timeout = 2s;
 constexpr Micros prompt_upload = 150ms;
@@ -27,10 +27,10 @@ constexpr size_t max_leases = 32;
 
 class Uploader {
 public:
-    Uploader(const Cache& cache, const Patience& patience, bool background)
+    Uploader(const Cache& cache, const TimeBudget& budget, bool background)
         : cache_(cache),
           folder_(*cache.store.writable()),
-          remote_(cache.settings, cache.store, patience),
+          remote_(cache.settings, cache.store, budget),
           background_(background) {}
 
     std::string lease_name() const { return uploads::uploader_lease(folder_, remote_.id()); }
@@ -102,7 +102,8 @@ private:
                 owed.builder = std::max(owed.builder, upload.builder);
                 owed.replace |= upload.replace;
                 if (!upload.lease.empty() && leases++ < max_leases)
-                    owed.lease = std::make_unique<remote::Lease>(remote_.line(), key, upload.lease);
+                    owed.lease =
+                        std::make_unique<remote::Lease>(remote_.client(), key, upload.lease);
             }
         }
         return any;
@@ -122,7 +123,7 @@ private:
 
     /// Differs once a job has replaced the entry, but not after a hit.
     std::string version_of(const Key& key) const {
-        const std::optional<os::Status> status = os::status(folder_.path(key, Item::entry));
+        const std::optional<os::FileInfo> status = os::status(folder_.path(key, Item::entry));
         return status ? encode(status->id.inode, status->size) : "";
     }
 
@@ -134,8 +135,8 @@ private:
         const bool job_queued =
             os::status(folder_.jobs() / hex(key)).has_value();  // before the entry is read
         if (owed.sent != version_of(key)) {
-            const std::unique_ptr<Lease> turn = take_turn(key);
-            if (!turn) return false;
+            const std::unique_ptr<Lease> build_lock = take_turn(key);
+            if (!build_lock) return false;
             send(key, owed);
         }
         if (job_queued) {
@@ -151,7 +152,7 @@ private:
         try {
             remote_.announce(std::exchange(unannounced_, {}));
         } catch (const remote::Failure& failure) {
-            if (failure.status == remote::Status::failed) throw;  // another try may go better
+            if (failure.status == remote::ReplyCode::failed) throw;  // another try may go better
             leave_out(fmt::format("`clcache pull` will miss some uploads: {}", failure.what()));
         }
     }
@@ -164,14 +165,14 @@ private:
     /// Two at once might leave the plainer version on the remote.
     std::unique_ptr<Lease> take_turn(const Key& key) {
         const std::string name = hex(key) + ".upload";
-        std::unique_ptr<Lease> turn = Lease::try_take(folder_, name);
-        if (turn || background_) return turn;
+        std::unique_ptr<Lease> build_lock = Lease::try_take(folder_, name);
+        if (build_lock || background_) return build_lock;
         const Stopwatch waited;
-        while (!turn) turn = Lease::take_or_wait(folder_, name);
+        while (!build_lock) build_lock = Lease::take_or_wait(folder_, name);
         const uint64_t size =
-            os::status(folder_.path(key, Item::entry)).value_or(os::Status()).size;
-        remote_.line().waited(waited.elapsed() - remote::time_to_deliver(size));
-        return turn;
+            os::status(folder_.path(key, Item::entry)).value_or(os::FileInfo()).size;
+        remote_.client().waited(waited.elapsed() - remote::time_to_deliver(size));
+        return build_lock;
     }
 
     /// It may take longer than a lease lasts, so another thread notes the requests meanwhile.
@@ -192,7 +193,7 @@ private:
                     cache_.log(fmt::format("uploaded {:.12}", hex(key)));
                 unannounced_.push_back(key);
             } catch (const remote::Failure& failure) {
-                if (failure.status != remote::Status::too_large) throw;
+                if (failure.status != remote::ReplyCode::too_large) throw;
                 leave_out(fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what()));
             }
             owed.replace = false;
@@ -227,7 +228,7 @@ private:
 /// Returns whether it ended without a failure.
 bool serve_until_idle(const Cache& cache) {
     try {
-        Uploader uploader(cache, Patience::for_each_call(call_timeout), true);
+        Uploader uploader(cache, TimeBudget::for_each_call(call_timeout), true);
         do {
             const std::unique_ptr<Lease> lease =
                 Lease::try_take(*cache.store.writable(), uploader.lease_name());
@@ -251,12 +252,13 @@ void send_uploads(const Cache& cache, std::optional<Micros> spare) {
     if (!cache.settings.uploads() || cache.store.writable() == nullptr) return;
     try {
         Uploader uploader(
-            cache, spare ? Patience(*spare, prompt_upload) : Patience::for_each_call(call_timeout),
+            cache,
+            spare ? TimeBudget(*spare, prompt_upload) : TimeBudget::for_each_call(call_timeout),
             false);
         uploader.pass();
-        if (!uploader.left_out().empty()) tell(uploader.left_out());
+        if (!uploader.left_out().empty()) warn(uploader.left_out());
     } catch (const remote::Failure& failure) {
-        tell(fmt::format("uploads to {} are left for later: {}",
+        warn(fmt::format("uploads to {} are left for later: {}",
                          cache.settings.remote.address.shown(), failure.what()));
     } catch (const BadSetting&) {  // there is no secret, as each build has said
     }
@@ -266,7 +268,7 @@ void serve_uploads(const Cache& cache) {
     const Folder* folder = cache.store.writable();
     if (!cache.settings.uploads() || folder == nullptr || serve_until_idle(cache)) return;
     // One process waits to try again. It holds no uploader's lease, so a new build need not wait.
-    const std::string remote = remote::Remote(cache.settings, cache.store, Patience()).id();
+    const std::string remote = remote::Remote(cache.settings, cache.store, TimeBudget()).id();
     const std::unique_ptr<Lease> retrying =
         Lease::try_take(*folder, uploads::uploader_lease(*folder, remote) + ".retry");
     for (Micros pause = 5s; retrying && pause <= longest_retry_pause; pause *= 4) {

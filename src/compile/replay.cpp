@@ -1,4 +1,4 @@
-#include "engine/replay.hpp"
+#include "compile/replay.hpp"
 
 namespace clcache::engine {
 namespace {
@@ -56,14 +56,15 @@ cl_int run_request(cl_program program, const Request& request, const cl::Devices
                                 nullptr);
 }
 
-cl::Handle<cl_program> Made::or_throw() && {
+cl::Handle<cl_program> BuiltProgram::or_throw() && {
     cl::check(status, "the build");
     return std::move(program);
 }
 
-Made make_program(cl_context context, const Request& request, const cl::Devices& devices,
-                  const Programs& inputs, const std::string& salt, const cl_icd_dispatch& api) {
-    Made made;
+BuiltProgram make_program(cl_context context, const Request& request, const cl::Devices& devices,
+                          const Programs& inputs, const std::string& salt,
+                          const cl_icd_dispatch& api) {
+    BuiltProgram made;
     if (request.step == Step::link) {
         made.program =
             cl::Handle(api.clLinkProgram(context, cl::count(devices), devices.data(),

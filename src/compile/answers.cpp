@@ -1,4 +1,4 @@
-#include "engine/answers.hpp"
+#include "compile/answers.hpp"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,7 @@ namespace clcache::remote {
 
 /// The time that a process can spare for a remote that does not help. Once that is spent the remote
 /// rests, for longer each time, and then gets a moment to show that it has recovered.
-class Patience {
+class TimeBudget {
 public:
     static constexpr Micros usual = 1700ms;
     static constexpr Micros moment = 250ms;
@@ -16,9 +16,9 @@ public:
 
     /// A good answer within `prompt` is free, so that a healthy remote can be asked any number of
     /// times. The default suits an application.
-    explicit Patience(Micros full = usual, Micros prompt = 25ms) : full_(full), prompt_(prompt) {}
+    explicit TimeBudget(Micros full = usual, Micros prompt = 25ms) : full_(full), prompt_(prompt) {}
     /// For work that no build waits for: only failures use it up, and a success restores it.
-    static Patience for_each_call(Micros timeout) { return Patience(timeout, timeout); }
+    static TimeBudget for_each_call(Micros timeout) { return TimeBudget(timeout, timeout); }
 
     /// More for a write, unless an application waits: a sound server may first have to make room.
     Micros grace_for_writes() const { return is_for_each_call() ? 15s : 0s; }
@@ -44,7 +44,7 @@ public:
     /// For the build time that a hit saved.
     void earn(Micros time) {
         left_ += time;
-        if (left_ >= full_) *this = Patience(full_, prompt_);
+        if (left_ >= full_) *this = TimeBudget(full_, prompt_);
     }
 
 private:

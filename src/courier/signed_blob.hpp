@@ -12,7 +12,7 @@
 
 namespace clcache::courier {
 
-struct Parcel {
+struct SignedBlob {
     std::string_view secret;
     std::string_view name;
 

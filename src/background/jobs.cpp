@@ -1,4 +1,4 @@
-#include "store/jobs.hpp"
+#include "background/jobs.hpp"
 
 #include "store/frame.hpp"
 
@@ -15,7 +15,7 @@ bool put(const Store& store, const Job& job) {
         for (const Listed& other : queued) size += other.status.disk_size;
         if (queued.size() >= capacity || size > store.limit() / 5) return false;
     }
-    store.save(path, seal({Kind::job, job.key, 0}, {compress(encode(job))}), true);
+    store.save(path, write_frame({Kind::job, job.key, 0}, {compress(encode(job))}), true);
     return true;
 }
 
@@ -25,7 +25,7 @@ std::optional<Job> get(const Folder& folder, const Key& key) {
         const std::optional<os::File> file = folder.open(folder.jobs() / hex(key));
         if (!file || file->status().owner != os::user_id()) return std::nullopt;
         const std::string bytes = file->read_all(max_frame_size);
-        return decode<Job>(decompress(unseal(bytes, Kind::job, key, 1).sections[0]));
+        return decode<Job>(decompress(read_frame(bytes, Kind::job, key, 1).sections[0]));
     } catch (const std::exception&) {
         return std::nullopt;
     }
@@ -33,7 +33,7 @@ std::optional<Job> get(const Folder& folder, const Key& key) {
 
 std::vector<Listed> list(const Folder& folder) {
     std::vector<Listed> found;
-    os::list(folder.jobs(), [&](std::string_view name, const os::Status& status) {
+    os::list(folder.jobs(), [&](std::string_view name, const os::FileInfo& status) {
         const std::optional<Key> key = parse_digest(name);
         if (key && status.regular) found.push_back({*key, status});
     });
@@ -45,7 +45,7 @@ std::vector<Listed> list(const Folder& folder) {
 
 void remove(const Folder& folder, const Listed& job) {
     const fs::path path = folder.jobs() / hex(job.key);
-    const std::optional<os::Status> now = os::status(path);
+    const std::optional<os::FileInfo> now = os::status(path);
     if (now && now->stamp() == job.status.stamp()) fs::remove(path);
 }
 

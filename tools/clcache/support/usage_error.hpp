@@ -5,7 +5,7 @@
 namespace clcache::cli {
 
 /// The user's mistake, which ends the command with status 2.
-struct Misuse : std::runtime_error {
+struct UsageError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 

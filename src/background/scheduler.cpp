@@ -1,4 +1,4 @@
-#include "engine/put_off.hpp"
+#include "background/scheduler.hpp"
 
 #include "os/installation.hpp"
 #include "os/module.hpp"
@@ -27,15 +27,15 @@ Job job_for(const Key& key, const driver::Target& target) {
 
 }  // namespace
 
-PutOff::Plan PutOff::plan() {
+Scheduler::Plan Scheduler::plan() {
     if (plan_ != Plan::undecided) return plan_;
     const Folder* folder = store_.writable();
     if (folder == nullptr) return plan_ = Plan::nobody;
     if (settings_.worker == WorkerMode::off) return plan_ = Plan::queue_only;
     if (os::installed_program().empty()) return plan_ = Plan::nobody;
-    if (settings_.worker == WorkerMode::in_place) return plan_ = Plan::at_exit;
+    if (settings_.worker == WorkerMode::application) return plan_ = Plan::at_exit;
     // A cache that is thrown away with its container never learns that its worker was killed.
-    if (settings_.uploads() && os::is_in_passing_job() && remote_.get() != nullptr)
+    if (settings_.uploads() && os::is_in_container_or_batch_job() && remote_.get() != nullptr)
         return plan_ = Plan::at_exit;
 
     // Jobs without a worker: the last one was killed, as at the end of a container or batch step.
@@ -46,8 +46,8 @@ PutOff::Plan PutOff::plan() {
     return plan_ = died ? Plan::at_exit : Plan::background;
 }
 
-void PutOff::start_unless_alive(const std::string& lease, const std::string& flag,
-                                std::atomic<int64_t>& last_start, bool with_remote) const {
+void Scheduler::start_unless_alive(const std::string& lease, const std::string& flag,
+                                   std::atomic<int64_t>& last_start, bool with_remote) const {
     // One that was spawned a moment ago may not have its lease yet.
     const int64_t now = WallClock::now().time_since_epoch() / 50ms;
     if (Lease::holder(*store_.writable(), lease) != Lease::Holder::alive &&
@@ -57,7 +57,7 @@ void PutOff::start_unless_alive(const std::string& lease, const std::string& fla
     }
 }
 
-bool PutOff::submit(Job job) {
+bool Scheduler::submit(Job job) {
     job.environment = job_environment(driver::traits_of(job.device));
     if (!jobs::put(store_, job)) return false;
     submitter_ = os::process_id();
@@ -67,12 +67,12 @@ bool PutOff::submit(Job job) {
     return true;
 }
 
-bool PutOff::uploads_soon() {
+bool Scheduler::uploads_soon() {
     return settings_.uploads() && plan() != Plan::nobody && plan() != Plan::queue_only &&
            store_.writable() != nullptr;
 }
 
-void PutOff::upload(const Key& key, Upload upload) {
+void Scheduler::upload(const Key& key, Upload upload) {
     if (!settings_.uploads() || store_.writable() == nullptr || remote_.get() == nullptr) return;
     const std::string& remote = remote_.get()->id();
     if (plan() == Plan::foreground) upload.builder = 0;  // it launches nothing
@@ -83,9 +83,9 @@ void PutOff::upload(const Key& key, Upload upload) {
                            uploader_started_, true);
 }
 
-bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
+bool Scheduler::export_later(const Entry& draft, const driver::Target& target) {
     if ((plan() != Plan::background && plan() != Plan::queue_only) ||
-        store_.is_marked(draft.key, Item::in_place)) {
+        store_.is_marked(draft.key, Item::job_failed)) {
         return false;
     }
     Job job = job_for(draft.key, target);
@@ -101,8 +101,8 @@ bool PutOff::export_later(const Entry& draft, const driver::Target& target) {
     return true;
 }
 
-std::string PutOff::export_in_child(const Entry& draft, const driver::Target& target,
-                                    const Recipe& recipe) {
+std::string Scheduler::export_in_child(const Entry& draft, const driver::Target& target,
+                                       const Recipe& recipe) {
     // In the foreground this is a child process already.
     if (plan_ == Plan::foreground || os::installed_program().empty()) return "";
     os::Environment environment = settings_.to_environment();
@@ -127,7 +127,8 @@ std::string PutOff::export_in_child(const Entry& draft, const driver::Target& ta
     throw set_aside(draft.key);
 }
 
-void PutOff::improve(const Entry& entry, const driver::Target& target, const std::string& program) {
+void Scheduler::improve(const Entry& entry, const driver::Target& target,
+                        const std::string& program) {
     const driver::Improvement improvement = target.traits->improvement;
     if (entry.description.finished || !entry.is_executable() || store_.writable() == nullptr)
         return;
@@ -138,12 +139,12 @@ void PutOff::improve(const Entry& entry, const driver::Target& target, const std
               target);
     } else if (improvement == driver::Improvement::native_code && settings_.native &&
                plan() != Plan::nobody &&
-               (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::in_place))) {
+               (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::job_failed))) {
         if (submit(job_for(entry.key, target))) upload(entry.key);
     }
 }
 
-void PutOff::watch(Watch watch, const driver::Target& target) {
+void Scheduler::watch(Watch watch, const driver::Target& target) {
     shapes_driver_ = &target.traits->behaviour();
     look_for_shapes();  // what is loaded already belongs to earlier programs
     std::optional<Watch> oldest;
@@ -157,7 +158,7 @@ void PutOff::watch(Watch watch, const driver::Target& target) {
     submit_shapes(*oldest);
 }
 
-void PutOff::look_for_shapes() {
+void Scheduler::look_for_shapes() {
     const driver::Behaviour* behaviour = shapes_driver_;
     if (behaviour == nullptr) return;
     std::vector<std::string> paths;
@@ -183,11 +184,11 @@ void PutOff::look_for_shapes() {
     seen_libraries_ = {paths.begin(), paths.end()};
 }
 
-void PutOff::submit_shapes(Watch& watch) {
+void Scheduler::submit_shapes(Watch& watch) {
     Job& job = watch.job;
     // A forked child leaves its parent's programs to the parent.
     if (job.shapes.empty() || job.requester != os::process_id() || plan() == Plan::nobody ||
-        store_.is_marked(job.key, Item::in_place)) {
+        store_.is_marked(job.key, Item::job_failed)) {
         return;
     }
     if (!os::status(store_.writable()->path(job.key, Item::recipe))) return;
@@ -199,9 +200,9 @@ void PutOff::submit_shapes(Watch& watch) {
     if (submit(job)) upload(job.key);
 }
 
-void PutOff::do_jobs_and_wait() {
+void Scheduler::do_jobs_and_wait() {
     const int64_t spare = settings_.uploads() && remote_.get() != nullptr
-                              ? remote_.get()->line().time_left() / 1ms
+                              ? remote_.get()->client().time_left() / 1ms
                               : 0;
     auto [ours, theirs] = os::Channel::pair();
     os::spawn_detached({os::installed_program(), "warm", "--pending", "--beside", "--spare",
@@ -211,7 +212,7 @@ void PutOff::do_jobs_and_wait() {
     ours.wait_for_hangup();
 }
 
-void PutOff::finish() noexcept {
+void Scheduler::finish() noexcept {
     try {
         look_for_shapes();
         std::deque<Watch> watches;

@@ -15,7 +15,7 @@ cl::Handle<cl_program> create_program(cl_context context, const Request& request
 cl_int run_request(cl_program program, const Request& request, const cl::Devices& devices,
                    const std::string& salt = "", const cl_icd_dispatch& api = cl::below());
 
-struct Made {
+struct BuiltProgram {
     cl::Handle<cl_program> program;  ///< after a failure it may still be there, with the log
     cl_int status = CL_SUCCESS;
 
@@ -23,9 +23,9 @@ struct Made {
     cl::Handle<cl_program> or_throw() &&;
 };
 /// Creates a program and runs the request, or links the `inputs`.
-Made make_program(cl_context context, const Request& request, const cl::Devices& devices,
-                  const Programs& inputs, const std::string& salt = "",
-                  const cl_icd_dispatch& api = cl::below());
+BuiltProgram make_program(cl_context context, const Request& request, const cl::Devices& devices,
+                          const Programs& inputs, const std::string& salt = "",
+                          const cl_icd_dispatch& api = cl::below());
 
 /// The program is not yet built. Throws cl::Error.
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,

@@ -1,8 +1,8 @@
-#include "store/uploads.hpp"
+#include "background/uploads.hpp"
 
 #include <fmt/format.h>
 
-#include "store/jobs.hpp"
+#include "background/jobs.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -15,7 +15,7 @@ void put(const Store& store, std::string_view remote, const Key& key, const Uplo
 
 std::map<Key, std::vector<fs::path>> list(const Folder& folder, std::string_view remote) {
     std::map<Key, std::vector<fs::path>> found;
-    os::list(folder.uploads(), [&](std::string_view name, const os::Status& status) {
+    os::list(folder.uploads(), [&](std::string_view name, const os::FileInfo& status) {
         const std::vector<std::string> parts = split(name, ".");
         const std::optional<Key> key = parts.size() == 3 ? parse_digest(parts[0]) : std::nullopt;
         if (key && (remote.empty() || parts[1] == remote) && status.regular)

@@ -6,8 +6,8 @@
 #include <stop_token>
 
 #include "os/channel.hpp"
-#include "remote/patience.hpp"
 #include "remote/protocol.hpp"
+#include "remote/time_budget.hpp"
 
 namespace clcache::remote {
 
@@ -17,20 +17,20 @@ constexpr Micros time_to_deliver(uint64_t size) {
 }
 
 /// Thread-safe: calls at the same time each get a courier.
-class Line {
+class Client {
 public:
-    Line(Greeting greeting, const Patience& patience)
-        : greeting_(std::move(greeting)),
-          grace_for_writes_(patience.grace_for_writes()),
-          patience_(patience) {}
+    Client(Handshake handshake, const TimeBudget& budget)
+        : handshake_(std::move(handshake)),
+          grace_for_writes_(budget.grace_for_writes()),
+          budget_(budget) {}
 
-    /// Empty for Status::nothing. Throws Failure. Time in which data flows does not count.
+    /// Empty for ReplyCode::nothing. Throws Failure. Time in which data flows does not count.
     std::optional<std::string> call(const Call& call);
     /// For upkeep of a lease, or a wait on another's. It gets the usual time even during a rest.
     /// Only a failure counts, and not even that on a thread that can be stopped.
-    std::optional<std::string> call_aside(const Call& call, const std::stop_token& stop = {});
+    std::optional<std::string> call_for_lease(const Call& call, const std::stop_token& stop = {});
 
-    const Greeting& greeting() const { return greeting_; }
+    const Handshake& handshake() const { return handshake_; }
     void earn(Micros saved);
     /// Counts time in which another process was dealing with the remote for this one.
     void waited(Micros time);
@@ -44,12 +44,13 @@ private:
     };
 
     Courier take_courier();
-    std::optional<std::string> exchange(const Call& call, bool aside, const std::stop_token& stop);
+    std::optional<std::string> exchange(const Call& call, bool for_lease,
+                                        const std::stop_token& stop);
 
-    Greeting greeting_;
+    Handshake handshake_;
     Micros grace_for_writes_;
     // Under os::lock_tables.
-    Patience patience_;
+    TimeBudget budget_;
     std::list<Courier> idle_;
 };
 

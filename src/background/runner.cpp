@@ -1,12 +1,12 @@
-#include "worker/job.hpp"
+#include "background/runner.hpp"
 
-#include "engine/answers.hpp"
-#include "engine/replay.hpp"
+#include "background/stage.hpp"
+#include "compile/answers.hpp"
+#include "compile/replay.hpp"
 #include "key/key.hpp"
 #include "os/module.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
-#include "worker/stage.hpp"
 
 namespace clcache::worker {
 namespace {

@@ -32,7 +32,7 @@ std::optional<Job> get(const Folder& folder, const Key& key);
 
 struct Listed {
     Key key;
-    os::Status status;
+    os::FileInfo status;
 };
 /// Oldest first.
 std::vector<Listed> list(const Folder& folder);

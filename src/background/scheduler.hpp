@@ -6,15 +6,15 @@
 #include <deque>
 #include <set>
 
+#include "background/jobs.hpp"
+#include "background/uploads.hpp"
 #include "remote/remote.hpp"
-#include "store/jobs.hpp"
-#include "store/uploads.hpp"
 
 namespace clcache {
 
-class PutOff {
+class Scheduler {
 public:
-    PutOff(const Settings& settings, const Store& store, remote::OnDemand& remote)
+    Scheduler(const Settings& settings, const Store& store, remote::OnDemand& remote)
         : settings_(settings), store_(store), remote_(remote) {}
 
     /// For a process that is there to fill the cache: it exports at once, and runs its own jobs.

@@ -1,4 +1,4 @@
-#include "remote/line.hpp"
+#include "remote/client.hpp"
 
 #include "os/installation.hpp"
 #include "os/threads.hpp"
@@ -31,41 +31,41 @@ struct Conversation {
                 channel.receive((flowing ? longest_gap : allowed - silent.elapsed()) + to_deliver);
             if (!message) break;
             auto reply = decode<Reply>(*message);
-            finished = reply.status != Status::progress;
-            const bool brisk = finished ? reply.status == Status::done
-                                        : decode<uint64_t>(reply.value) * 1'000'000 >=
-                                              slowest_bytes_per_second * silent.micros();
-            if (!flowing || !brisk) wasted += silent.elapsed();
-            if (reply.status == Status::done) wasted -= std::min(wasted, to_deliver);
+            finished = reply.status != ReplyCode::progress;
+            const bool fast_enough = finished ? reply.status == ReplyCode::done
+                                              : decode<uint64_t>(reply.value) * 1'000'000 >=
+                                                    slowest_bytes_per_second * silent.micros();
+            if (!flowing || !fast_enough) wasted += silent.elapsed();
+            if (reply.status == ReplyCode::done) wasted -= std::min(wasted, to_deliver);
             if (finished) return reply;
-            if (flowing && !brisk && wasted > allowed + to_deliver)
-                return {Status::failed, "it is too slow"};
+            if (flowing && !fast_enough && wasted > allowed + to_deliver)
+                return {ReplyCode::failed, "it is too slow"};
             flowing = true;
         }
         wasted += silent.elapsed();
-        return {Status::failed,
+        return {ReplyCode::failed,
                 channel.is_open() ? "it does not answer in time" : "clcache's courier has ended"};
     }
 };
 
 }  // namespace
 
-Micros Line::time_left() const {
+Micros Client::time_left() const {
     const auto lock = os::lock_tables();
-    return patience_.left(now());
+    return budget_.left(now());
 }
 
-void Line::earn(Micros saved) {
+void Client::earn(Micros saved) {
     const auto lock = os::lock_tables();
-    patience_.earn(saved);
+    budget_.earn(saved);
 }
 
-void Line::waited(Micros time) {
+void Client::waited(Micros time) {
     const auto lock = os::lock_tables();
-    patience_.answered(time, now());
+    budget_.answered(time, now());
 }
 
-Line::Courier Line::take_courier() {
+Client::Courier Client::take_courier() {
     if (const auto lock = os::lock_tables()) {
         // One that has been idle for long is about to leave. A forked child needs its own.
         idle_.remove_if([](const Courier& courier) {
@@ -81,15 +81,15 @@ Line::Courier Line::take_courier() {
     auto [ours, theirs] = os::Channel::pair();
     os::spawn_detached({os::installed_file("clcache/clcache-courier"), std::string(protocol_name)},
                        network_environment(), &theirs);
-    ours.send(encode(greeting_), longest_gap);
+    ours.send(encode(handshake_), longest_gap);
     return {std::move(ours)};
 }
 
-std::optional<std::string> Line::exchange(const Call& call, bool aside,
-                                          const std::stop_token& stop) {
-    const Micros allowed = aside ? Patience::usual : time_left();
+std::optional<std::string> Client::exchange(const Call& call, bool for_lease,
+                                            const std::stop_token& stop) {
+    const Micros allowed = for_lease ? TimeBudget::usual : time_left();
     if (allowed == 0us)
-        throw Failure(Status::failed, "it was too slow, and will be tried again later");
+        throw Failure(ReplyCode::failed, "it was too slow, and will be tried again later");
     Reply reply;
     Micros wasted{};
     try {
@@ -111,23 +111,23 @@ std::optional<std::string> Line::exchange(const Call& call, bool aside,
             courier.channel.hang_up();
         }
     } catch (const std::exception& problem) {
-        reply = {Status::failed, problem.what()};
+        reply = {ReplyCode::failed, problem.what()};
     }
 
-    const bool good = reply.status == Status::done || reply.status == Status::nothing;
+    const bool good = reply.status == ReplyCode::done || reply.status == ReplyCode::nothing;
     if (const auto lock = os::lock_tables(); !stop.stop_possible()) {
-        if (!good) patience_.spend(wasted, now());
-        if (good && !aside) patience_.answered(wasted, now());
+        if (!good) budget_.spend(wasted, now());
+        if (good && !for_lease) budget_.answered(wasted, now());
     }
     if (!good) throw Failure(reply.status, reply.value);
-    return reply.status == Status::done ? std::optional(std::move(reply.value)) : std::nullopt;
+    return reply.status == ReplyCode::done ? std::optional(std::move(reply.value)) : std::nullopt;
 }
 
-std::optional<std::string> Line::call(const Call& call) {
+std::optional<std::string> Client::call(const Call& call) {
     return exchange(call, false, {});
 }
 
-std::optional<std::string> Line::call_aside(const Call& call, const std::stop_token& stop) {
+std::optional<std::string> Client::call_for_lease(const Call& call, const std::stop_token& stop) {
     return exchange(call, true, stop);
 }
 
