@@ -3,20 +3,21 @@
 # All that may be loaded into an application.
 add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
-  os/channel.cpp os/descriptor.cpp os/file.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
+  os/channel.cpp os/file.cpp os/helper.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
   os/threads.cpp os/users.cpp
   config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
   cl/api.cpp
   driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
   driver/rusticl.cpp driver/traits.cpp
-  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/scan.cpp key/position_use.cpp key/source.cpp
-  store/compress.cpp store/entry.cpp store/folder.cpp store/frame.cpp background/jobs.cpp store/journal.cpp store/lease.cpp
-  store/crash_guard.cpp store/recipe.cpp store/store.cpp store/trim.cpp background/uploads.cpp
-  remote/catalogue.cpp remote/lease.cpp remote/client.cpp remote/remote.cpp
-  compile/answers.cpp engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp
-  engine/keep.cpp engine/kernels.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp
-  engine/lookup.cpp engine/notify.cpp engine/other_layers.cpp engine/program.cpp background/scheduler.cpp
-  engine/queries.cpp engine/repeat.cpp compile/replay.cpp)
+  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/position_use.cpp key/scan.cpp key/source.cpp
+  store/compress.cpp store/crash_guard.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/journal.cpp
+  store/lease.cpp store/recipe.cpp store/store.cpp store/trim.cpp
+  compile/answers.cpp compile/replay.cpp
+  remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/remote.cpp
+  background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp background/uploads.cpp
+  engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp engine/kernels.cpp
+  engine/leases.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp engine/lookup.cpp engine/notify.cpp
+  engine/other_layers.cpp engine/program.cpp engine/queries.cpp engine/repeat.cpp engine/save.cpp)
 target_include_directories(clcache_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(clcache_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS} ${CLCACHE_TOML_INCLUDE}
   PRIVATE ${CLCACHE_XXHASH_INCLUDE} ${OPENSSL_INCLUDE_DIR} ${CLCACHE_ZSTD_INCLUDE})
@@ -31,8 +32,8 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp
-  background/runner.cpp background/worker.cpp background/stage.cpp background/uploader.cpp)
+  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp attach/environment.cpp
+  background/improve.cpp background/stage.cpp background/uploader.cpp background/worker.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
 # The only program that loads network libraries. libcurl brings the shared libcrypto anyway.

@@ -3,8 +3,7 @@
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
 #   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
-#   drivers  AMD's driver, Mesa 25 and PoCL 6, from Debian 13, into .deps/
-#   releases the last release of each format version, built from git into .deps/
+#   full     MinGW; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13, and earlier releases from git
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -32,11 +31,11 @@ for group in "$@"; do
             intel-opencl-icd acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
-    drivers)
-        packages+=(mmdebstrap debian-archive-keyring)
+    full)
+        packages+=(mmdebstrap debian-archive-keyring g++-mingw-w64-x86-64-posix)
         debian13=true
+        releases=(5f77b41) # the last one of each format version
         ;;
-    releases) releases=(5f77b41) ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
     *) echo "setup.sh: no group called $group" >&2 && exit 2 ;;
     esac

@@ -13,9 +13,10 @@ bool put(const Store& store, const Job& job) {
         const std::vector<Listed> queued = list(*folder);
         uint64_t size = 0;
         for (const Listed& other : queued) size += other.status.disk_size;
-        if (queued.size() >= capacity || size > store.limit() / 5) return false;
+        if (queued.size() >= capacity || size > store.settings.max_size / 5) return false;
     }
-    store.save(path, write_frame({Kind::job, job.key, 0}, {compress(encode(job))}), true);
+    store.save(path, write_frame({Kind::job, job.key, 0}, {compress(encode(job))}),
+               Folder::Readers::owner_only);
     return true;
 }
 
@@ -23,12 +24,16 @@ std::optional<Job> get(const Folder& folder, const Key& key) {
     try {
         // A job names a library to load, so even in a shared folder only our own are run.
         const std::optional<os::File> file = folder.open(folder.jobs() / hex(key));
-        if (!file || file->status().owner != os::user_id()) return std::nullopt;
+        if (!file || os::User::owner_of(file->status()) != os::User::current()) return std::nullopt;
         const std::string bytes = file->read_all(max_frame_size);
         return decode<Job>(decompress(read_frame(bytes, Kind::job, key, 1).sections[0]));
     } catch (const std::exception&) {
         return std::nullopt;
     }
+}
+
+bool is_queued(const Folder& folder, const Key& key) {
+    return os::status(folder.jobs() / hex(key)).has_value();
 }
 
 std::vector<Listed> list(const Folder& folder) {

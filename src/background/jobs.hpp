@@ -1,4 +1,4 @@
-// The queue of put-off work: one file for each key, in this user's folder for this host.
+// The queue of jobs: one file for each key, in this user's folder for this host.
 #pragma once
 
 #include "store/store.hpp"
@@ -10,7 +10,7 @@ struct Job {
     Key key{};
     driver::Device device;
     os::Environment environment;  ///< the variables that the driver needs, and no others
-    int requester = 0;            ///< the process that may still add shapes
+    int requester = 0;            ///< the process that may still add shapes, or 0
     std::vector<driver::Shape> shapes;
     /// An entry without its binary, so that the answers stored are those that the application
     /// got. Empty if the entry exists.
@@ -29,6 +29,8 @@ constexpr size_t capacity = 1000;
 bool put(const Store& store, const Job& job);
 /// Empty if it is gone, damaged or another user's.
 std::optional<Job> get(const Folder& folder, const Key& key);
+
+bool is_queued(const Folder& folder, const Key& key);
 
 struct Listed {
     Key key;

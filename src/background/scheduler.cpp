@@ -1,130 +1,139 @@
 #include "background/scheduler.hpp"
 
+#include <fmt/format.h>
+
+#include "background/runner.hpp"
 #include "os/installation.hpp"
-#include "os/module.hpp"
-#include "os/threads.hpp"
 #include "store/crash_guard.hpp"
 #include "store/lease.hpp"
-#include "util/archive.hpp"
 #include "util/text.hpp"
 
-namespace clcache {
+namespace clcache::background {
 namespace {
 
-constexpr size_t max_watches = 512;
-constexpr size_t max_new_shapes = 512;
-
-/// The whole environment could hold secrets, and a job is a file.
-os::Environment job_environment(const driver::Traits& traits) {
-    return os::environment(std::string(traits.variables) + ' ' +
-                           std::string(traits.device_variables) +
-                           " PATH HOME TMPDIR XDG_CACHE_HOME LD_LIBRARY_PATH LD_PRELOAD");
+Job job_for(const Entry& entry, const driver::Device& device) {
+    return {.key = entry.key, .device = device, .requester = os::process_id()};
 }
 
-Job job_for(const Key& key, const driver::Target& target) {
-    return {.key = key, .device = target.device, .requester = os::process_id()};
+/// The whole environment could hold secrets, and a job is a file.
+Job with_environment(Job job) {
+    const driver::Traits& traits = driver::traits_of(job.device);
+    job.environment =
+        os::environment(fmt::format("{} {} {} {}", traits.variables, traits.device_variables,
+                                    os::driver_variables, os::library_variables));
+    return job;
+}
+
+/// Jobs without a worker show that, as after the end of a container or a batch step.
+bool last_worker_was_killed(const Folder& folder) {
+    const std::vector<jobs::Listed> waiting = jobs::list(folder);
+    const Lease::Holder worker = Lease::holder(folder, jobs::worker_lease(folder));
+    return !waiting.empty() && worker != Lease::Holder::alive &&
+           (worker == Lease::Holder::dead || waiting.front().status.age() > 200ms);
 }
 
 }  // namespace
 
-Scheduler::Plan Scheduler::plan() {
-    if (plan_ != Plan::undecided) return plan_;
-    const Folder* folder = store_.writable();
-    if (folder == nullptr) return plan_ = Plan::nobody;
-    if (settings_.worker == WorkerMode::off) return plan_ = Plan::queue_only;
-    if (os::installed_program().empty()) return plan_ = Plan::nobody;
-    if (settings_.worker == WorkerMode::application) return plan_ = Plan::at_exit;
-    // A cache that is thrown away with its container never learns that its worker was killed.
-    if (settings_.uploads() && os::is_in_container_or_batch_job() && remote_.get() != nullptr)
-        return plan_ = Plan::at_exit;
-
-    // Jobs without a worker: the last one was killed, as at the end of a container or batch step.
-    const std::vector<jobs::Listed> waiting = jobs::list(*folder);
-    const Lease::Holder worker = Lease::holder(*folder, jobs::worker_lease(*folder));
-    const bool died = !waiting.empty() && worker != Lease::Holder::alive &&
-                      (worker == Lease::Holder::dead || waiting.front().status.age() > 200ms);
-    return plan_ = died ? Plan::at_exit : Plan::background;
+Executor Scheduler::executor() {
+    std::call_once(chosen_, [&] {
+        const Folder* folder = store_.writable();
+        Situation now{.mode = store_.settings.worker,
+                      .writable = folder != nullptr,
+                      .installed = !os::installed_program().empty(),
+                      .is_warm_command = warm_shapes.has_value(),
+                      .uploads_from_batch_job = store_.settings.uploads() &&
+                                                os::is_in_container_or_batch_job() &&
+                                                remote_.get() != nullptr};
+        now.last_worker_was_killed =
+            choose_executor(now) == Executor::worker && last_worker_was_killed(*folder);
+        executor_ = choose_executor(now);
+        // The jobs that it left are other applications', so this one does not wait for them.
+        if (now.last_worker_was_killed)
+            start_unless_alive("worker", jobs::worker_lease(*folder), Settings::Secrets::left_out);
+    });
+    return executor_;
 }
 
-void Scheduler::start_unless_alive(const std::string& lease, const std::string& flag,
-                                   std::atomic<int64_t>& last_start, bool with_remote) const {
-    // One that was spawned a moment ago may not have its lease yet.
-    const int64_t now = WallClock::now().time_since_epoch() / 50ms;
-    if (Lease::holder(*store_.writable(), lease) != Lease::Holder::alive &&
-        last_start.exchange(now) != now) {
-        os::spawn_detached({os::installed_program(), "warm", flag, "--background"},
-                           settings_.to_environment(with_remote));
+void Scheduler::start_unless_alive(const char* role, const std::string& lease,
+                                   Settings::Secrets secrets) {
+    if (Lease::holder(*store_.writable(), lease) == Lease::Holder::alive) return;
+    if (const auto lock = mutex_.hold()) {
+        // One that was spawned a moment ago may not have its lease yet.
+        const auto [last, first_time] = started_.try_emplace(role);
+        if (!first_time && last->second.elapsed() < 50ms) return;
+        last->second = {};
     }
+    os::spawn({os::installed_program().string(), hidden_command, role},
+              store_.settings.to_environment(secrets));
 }
 
 bool Scheduler::submit(Job job) {
-    job.environment = job_environment(driver::traits_of(job.device));
-    if (!jobs::put(store_, job)) return false;
-    submitter_ = os::process_id();
-    if (plan() == Plan::background)
-        start_unless_alive(jobs::worker_lease(*store_.writable()), "--pending", worker_started_,
-                           false);
+    const Key key = job.key;
+    const Executor who = executor();  // before the job is there, which would pass for an orphan
+    if (!jobs::put(store_, with_environment(std::move(job)))) return false;
+    if (const auto lock = mutex_.hold(); who == Executor::application)
+        own_work_[os::process_id()].insert(key);
+    if (who == Executor::worker)
+        start_unless_alive("worker", jobs::worker_lease(*store_.writable()),
+                           Settings::Secrets::left_out);
     return true;
 }
 
 bool Scheduler::uploads_soon() {
-    return settings_.uploads() && plan() != Plan::nobody && plan() != Plan::queue_only &&
-           store_.writable() != nullptr;
+    return store_.settings.uploads() && executor() != Executor::nobody &&
+           (executor() != Executor::command || warm_shapes);
 }
 
 void Scheduler::upload(const Key& key, Upload upload) {
-    if (!settings_.uploads() || store_.writable() == nullptr || remote_.get() == nullptr) return;
+    if (!store_.settings.uploads() || store_.writable() == nullptr || remote_.get() == nullptr)
+        return;
     const std::string& remote = remote_.get()->id();
-    if (plan() == Plan::foreground) upload.builder = 0;  // it launches nothing
+    if (warm_shapes) upload.builder = 0;  // it launches nothing
     uploads::put(store_, remote, key, upload);
-    submitter_ = os::process_id();
-    if (uploads_soon())
-        start_unless_alive(uploads::uploader_lease(*store_.writable(), remote), "--uploads",
-                           uploader_started_, true);
+    if (!uploads_soon()) return;
+    if (const auto lock = mutex_.hold(); executor_ == Executor::application)
+        own_work_[os::process_id()].insert(key);
+    start_unless_alive("uploader", uploads::uploader_lease(*store_.writable(), remote),
+                       Settings::Secrets::included);
 }
 
-bool Scheduler::export_later(const Entry& draft, const driver::Target& target) {
-    if ((plan() != Plan::background && plan() != Plan::queue_only) ||
-        store_.is_marked(draft.key, Item::job_failed)) {
-        return false;
-    }
-    Job job = job_for(draft.key, target);
+void Scheduler::queue_export(const Entry& draft) {
+    Job job = job_for(draft, draft.description.device);
     job.draft = draft.to_bytes();
-    try {
-        // A flood of new programs goes unstored rather than slowing the application down.
-        if (!submit(job)) throw std::length_error("the worker's queue is full");
-    } catch (const std::system_error&) {
-        plan_ = Plan::nobody;
-        return false;
-    }
-    watch({std::move(job), "", draft.kernel_names(), {}}, target);
-    return true;
+    // A program that is built again while its job waits needs its entry now, and not after more
+    // launches. So the job loses its requester, and a server does not postpone it for ever.
+    std::optional<Job> queued = jobs::get(*store_.writable(), job.key);
+    if (queued && queued->draft.empty()) queued.reset();
+    if (queued) queued->requester = 0;
+    // A flood of new programs goes unstored rather than slowing the application down.
+    if (!submit(queued.value_or(job))) throw std::length_error("the worker's queue is full");
+    watch({std::move(job), "", draft.kernel_names(), {}});
 }
 
-std::string Scheduler::export_in_child(const Entry& draft, const driver::Target& target,
-                                       const Recipe& recipe) {
-    // In the foreground this is a child process already.
-    if (plan_ == Plan::foreground || os::installed_program().empty()) return "";
-    os::Environment environment = settings_.to_environment();
-    for (std::string& variable : job_environment(*target.traits))
-        environment.push_back(std::move(variable));
-    auto [ours, theirs] = os::Channel::pair();
-    try {
-        os::spawn_detached({os::installed_program(), "warm", "--export"}, environment, &theirs);
-    } catch (const std::system_error&) {
-        return "";
+std::optional<std::string> Scheduler::export_elsewhere(const Entry& draft, const Recipe& recipe,
+                                                       Need need) {
+    if (warm_shapes) return std::nullopt;  // this is a helper process already
+    build_micros_ += draft.build_micros;
+    const bool can_queue = executor() != Executor::nobody &&
+                           !store_.is_marked(draft.key, Item::job_failed) &&
+                           store_.has_recipe(draft.key);
+    if (!can_queue || need == Need::now || executor() == Executor::application) {
+        if (os::installed_program().empty()) return std::nullopt;
+        JobResult result =
+            Runner(store_.settings, os::Launch::detached)
+                .run({with_environment(job_for(draft, draft.description.device)),
+                      recipe.to_bytes(draft.key, 0)},
+                     can_queue ? longest_wait(Micros(draft.build_micros)) : longest_job);
+        if (result.code == JobResult::Code::done) return std::move(result.text);
+        if (result.code == JobResult::Code::failed) return std::nullopt;
+        if (result.code == JobResult::Code::died) {
+            store_.mark(draft.key, Item::set_aside);
+            throw set_aside(draft.key);
+        }
+        if (!can_queue) throw std::runtime_error("the export failed: " + result.text);
     }
-    theirs.close();
-    // The child answers twice: when it is about to compile, and with the binary or nothing.
-    if (!ours.send(encode(job_for(draft.key, target))) ||
-        !ours.send(recipe.to_bytes(draft.key, 0)) || !ours.receive())
-        return "";
-    if (std::optional<std::string> binary = ours.receive()) {
-        if (binary->empty()) throw std::runtime_error("the export failed");
-        return std::move(*binary);
-    }
-    store_.mark(draft.key, Item::set_aside);
-    throw set_aside(draft.key);
+    queue_export(draft);
+    return "";
 }
 
 void Scheduler::improve(const Entry& entry, const driver::Target& target,
@@ -132,98 +141,65 @@ void Scheduler::improve(const Entry& entry, const driver::Target& target,
     const driver::Improvement improvement = target.traits->improvement;
     if (entry.description.finished || !entry.is_executable() || store_.writable() == nullptr)
         return;
-    if (improvement == driver::Improvement::work_group_shapes && settings_.record) {
-        watch({job_for(entry.key, target), program,
+    build_micros_ += entry.build_micros;
+    if (improvement == driver::Improvement::work_group_shapes && store_.settings.record) {
+        watch({job_for(entry, target.device), program,
                program.empty() ? entry.kernel_names() : std::vector<std::string>(),
-               entry.description.shapes},
-              target);
-    } else if (improvement == driver::Improvement::native_code && settings_.native &&
-               plan() != Plan::nobody &&
-               (plan() == Plan::foreground || !store_.is_marked(entry.key, Item::job_failed))) {
-        if (submit(job_for(entry.key, target))) upload(entry.key);
+               entry.description.shapes});
+    } else if (improvement == driver::Improvement::native_code && store_.settings.native &&
+               executor() != Executor::nobody &&
+               (warm_shapes || !store_.is_marked(entry.key, Item::job_failed))) {
+        Job job = job_for(entry, target.device);
+        // As with an export, a job that is asked for again is ready at once.
+        if (jobs::is_queued(*store_.writable(), entry.key)) job.requester = 0;
+        if (submit(std::move(job))) upload(entry.key);
     }
 }
 
-void Scheduler::watch(Watch watch, const driver::Target& target) {
-    shapes_driver_ = &target.traits->behaviour();
-    look_for_shapes();  // what is loaded already belongs to earlier programs
-    std::optional<Watch> oldest;
-    {
-        const auto lock = os::lock_tables();
-        watches_.push_back(std::move(watch));
-        if (watches_.size() <= max_watches) return;
-        oldest = std::move(watches_.front());
-        watches_.pop_front();
-    }
-    submit_shapes(*oldest);
+void Scheduler::watch(ShapeWatcher::Watch watch) {
+    const driver::Behaviour& driver = driver::traits_of(watch.job.device).behaviour();
+    if (auto oldest = shapes_.add(std::move(watch), driver)) submit_shapes(std::move(oldest->job));
 }
 
-void Scheduler::look_for_shapes() {
-    const driver::Behaviour* behaviour = shapes_driver_;
-    if (behaviour == nullptr) return;
-    std::vector<std::string> paths;
-    os::for_each_module_path([&](std::string_view path) {
-        if (behaviour->shape_of_library(path)) paths.emplace_back(path);
-    });
-    const auto lock = os::lock_tables();
-    for (const std::string& path : paths) {
-        if (seen_libraries_.contains(path)) continue;
-        const driver::Shape shape = behaviour->shape_of_library(path).value();
-        const bool known_program =
-            std::any_of(watches_.begin(), watches_.end(),
-                        [&](const Watch& watch) { return watch.program == shape.program; });
-        for (Watch& watch : watches_) {
-            const bool its_own =
-                known_program ? watch.program == shape.program : has(watch.kernels, shape.kernel);
-            if (its_own && !has(watch.held, shape.id()) &&
-                watch.job.shapes.size() < max_new_shapes) {
-                watch.job.shapes.push_back(shape);
-            }
-        }
-    }
-    seen_libraries_ = {paths.begin(), paths.end()};
-}
-
-void Scheduler::submit_shapes(Watch& watch) {
-    Job& job = watch.job;
+void Scheduler::submit_shapes(Job job) {
+    const Key key = job.key;
     // A forked child leaves its parent's programs to the parent.
-    if (job.shapes.empty() || job.requester != os::process_id() || plan() == Plan::nobody ||
-        store_.is_marked(job.key, Item::job_failed)) {
+    if (job.shapes.empty() || job.requester != os::process_id() || executor() == Executor::nobody ||
+        store_.is_marked(key, Item::job_failed) || !store_.has_recipe(key))
         return;
-    }
-    if (!os::status(store_.writable()->path(job.key, Item::recipe))) return;
-    if (const std::optional<Job> queued = jobs::get(*store_.writable(), job.key)) {
-        for (const auto& shape : queued->shapes) {
+    if (const std::optional<Job> queued = jobs::get(*store_.writable(), key)) {
+        for (const driver::Shape& shape : queued->shapes) {
             if (!has(job.shapes, shape)) job.shapes.push_back(shape);
         }
+        if (queued->requester == 0) job.requester = 0;
     }
-    if (submit(job)) upload(job.key);
+    if (submit(std::move(job))) upload(key);
 }
 
-void Scheduler::do_jobs_and_wait() {
-    const int64_t spare = settings_.uploads() && remote_.get() != nullptr
-                              ? remote_.get()->client().time_left() / 1ms
-                              : 0;
+void Scheduler::wait_for_own_work() {
+    const std::set<Key> keys = (mutex_.hold(), std::move(own_work_[os::process_id()]));
+    if (keys.empty()) return;
+    const Micros spare = store_.settings.uploads() && remote_.get() != nullptr
+                             ? remote_.get()->client().time_left()
+                             : 0us;
+    std::vector<std::string> command = {os::installed_program().string(), hidden_command,
+                                        "finisher", std::to_string(spare / 1ms)};
+    for (const Key& key : keys) command.push_back(hex(key));
     auto [ours, theirs] = os::Channel::pair();
-    os::spawn_detached({os::installed_program(), "warm", "--pending", "--beside", "--spare",
-                        std::to_string(spare)},
-                       settings_.to_environment(spare > 0), &theirs);
+    os::spawn(command,
+              store_.settings.to_environment(spare > 0us ? Settings::Secrets::included
+                                                         : Settings::Secrets::left_out),
+              os::Launch::detached, &theirs);
     theirs.close();
-    ours.wait_for_hangup();
+    ours.receive(longest_wait(Micros(build_micros_)));  // it says nothing, and hangs up at its end
 }
 
 void Scheduler::finish() noexcept {
     try {
-        look_for_shapes();
-        std::deque<Watch> watches;
-        {
-            const auto lock = os::lock_tables();
-            watches.swap(watches_);
-        }
-        for (Watch& watch : watches) submit_shapes(watch);
-        if (submitter_ == os::process_id() && plan() == Plan::at_exit) do_jobs_and_wait();
+        for (ShapeWatcher::Watch& watch : shapes_.end_all()) submit_shapes(std::move(watch.job));
+        wait_for_own_work();
     } catch (const std::exception&) {  // the next run asks again
     }
 }
 
-}  // namespace clcache
+}  // namespace clcache::background

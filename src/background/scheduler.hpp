@@ -1,32 +1,28 @@
-// Hands whatever would slow the application down to the worker, `clcache warm --pending`,
-// and to the uploader.
+// An application's side of background work: it queues jobs and uploads, and starts their processes.
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <set>
 
-#include "background/jobs.hpp"
+#include "background/policy.hpp"
+#include "background/shapes.hpp"
 #include "background/uploads.hpp"
 #include "remote/remote.hpp"
 
-namespace clcache {
+namespace clcache::background {
 
 class Scheduler {
 public:
-    Scheduler(const Settings& settings, const Store& store, remote::OnDemand& remote)
-        : settings_(settings), store_(store), remote_(remote) {}
+    Scheduler(const Store& store, remote::OnDemand& remote) : store_(store), remote_(remote) {}
 
-    /// For a process that is there to fill the cache: it exports at once, and runs its own jobs.
-    void work_in_foreground() { plan_ = Plan::foreground; }
+    /// Set in a helper of `clcache warm`, which exports by itself, and adds these shapes.
+    std::optional<std::vector<std::string>> warm_shapes;
 
-    /// Queues the export of a binary. Returns false if the caller must export it now.
-    bool export_later(const Entry& draft, const driver::Target& target);
-    /// Has a child process build the recipe and export it, and waits for the binary. That is empty
-    /// if no child can do it. If the child dies of it, this sets the key aside and throws
-    /// Uncacheable.
-    std::string export_in_child(const Entry& draft, const driver::Target& target,
-                                const Recipe& recipe);
+    enum class Need { now, later };
+    /// Has another process do an export that compiles. Returns the binary, an empty one if the job
+    /// was queued, or nothing if the caller must export by itself. Throws Uncacheable if the export
+    /// kills that process.
+    std::optional<std::string> export_elsewhere(const Entry& draft, const Recipe& recipe,
+                                                Need need);
     /// Arranges for an entry to gain native code, or the shapes that this process launches.
     /// `program` is the driver's name for it in this process, where that is known.
     void improve(const Entry& entry, const driver::Target& target, const std::string& program);
@@ -36,49 +32,28 @@ public:
     /// Arranges for that, if there is a remote to write to.
     void upload(const Key& key, Upload upload = {});
 
-    /// Notes the shapes whose libraries are loaded. A driver may unload them, so ask now and then.
-    void look_for_shapes();
-    /// At the end of the process.
+    /// Call this at the end of the process.
     void finish() noexcept;
 
 private:
-    enum class Plan {
-        undecided,
-        background,  ///< a worker does the jobs
-        at_exit,     ///< a worker would die with us: wait for exports now, and wait for the rest at
-                     ///< exit
-        queue_only,
-        foreground,
-        nobody,  ///< there is no clcache executable
-    };
-
-    struct Watch {
-        Job job;
-        std::string program;
-        std::vector<std::string> kernels;  ///< to go by where the program's id is not known
-        std::vector<std::string> held;     ///< the shapes that the entry has
-    };
-
-    Plan plan();
-    void watch(Watch watch, const driver::Target& target);
-    void start_unless_alive(const std::string& lease, const std::string& flag,
-                            std::atomic<int64_t>& last_start, bool with_remote) const;
+    Executor executor();
+    void start_unless_alive(const char* role, const std::string& lease, Settings::Secrets secrets);
     bool submit(Job job);
-    void submit_shapes(Watch& watch);
-    void do_jobs_and_wait();
+    void submit_shapes(Job job);
+    void queue_export(const Entry& draft);
+    void watch(ShapeWatcher::Watch watch);
+    void wait_for_own_work();
 
-    const Settings& settings_;
     const Store& store_;
     remote::OnDemand& remote_;
-    std::atomic<Plan> plan_ = Plan::undecided;
-    std::atomic<const driver::Behaviour*> shapes_driver_ = nullptr;
-    std::atomic<int> submitter_ = 0;
-    std::atomic<int64_t> worker_started_ = 0;
-    std::atomic<int64_t> uploader_started_ = 0;
+    ShapeWatcher shapes_;
+    std::once_flag chosen_;
+    Executor executor_ = Executor::nobody;
+    std::atomic<uint64_t> build_micros_ = 0;  ///< of the programs that may need work
 
-    // Under os::lock_tables.
-    std::deque<Watch> watches_;
-    std::set<std::string, std::less<>> seen_libraries_;
+    os::Mutex mutex_;                           ///< for the two below
+    std::map<std::string, Stopwatch> started_;  ///< by role
+    std::map<int, std::set<Key>> own_work_;     ///< by process, as a forked child has its own
 };
 
-}  // namespace clcache
+}  // namespace clcache::background

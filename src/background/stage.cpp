@@ -3,13 +3,13 @@
 #include "key/options.hpp"
 #include "key/scan.hpp"
 
-namespace clcache::worker {
+namespace clcache::background {
 namespace {
 
 /// Makes each folder that a path passes through, as `a/../b` needs `a`. The result is inside
 /// `root` whatever the path, since a normal absolute path has no `..` left.
 fs::path make_way(const fs::path& root, const fs::path& folder) {
-    fs::path reached = "/";
+    fs::path reached = root.root_path();
     for (const fs::path& part : folder) {
         reached = (reached / part).lexically_normal();
         fs::create_directories(root / reached.relative_path());
@@ -28,19 +28,21 @@ Stage::Stage(const Recipe& recipe) : request_(recipe.request) {
             const fs::path place = make_way(root_.path(), whole.parent_path()) / whole.filename();
             if (fs::exists(place)) continue;
             if (first.empty()) {
-                os::File::create(first = place, 0600).value().write(header.text);
+                os::File::create(first = place, os::Permissions::user_only())
+                    .value()
+                    .write(header.text);
             } else {
                 fs::create_hard_link(first, place);  // #pragma once goes by the file
             }
         }
     }
     fs::current_path(make_way(root_.path(), working_folder));
-    request_.options = move_include_folders(request_.options, root_.path().native());
+    request_.options = move_include_folders(request_.options, root_.path().string());
 }
 
 Stage::~Stage() {
     std::error_code ignored;
-    fs::current_path("/", ignored);
+    fs::current_path(root_.path().root_path(), ignored);
 }
 
 bool enter_original(const Recipe& recipe) {
@@ -57,4 +59,4 @@ bool enter_original(const Recipe& recipe) {
     }
 }
 
-}  // namespace clcache::worker
+}  // namespace clcache::background

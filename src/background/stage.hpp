@@ -3,7 +3,7 @@
 #include "os/file.hpp"
 #include "store/recipe.hpp"
 
-namespace clcache::worker {
+namespace clcache::background {
 
 /// Lays a recipe's headers out in a temporary folder, and works there while it lives.
 class Stage {
@@ -25,4 +25,4 @@ private:
 /// as it was.
 bool enter_original(const Recipe& recipe);
 
-}  // namespace clcache::worker
+}  // namespace clcache::background

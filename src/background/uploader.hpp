@@ -2,17 +2,22 @@
 // unlike processes and is told none of their secrets.
 #pragma once
 
-#include "engine/cache.hpp"
+#include <set>
 
-namespace clcache::worker {
+#include "store/store.hpp"
 
-/// Sends all that is ready, if there is a remote to write to. Its faults are told, and fail
-/// nothing. An application that waits for this at its exit gives the time that it can still `spare`
-/// for a slow remote.
-void send_uploads(const Cache& cache, std::optional<Micros> spare = {});
+namespace clcache::background {
 
-/// The background uploader: one for each user, host and remote. It stays while a job that it waits
-/// for is queued. After a failure it tries again for some minutes.
-void serve_uploads(const Cache& cache);
+struct UploadOptions {
+    /// The time that an application, which waits for this at its exit, can spare for a slow remote.
+    std::optional<Micros> spare;
+    std::optional<std::set<Key>> only;
+};
+/// Sends all that is ready, if there is a remote to write to. A fault gives only a warning.
+void send_uploads(const Store& store, const UploadOptions& options = {});
 
-}  // namespace clcache::worker
+/// The background uploader, of which there is one for each user, host and remote. It stays while a
+/// job that it waits for is queued. After a failure it tries again for some minutes.
+void serve_as_uploader(const Store& store);
+
+}  // namespace clcache::background

@@ -10,7 +10,7 @@ namespace clcache::uploads {
 
 void put(const Store& store, std::string_view remote, const Key& key, const Upload& upload) {
     const std::string name = fmt::format("{}.{}.{}", hex(key), remote, os::unique_name());
-    store.save(store.writable()->uploads() / name, encode(upload), true);
+    store.save(store.writable()->uploads() / name, encode(upload), Folder::Readers::owner_only);
 }
 
 std::map<Key, std::vector<fs::path>> list(const Folder& folder, std::string_view remote) {

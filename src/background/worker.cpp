@@ -1,107 +1,84 @@
 #include "background/worker.hpp"
 
-#include <csignal>
-#include <thread>
+#include <fmt/format.h>
 
+#include <atomic>
+
+#include "background/policy.hpp"
 #include "background/runner.hpp"
-#include "os/child.hpp"
-#include "os/installation.hpp"
 #include "store/lease.hpp"
 
-namespace clcache::worker {
+namespace clcache::background {
 namespace {
 
-constexpr auto requester_grace = 60s;
-
-enum class Result : char { done, busy, failed };
-
-/// Jobs come from unlike processes, so each runs in a child with the environment that it recorded.
-os::Exit run_in_child(const Cache& cache, const Job& job, bool background) {
-    os::Environment environment = cache.settings.to_environment();
-    environment.insert(environment.end(), job.environment.begin(), job.environment.end());
-    std::vector<std::string> command = {os::installed_program(), "warm", "--job", hex(job.key)};
-    if (background) command.emplace_back("--background");
-    return os::run_child(command, environment);
-}
-
-Result attempt(const Cache& cache, const jobs::Listed& listed, bool background) {
-    const Folder& folder = *cache.store.writable();
+/// Returns what went wrong, if anything did, and nothing at all if another process has the job.
+std::optional<std::string> run_job(const Store& store, Runner& runner, const jobs::Listed& listed,
+                                   bool beside_application) {
+    const Folder& folder = *store.writable();
     const std::unique_ptr<Lease> lease = Lease::try_take(folder, hex(listed.key) + ".job");
-    if (!lease) return Result::busy;
+    if (!lease) return std::nullopt;
     const std::optional<Job> job = jobs::get(folder, listed.key);
-    const os::Exit exit = job ? run_in_child(cache, *job, background) : os::Exit();
-    // These were meant for us, as at the end of a batch step, and say nothing against the job.
-    if (exit.signal == SIGTERM || exit.signal == SIGINT) os::exit_like(exit);
-
-    const bool failed = !exit.ok() && os::status(folder.jobs() / hex(listed.key));  // not purged
-    if (failed) {
-        cache.log("job " + hex(listed.key) + ": " + exit.describe());
-        // An entry that exists still serves, without the improvement.
-        const bool fatal = exit.crashed() && !os::status(folder.path(listed.key, Item::entry));
-        if (exit.code != status_try_again)
-            cache.store.mark(listed.key, fatal ? Item::set_aside : Item::job_failed);
+    const JobResult result = job && !store.is_marked(listed.key, Item::set_aside)
+                                 ? runner.run({*job, "", beside_application}, longest_job)
+                                 : JobResult();
+    std::string problem;
+    if (result.code != JobResult::Code::done &&
+        jobs::is_queued(folder, listed.key)) {  // not purged
+        store.log(problem = fmt::format("job {:.12}: {}", hex(listed.key), result.text));
+        if (result.code != JobResult::Code::out_of_memory) store.mark(listed.key, Item::job_failed);
     }
     jobs::remove(folder, listed);  // under the lease, so that nobody does it again
-    return failed ? Result::failed : Result::done;
-}
-
-bool is_ripe(const Folder& folder, const jobs::Listed& listed,
-             std::map<std::string, int>& requesters) {
-    const auto [known, fresh] = requesters.try_emplace(listed.status.stamp());
-    if (fresh) known->second = jobs::get(folder, listed.key).value_or(Job()).requester;
-    return listed.status.age() > requester_grace || !os::is_running(known->second);
+    return problem;
 }
 
 }  // namespace
 
-size_t drain(const Cache& cache, unsigned parallel, bool beside) {
-    const Folder* folder = cache.store.writable();
-    if (folder == nullptr) return 0;
-    size_t failed = 0;
-    for (auto listed = jobs::list(*folder); !listed.empty(); listed = jobs::list(*folder)) {
-        bool busy = false;
-        os::supervise(
-            listed.size(), {parallel, std::nullopt},
-            [&](size_t i) {
-                return std::string(1, static_cast<char>(attempt(cache, listed[i], beside)));
-            },
-            [&](size_t, const os::ItemResult& item) {
-                if (!item.failure.empty())
-                    throw std::runtime_error("the jobs cannot be run: " + item.failure);
-                const auto result = static_cast<Result>(item.output.at(0));
-                busy |= result == Result::busy;
-                failed += result == Result::failed ? 1 : 0;
-            });
-        if (busy) std::this_thread::sleep_for(50ms);
+std::vector<std::string> drain(const Store& store, const DrainOptions& options) {
+    std::vector<std::string> problems;
+    std::mutex problems_mutex;
+    for (Micros pause = 0ms; store.writable() != nullptr; pause = 50ms) {
+        std::vector<jobs::Listed> queue = jobs::list(*store.writable());
+        std::erase_if(queue, [&](const jobs::Listed& job) {
+            return options.only && !options.only->contains(job.key);
+        });
+        if (queue.empty()) break;
+        sleep_for(pause);
+        std::atomic<size_t> next = 0;
+        os::on_threads(std::min<size_t>(options.parallel, queue.size()), [&] {
+            Runner runner(store.settings, os::Launch::quiet_child);
+            for (size_t i = next++; i < queue.size(); i = next++) {
+                std::string problem =
+                    run_job(store, runner, queue[i], options.beside_application).value_or("");
+                const std::lock_guard lock(problems_mutex);
+                if (!problem.empty()) problems.push_back(std::move(problem));
+            }
+        });
     }
-    return failed;
+    return problems;
 }
 
-void hurry(const Cache& cache, const Key& key) {
-    const Folder* folder = cache.store.writable();
-    const auto status = folder != nullptr ? os::status(folder->jobs() / hex(key)) : std::nullopt;
-    if (status) attempt(cache, {key, *status}, true);
-}
-
-void serve(const Cache& cache) {
-    const Folder* folder = cache.store.writable();
-    if (folder == nullptr) return;
-    os::lower_priority();
-    std::map<std::string, int> requesters;
+void serve_as_worker(const Store& store) {
+    const Folder* folder = store.writable();
+    std::map<std::string, int> requesters;  // by the stamp of the job's file
+    const auto is_ready = [&](const jobs::Listed& job) {
+        if (requesters.size() > 4 * jobs::capacity) requesters.clear();
+        const auto [known, fresh] = requesters.try_emplace(job.status.stamp());
+        if (fresh) known->second = jobs::get(*folder, job.key).value_or(Job()).requester;
+        return job.status.age() > requester_grace || !os::is_running(known->second);
+    };
     // Looking again after the lease is gone catches a job whose maker still saw us alive.
-    while (!jobs::list(*folder).empty()) {
+    while (folder != nullptr && !jobs::list(*folder).empty()) {
         const std::unique_ptr<Lease> lease = Lease::try_take(*folder, jobs::worker_lease(*folder));
         if (!lease) return;
-        for (auto listed = jobs::list(*folder); !listed.empty(); listed = jobs::list(*folder)) {
+        os::use_idle_time_only();
+        for (auto queue = jobs::list(*folder); !queue.empty(); queue = jobs::list(*folder)) {
+            Runner runner(store.settings, os::Launch::quiet_child);  // none stays while we wait
             bool worked = false;
-            for (const jobs::Listed& job : listed) {
-                worked |=
-                    is_ripe(*folder, job, requesters) && attempt(cache, job, true) != Result::busy;
-            }
-            if (!worked) std::this_thread::sleep_for(100ms);
-            if (requesters.size() > 4 * jobs::capacity) requesters.clear();
+            for (const jobs::Listed& job : queue)
+                worked |= is_ready(job) && run_job(store, runner, job, /*beside_application=*/true);
+            if (!worked) sleep_for(100ms);
         }
     }
 }
 
-}  // namespace clcache::worker
+}  // namespace clcache::background

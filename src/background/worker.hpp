@@ -1,18 +1,23 @@
+// Working through the queue of jobs.
 #pragma once
 
-#include "engine/cache.hpp"
+#include <set>
 
-namespace clcache::worker {
+#include "os/threads.hpp"
+#include "store/store.hpp"
 
-/// Does all jobs, and returns when none is left or running. Returns the number that failed.
-/// `beside` an application, GPUs in exclusive mode are left alone.
-size_t drain(const Cache& cache, unsigned parallel, bool beside = false);
+namespace clcache::background {
 
-/// Does one job at once, unless it is being done.
-void hurry(const Cache& cache, const Key& key);
+struct DrainOptions {
+    unsigned parallel = os::processor_count();
+    bool beside_application = false;  ///< then GPUs in exclusive mode are left alone
+    std::optional<std::set<Key>> only;
+};
+/// Does the jobs at once, and returns when none is left or running. Returns what went wrong.
+std::vector<std::string> drain(const Store& store, const DrainOptions& options = {});
 
-/// The background worker: one for each user and host. It leaves an application alone until that
-/// has ended or run for a minute, and ends when the queue is empty.
-void serve(const Cache& cache);
+/// The background worker, of which there is one for each user and host. It runs in idle time, and
+/// ends when the queue is empty.
+void serve_as_worker(const Store& store);
 
-}  // namespace clcache::worker
+}  // namespace clcache::background

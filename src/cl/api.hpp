@@ -171,6 +171,8 @@ inline cl_uint count(const auto& items) {
     return static_cast<cl_uint>(items.size());
 }
 
+/// Empty if `list`, which is clGetPlatformIDs or a driver's own form of it, fails.
+std::vector<cl_platform_id> platforms_of(decltype(cl_icd_dispatch::clGetPlatformIDs) list);
 Devices devices_of(cl_platform_id platform);
 /// The device that a sub-device was cut from; any other device itself.
 cl_device_id root_of(cl_device_id device);

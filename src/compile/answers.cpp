@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace clcache::engine {
+namespace clcache::compile {
 
 KernelAnswers record_kernel(cl_kernel kernel, cl_device_id device, const driver::Traits& traits) {
     KernelAnswers answers;
@@ -73,4 +73,4 @@ cl::Answer without_salt(cl::Answer options, const std::string& salt) {
     return options;
 }
 
-}  // namespace clcache::engine
+}  // namespace clcache::compile

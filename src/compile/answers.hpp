@@ -3,7 +3,7 @@
 
 #include "store/entry.hpp"
 
-namespace clcache::engine {
+namespace clcache::compile {
 
 /// `binary` is needed only on a driver that cannot list kernels with long names.
 Answers record_answers(cl_program program, cl_device_id device, const driver::Traits& traits,
@@ -16,4 +16,4 @@ std::vector<KernelAnswers> record_kernels(cl_program program, cl_device_id devic
 /// A CL_PROGRAM_BUILD_OPTIONS answer, less what clcache added to the options.
 cl::Answer without_salt(cl::Answer options, const std::string& salt);
 
-}  // namespace clcache::engine
+}  // namespace clcache::compile

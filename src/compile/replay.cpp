@@ -1,6 +1,6 @@
 #include "compile/replay.hpp"
 
-namespace clcache::engine {
+namespace clcache::compile {
 namespace {
 
 cl::Handle<cl_program> create_from_source(cl_context context, const std::string& source,
@@ -96,4 +96,4 @@ cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Device
     return program;
 }
 
-}  // namespace clcache::engine
+}  // namespace clcache::compile

@@ -4,7 +4,7 @@
 #include "cl/api.hpp"
 #include "key/request.hpp"
 
-namespace clcache::engine {
+namespace clcache::compile {
 
 using Programs = std::vector<cl::Handle<cl_program>>;
 
@@ -31,4 +31,4 @@ BuiltProgram make_program(cl_context context, const Request& request, const cl::
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,
                                             const std::vector<std::string>& binaries);
 
-}  // namespace clcache::engine
+}  // namespace clcache::compile

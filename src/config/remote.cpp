@@ -50,7 +50,7 @@ std::string RemoteSettings::read_secret() const {
             "CLCACHE_REMOTE_SECRET_FILE, or put its text in CLCACHE_REMOTE_SECRET");
     }
     const auto bad = [&](const std::string& why) {
-        return BadSetting("the secret file " + secret_file.native() + ' ' + why);
+        return BadSetting("the secret file " + secret_file.string() + ' ' + why);
     };
     constexpr size_t limit = 65536;
     const std::optional<os::FileInfo> status = os::status(secret_file);
@@ -71,13 +71,13 @@ os::Environment network_environment() {
     for (const std::string& name :
          split("SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE AWS_CA_BUNDLE", " ")) {
         const std::string path = os::variable(name.c_str());
-        if (!path.empty()) variables.push_back(name + '=' + fs::absolute(path).native());
+        if (!path.empty()) variables.push_back(name + '=' + fs::absolute(path).string());
     }
-    for (std::string& variable :
-         os::environment("AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
-                         "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
-                         "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY "
-                         "LD_LIBRARY_PATH")) {
+    for (std::string& variable : os::environment(
+             "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
+             "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
+             "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY " +
+             std::string(os::library_variables))) {
         variables.push_back(std::move(variable));
     }
     return variables;

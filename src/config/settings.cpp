@@ -5,6 +5,7 @@
 #include <array>
 
 #include "config/settings_file.hpp"
+#include "os/users.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -20,16 +21,13 @@ WorkerMode parse_worker(std::string_view text) {
 
 /// Absolute, so that an application which changes folder keeps its cache.
 fs::path parse_path(const std::string& text) {
-    const std::string home = os::variable("HOME");
-    return fs::absolute(text.starts_with("~/") && !home.empty() ? home + text.substr(1) : text);
+    const fs::path home = os::home_folder();
+    return fs::absolute(text.starts_with("~/") && !home.empty() ? home.string() + text.substr(1)
+                                                                : text);
 }
 
-/// The XDG specification says to ignore a relative value.
-fs::path user_folder(const char* variable, const char* under_home) {
-    const fs::path named = os::variable(variable);
-    if (named.is_absolute()) return named / "clcache";
-    const fs::path home = os::variable("HOME");
-    return home.is_absolute() ? home / under_home / "clcache" : fs::path();
+fs::path our_part_of(const fs::path& folder) {
+    return folder.empty() ? folder : folder / "clcache";
 }
 
 using Text = const std::string&;
@@ -37,7 +35,7 @@ constexpr std::array table = {
     Setting{"dir", "",
             "The cache folder. Unset: `$XDG_CACHE_HOME/clcache`, else `~/.cache/clcache`.",
             [](Settings& s, Text text) {
-                s.dir = text.empty() ? user_folder("XDG_CACHE_HOME", ".cache") : parse_path(text);
+                s.dir = text.empty() ? our_part_of(os::user_cache_folder()) : parse_path(text);
             }},
     Setting{"max_size", "5 GiB", "The most that the folder may hold: `500MB`, `2 GiB`, `1.5g`.",
             [](Settings& s, Text text) {
@@ -58,7 +56,7 @@ constexpr std::array table = {
     Setting{"prebuilt", "", "Read-only caches, separated by `:`, searched after the cache folder.",
             [](Settings& s, Text text) {
                 s.prebuilt.clear();
-                for (const auto& folder : split(text, ":"))
+                for (const auto& folder : split(text, os::list_separator))
                     s.prebuilt.push_back(parse_path(folder));
             }},
     Setting{"shared", "0", "Trust everyone who can write the cache folder or a prebuilt one.",
@@ -106,7 +104,7 @@ std::string Setting::variable() const {
 }
 
 fs::path settings_file() {
-    const fs::path folder = user_folder("XDG_CONFIG_HOME", ".config");
+    const fs::path folder = our_part_of(os::user_config_folder());
     return folder.empty() ? folder : folder / "clcache.toml";
 }
 
@@ -126,7 +124,7 @@ void Settings::set(std::string_view name, const std::string& text, const std::st
 }
 
 std::string Settings::shown(const Setting& row) const {
-    if (row.name == "dir") return dir;
+    if (row.name == "dir") return dir.string();
     if (row.name == "remote") return remote.address.shown();
     const std::string& text = given.find(row.name)->second.text;
     return row.confidential && !text.empty() ? "***" : text;
@@ -146,6 +144,7 @@ Settings Settings::load() {
 
 Settings Settings::for_publishing(const std::string& folder) const {
     Settings settings = *this;
+    settings.published = true;
     const std::map<std::string_view, std::string> changes = {
         {"dir", folder},  {"max_size", "1000 TiB"}, {"readonly", "0"},       {"record", "0"},
         {"prebuilt", ""}, {"shared", "0"},          {"remote_readonly", "1"}};
@@ -153,10 +152,11 @@ Settings Settings::for_publishing(const std::string& folder) const {
     return settings;
 }
 
-os::Environment Settings::to_environment(bool with_remote) const {
+os::Environment Settings::to_environment(Secrets secrets) const {
+    const bool with_remote = secrets == Secrets::included;
     // The child runs in another folder, so it needs the paths as they were resolved here.
     std::string folders;
-    for (const fs::path& folder : prebuilt) folders += folder.string() + ':';
+    for (const fs::path& folder : prebuilt) (folders += folder.string()) += os::list_separator;
     const std::map<std::string_view, std::string> resolved = {
         {"dir", dir},
         {"log", log},

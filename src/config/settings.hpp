@@ -28,6 +28,7 @@ struct Settings {
     WorkerMode worker = WorkerMode::automatic;
     bool native = false;
     RemoteSettings remote;
+    bool published = false;  ///< `dir` is being filled for CLCACHE_PREBUILT
 
     struct Given {
         std::string text;
@@ -42,8 +43,9 @@ struct Settings {
     void set(std::string_view name, const std::string& text, const std::string& origin);
     /// For filling a folder that others will name in CLCACHE_PREBUILT: no sources, no eviction.
     Settings for_publishing(const std::string& folder) const;
-    /// Variables that give a child process these settings. The remote's hold secrets.
-    os::Environment to_environment(bool with_remote = false) const;
+    /// Variables that give a child process these settings. The remote's settings are secrets.
+    enum class Secrets { left_out, included };
+    os::Environment to_environment(Secrets secrets = Secrets::left_out) const;
     /// A setting's value, fit for printing.
     std::string shown(const Setting& row) const;
     bool uploads() const { return remote.is_set() && !remote.readonly; }

@@ -15,7 +15,7 @@ std::string as_text(const toml::node& value, const std::string& origin) {
         throw BadSetting(origin + ": expected text, a whole number, true or false");
     std::string joined;
     for (const toml::node& item : *list)
-        joined += (joined.empty() ? "" : ":") + as_text(item, origin);
+        joined += std::string(joined.empty() ? "" : os::list_separator) + as_text(item, origin);
     return joined;
 }
 

@@ -18,7 +18,7 @@ public:
                 return read(path_of(name));
             } catch (const std::system_error& error) {
                 // On NFS, a file that another host replaces goes stale under its readers.
-                if (error.code().value() != ESTALE || attempt == 4) throw;
+                if (!os::is_stale(error) || attempt == 4) throw;
             }
         }
     }
@@ -30,7 +30,7 @@ public:
     /// A link, unlike a create and a write, never shows a name without its value.
     bool create(const std::string& name, std::string_view value, Micros) override {
         const fs::path path = path_of(name);
-        const fs::path draft = path.native() + '.' + os::unique_name();
+        const fs::path draft = path.string() + '.' + os::unique_name();
         folder_.put(draft, value);
         std::error_code error;
         fs::create_hard_link(draft, path, error);
@@ -38,7 +38,7 @@ public:
         std::error_code unknown;
         const bool made = !error || fs::hard_link_count(draft, unknown) == 2;
         os::remove(draft);
-        if (!made && error != std::errc::file_exists) throw std::system_error(error, path);
+        if (!made && error != std::errc::file_exists) throw std::system_error(error, path.string());
         return made;
     }
 

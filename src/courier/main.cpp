@@ -1,10 +1,10 @@
 // clcache-courier: answers the calls of remote/protocol.hpp for the one process that started it.
-#include <csignal>
 #include <cstdio>
 #include <thread>
 
 #include "courier/server.hpp"
 #include "courier/signed_blob.hpp"
+#include "os/channel.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::courier {
@@ -123,7 +123,7 @@ int main(int count, char** words) {
     try {
         if (count != 2 || words[1] != remote::protocol_name)
             throw std::runtime_error("only clcache of the same version starts this program");
-        std::signal(SIGPIPE, SIG_IGN);
+        os::survive_broken_pipes();
         courier::serve(os::Channel::inherited());
     } catch (const std::exception& problem) {
         std::fprintf(stderr, "clcache-courier: %s\n", problem.what());

@@ -44,10 +44,10 @@ public:
     }
 
     void put(const std::string& name, std::string_view value, Micros lifetime) override {
-        expect(set(name, value, lifetime, false));
+        expect(set(name, value, lifetime, /*only_new=*/false));
     }
     bool create(const std::string& name, std::string_view value, Micros lifetime) override {
-        return set(name, value, lifetime, true);
+        return set(name, value, lifetime, /*only_new=*/true);
     }
     void remove(const std::string& name) override { command({"DEL", key_of(name)}); }
 
@@ -123,14 +123,14 @@ private:
                                      sizes.data()));
         for (int done = 0; done == 0;) {
             const size_t before = sdslen(context_->obuf);
-            os::wait_to_write(context_->fd);
+            os::wait_to_write(static_cast<uintptr_t>(context_->fd));
             check(redisBufferWrite(context_.get(), &done));
             if (done == 0) watcher_.moved(before - sdslen(context_->obuf));
         }
         void* raw = nullptr;
         while (raw == nullptr) {
             report_arrivals(words[0] == "GET");
-            os::wait_to_read(context_->fd);
+            os::wait_to_read(static_cast<uintptr_t>(context_->fd));
             check(redisBufferRead(context_.get()));
             check(redisGetReplyFromReader(context_.get(), &raw));
         }

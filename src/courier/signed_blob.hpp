@@ -1,10 +1,10 @@
 // The wrapping of every value on a remote. In the notation of util/archive.hpp:
 //
-//   parcel := header tag content
+//   blob   := header tag content
 //   header := "clcache parcel\0\0" number(size of content) SHA-256(content)
 //   tag    := HMAC-SHA-256(secret, header name)
 //
-// So a forgery shows in its first 88 bytes, and a parcel is good under one name only.
+// So a forgery shows in its first 88 bytes, and a blob is good under one name only.
 #pragma once
 
 #include <string>

@@ -115,7 +115,7 @@ Web::Response Web::perform(const HttpRequest& request) {
     constexpr std::array<long, 5> passing = {429, 500, 502, 503, 504};
     Response response = perform_once(request);
     for (Micros pause = 50ms; has(passing, response.status) && pause < 200ms; pause *= 3) {
-        std::this_thread::sleep_for(pause + Micros(steady_micros()) % pause);  // not all at once
+        sleep_for(pause + Micros(steady_micros()) % pause);  // not all at once
         response = perform_once(request);
     }
     return response;

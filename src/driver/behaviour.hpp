@@ -2,6 +2,7 @@
 // driver that needs more has a file of its own in this folder.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ struct BuildKind {
     bool il = false;
     bool non_uniform_groups = false;  ///< the options allow work-groups of unequal sizes
 };
+
+using LocalSize = std::array<size_t, 3>;
 
 /// The code that a driver has compiled for one kernel and one work-group size, at its first launch.
 struct Shape {
@@ -76,7 +79,10 @@ public:
     virtual std::optional<Shape> shape_of_library(std::string_view /*path*/) const {
         return std::nullopt;
     }
-    /// Makes this worker process's next exports hold the shapes with these names.
+    /// The names of the shapes that launches with this local size and no offset need.
+    virtual std::vector<std::string> shapes_for(const LocalSize& /*size*/) const { return {}; }
+    /// Makes this helper process's exports hold the shapes with these names, for every kernel.
+    /// The driver may keep the first names that it reads, so the process must then be replaced.
     virtual void request_shapes(const std::vector<std::string>& /*names*/) const {}
 
 protected:

@@ -32,12 +32,6 @@ constexpr std::array<cl_device_info, 15> device_facts = {
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
 };
 
-// An application may bring its own copy of any of these, and none generates code.
-constexpr std::string_view runtime_libraries =
-    "ld-linux* libc.so* libm.so* libdl.so* librt.so* libpthread.so* libgcc_s.so* libstdc++.so* "
-    "libc++* libgomp.so* libatomic.so* libz.so* libzstd.so* liblzma.so* libtbb* libhwloc.so* "
-    "libnuma.so* libxml2.so* libtinfo* libedit.so* libffi.so* libexpat.so* libicu* libOpenCL*";
-
 void require_unreplaced(const os::Module& module) {
     if (!os::status(module.path) || os::was_replaced(module))
         throw std::runtime_error(module.path + " was replaced after it was loaded");
@@ -60,15 +54,15 @@ std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl
         // If an application has brought a second copy, either may be the driver's.
         const size_t before = found.size();
         std::copy_if(loaded.begin(), loaded.end(), std::back_inserter(found),
-                     [&](const os::Module& module) { return matches_any(name, module.soname); });
+                     [&](const os::Module& module) { return matches_any(name, module.name); });
         if (found.size() == before)
             throw std::runtime_error("the driver has not loaded its compiler " + std::string(name));
     });
     for (size_t next = 0; next < found.size();) {  // it grows as we go
-        for (const std::string& name : std::vector(found[next++].needed)) {
+        for (const std::string& name : std::vector(found[next++].dependencies)) {
             if (traits.linked_compiler.empty() ? !matches_any(runtime_libraries, name)
                                                : matches_any(traits.linked_compiler, name)) {
-                add_first([&](const os::Module& module) { return module.soname == name; });
+                add_first([&](const os::Module& module) { return module.name == name; });
             }
         }
     }
@@ -81,7 +75,7 @@ std::vector<fs::path> on_demand_files(const std::vector<os::Module>& loaded,
     std::vector<fs::path> files;
     for_each_piece(traits.compiler_on_demand, " ", [&](std::string_view name) {
         const auto module = std::find_if(loaded.begin(), loaded.end(),
-                                         [&](const os::Module& one) { return one.soname == name; });
+                                         [&](const os::Module& one) { return one.name == name; });
         if (module != loaded.end()) require_unreplaced(*module);
         fs::path file = module != loaded.end() ? fs::path(module->path) : os::find_library(name);
         if (file.empty()) file = driver_folder / name;  // through a built-in search path
@@ -127,11 +121,11 @@ std::string identify_code(const std::vector<os::Module>& modules,
     const auto add_file = [&](const fs::path& path) {
         const auto status = os::status(path);
         if (!status || !status->regular || !files.emplace(status->id, path).second) return;
-        stamps(path.filename().native(), status->stamp());
+        stamps(path.filename().string(), status->stamp());
     };
     for (const os::Module& module : modules) {
-        identity(module.build_id);
-        if (!module.build_id.empty()) continue;
+        identity(module.identity);
+        if (!module.identity.empty()) continue;
         require_unreplaced(module);
         add_file(module.path);
     }
@@ -189,7 +183,7 @@ Target identify(cl_device_id device, const Memo& memo) {
 bool loaded_expected_compiler(const Target& target) {
     const std::string_view names = target.traits->compiler_on_demand;
     for (const os::Module& module : names.empty() ? std::vector<os::Module>() : os::modules()) {
-        if (matches_any(names, module.soname) &&
+        if (matches_any(names, module.name) &&
             !has(target.expected_compiler, os::status(module.path).value_or(os::FileInfo()).id))
             return false;
     }

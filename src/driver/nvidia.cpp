@@ -89,7 +89,7 @@ class Nvidia final : public Behaviour {
 
     /// Gives the driver an empty cache to fill.
     void prepare_worker(const fs::path& scratch) const override {
-        os::set_variable("CUDA_CACHE_PATH", scratch);
+        os::set_variable("CUDA_CACHE_PATH", scratch.string());
         os::set_variable("CUDA_CACHE_DISABLE", "0");
         os::set_variable("CUDA_CACHE_MAXSIZE", "4294967295");
     }
@@ -102,6 +102,7 @@ class Nvidia final : public Behaviour {
             if (!item.is_regular_file()) continue;
             if (auto cubin = value_for(os::read_file(item.path(), UINT32_MAX).value_or(""), ptx))
                 found.push_back(std::move(*cubin));
+            if (item.path().filename() != "index") os::remove(item.path());  // for the next job
         }
         if (found.size() != 1) return std::nullopt;
         return std::move(found.front());

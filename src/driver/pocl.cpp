@@ -101,8 +101,16 @@ class Pocl final : public Behaviour {
         return Shape{std::string(pop(path)), std::string(kernel), std::string(name)};
     }
 
+    /// A grid is small if it has under 65,535 items in each dimension.
+    std::vector<std::string> shapes_for(const LocalSize& size) const override {
+        const std::string name = fmt::format("{}-goffs0", fmt::join(size, "-"));
+        return {name + "-smallgrid", name};
+    }
+
     void request_shapes(const std::vector<std::string>& names) const override {
-        os::set_variable("POCL_BINARY_SPECIALIZE_WG", fmt::format("{}", fmt::join(names, ",")));
+        constexpr const char* variable = "POCL_BINARY_SPECIALIZE_WG";
+        os::set_variable(variable,
+                         fmt::format("{},{}", os::variable(variable), fmt::join(names, ",")));
     }
 };
 

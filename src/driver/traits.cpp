@@ -40,7 +40,7 @@ constexpr Traits pocl = {
     .device_variables = "CUDA_*",
     .own_cache_off = "POCL_KERNEL_CACHE=0",
     .linked_compiler = "libLLVM* libclang*",
-    .searches_system_headers = false,
+    .system_header_folders = "",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
     .binary_keeps_constants = true,
@@ -101,7 +101,7 @@ constexpr Traits oclgrind = {
     // The debugger lists the source, which a program made from a binary lacks.
     .unkeyable_switches = "OCLGRIND_INTERACTIVE OCLGRIND_DUMP_SPIR",
     .linked_compiler = "liboclgrind* libLLVM* libclang*",
-    .searches_system_headers = false,
+    .system_header_folders = "",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
     .binary_keeps_objects = true,

@@ -47,8 +47,8 @@ struct Traits {
     /// Configuration files that the driver looks for in the working folder.
     std::string_view local_configuration;
 
-    /// The preprocessor looks in /usr/local/include and /usr/include.
-    bool searches_system_headers = true;
+    /// Where the preprocessor looks for headers without being told to.
+    std::string_view system_header_folders = "/usr/local/include /usr/include";
     /// The preprocessor looks in the folders that CPATH and its relatives name.
     bool searches_cpath = true;
     /// The driver's own cache may answer with a build from before a header was edited.
@@ -97,6 +97,11 @@ const Traits& traits_for(std::string_view platform_name, bool cpu);
 
 // These lists hold for every driver, because an unknown one may be derived from any other.
 
+/// An application may bring its own copy of any of these libraries, and none generates code.
+constexpr std::string_view runtime_libraries =
+    "ld-linux* libc.so* libm.so* libdl.so* librt.so* libpthread.so* libgcc_s.so* libstdc++.so* "
+    "libc++* libgomp.so* libatomic.so* libz.so* libzstd.so* liblzma.so* libtbb* libhwloc.so* "
+    "libnuma.so* libxml2.so* libtinfo* libedit.so* libffi.so* libexpat.so* libicu* libOpenCL*";
 /// Vendors' build options that touch no file.
 constexpr std::string_view vendor_options =
     "-nv-* -ze-* -Ze* -library -profiling -legacy -mfma -mcumode -mwavefrontsize64 -m32 -m64 "

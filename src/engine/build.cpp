@@ -4,17 +4,21 @@
 #include "engine/load.hpp"
 #include "engine/other_layers.hpp"
 #include "engine/repeat.hpp"
+#include "engine/save.hpp"
 #include "util/text.hpp"
 
 namespace clcache::engine {
 namespace {
+
+/// With the one call alone, the application's calls on kernels go straight to the driver.
+enum class KernelCalls { through_engine, direct };
 
 struct Call {
     cl_uint device_count = 0;
     const cl_device_id* devices = nullptr;
     const char* options = nullptr;
     Callback callback;
-    bool plain_kernels = false;
+    KernelCalls kernel_calls = KernelCalls::through_engine;
     /// The rest of the application's arguments. May throw Uncacheable.
     std::function<Request(const Program&)> request;
     std::function<cl_int(cl_program, const char* options, Notify, void*)> to_driver;
@@ -60,7 +64,7 @@ bool may_have_kernels(Program& program, const State& state, const Call& call) {
     if (program.has_kernels()) return true;
     if (state.builds.empty()) return false;
     return cl::info(program.serving(state), CL_PROGRAM_REFERENCE_COUNT).as<cl_uint>() > 1 ||
-           (call.plain_kernels && program.traits().hides_kernel_references);
+           (call.kernel_calls == KernelCalls::direct && program.traits().hides_kernel_references);
 }
 
 /// A program with kernels must not be built again. After a hit, the loaded program has them.
@@ -80,11 +84,13 @@ bool is_refused(Program& program, const State& state, const Call& call) {
 /// built in a scratch program, and all are loaded from binaries.
 bool build_missing(Lookup& lookup, cl_context context) {
     const cl::Devices missing = lookup.missing();
-    const Request& request = *lookup.builds(false).front().request;
-    const cl::Handle<cl_program> scratch = create_program(context, request);
+    const Request& request = lookup.request();
+    const cl::Handle<cl_program> scratch = compile::create_program(context, request);
     const Stopwatch stopwatch;
-    if (run_request(scratch.get(), request, missing, lookup.salt()) != CL_SUCCESS) return false;
-    lookup.keep(scratch.get(), missing, stopwatch.micros(), true);
+    if (compile::run_request(scratch.get(), request, missing, lookup.salt()) != CL_SUCCESS)
+        return false;
+    save_missing(lookup, scratch.get(), missing, stopwatch.micros(),
+                 background::Scheduler::Need::now);
     return lookup.missing().empty();
 }
 
@@ -94,7 +100,8 @@ bool serve(Program& program, const State& before, const Call& call, Lookup& look
     if (!before.loaded && may_have_kernels(program, before, call)) return false;
     if (before.failed && lookup.traits().remembers_failure) return false;
     std::vector<Build> builds = kept_builds(program, before, call);
-    if (lookup.found() == 0 && (builds.empty() || !before.is_served())) return false;
+    if (lookup.missing().size() == lookup.slots().size() && (builds.empty() || !before.is_served()))
+        return false;
     for (Build& build : builds) {
         if (build.served) continue;
         std::optional<Entry> entry =
@@ -104,13 +111,16 @@ bool serve(Program& program, const State& before, const Call& call, Lookup& look
     }
     auto* context = cl::info(program.origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
     if (!lookup.missing().empty() && !build_missing(lookup, context)) return false;
-    for (Build& build : lookup.builds(true)) builds.push_back(std::move(build));
+    for (Build& build : lookup.builds(Lookup::Ending::served)) builds.push_back(std::move(build));
 
     cl::Handle<cl_program> loaded = load(lookup, context, builds);
     if (!loaded) return false;
-    if (call.plain_kernels) require_own_answers(loaded.get(), builds.back(), lookup);
-    program.set_state(std::make_shared<State>(
-        State{std::move(builds), std::move(loaded), false, lookup.outcome(true)}));
+    if (call.kernel_calls == KernelCalls::direct)
+        require_own_answers(loaded.get(), builds.back(), lookup);
+    program.set_state(
+        std::make_shared<State>(State{.builds = std::move(builds),
+                                      .loaded = std::move(loaded),
+                                      .outcome = lookup.outcome(Lookup::Ending::served)}));
     return true;
 }
 
@@ -157,10 +167,10 @@ cl_int build_from_source(const std::shared_ptr<Program>& program,
     };
     return call_and_finish(call.callback, to_driver, [=, stopwatch = Stopwatch()](BuildEnd ending) {
         const auto state = std::make_shared<State>(
-            lookup->keep_result(program->origin(), ending.status, stopwatch.micros()));
+            save_result(*lookup, program->origin(), ending.status, stopwatch.micros()));
         state->builds.insert(state->builds.begin(), kept.begin(), kept.end());
         program->set_state(was_turned_down(ending.status) ? before : state);
-        lookup->report(false, !state->failed);
+        lookup->report(state->failed ? Lookup::Ending::failed : Lookup::Ending::built);
         build_lock->end();
         return program->handle();
     });
@@ -182,7 +192,8 @@ cl_int build_linked(Program& program, std::shared_ptr<const State> state, const 
                     const std::shared_ptr<BuildLock>& build_lock) {
     if (state->is_served()) {
         if (program.has_kernels()) return CL_INVALID_OPERATION;
-        auto real = std::make_shared<State>(State{state->builds, {}, false, state->outcome});
+        auto real =
+            std::make_shared<State>(State{.builds = state->builds, .outcome = state->outcome});
         cl::Devices devices;
         for (Build& build : real->builds) {
             devices.push_back(build.device);
@@ -230,19 +241,19 @@ cl_int build(cl_program handle, const Call& call) {
     });
     if (!served) return build_from_source(program, before, call, lookup, build_lock);
 
-    lookup->report(true, true);
+    lookup->report(Lookup::Ending::served);
     build_lock->end();
     call.callback(handle);
     return CL_SUCCESS;
 }
 
 Call build_call(cl_uint device_count, const cl_device_id* devices, const char* options,
-                Callback callback, bool plain_kernels) {
+                Callback callback, KernelCalls kernel_calls) {
     return {device_count,
             devices,
             options,
             callback,
-            plain_kernels,
+            kernel_calls,
             [](const Program& program) { return program.request(Step::build); },
             [=](cl_program program, const char* text, Notify notify, void* data) {
                 return cl::below().clBuildProgram(program, device_count, devices, text, notify,
@@ -271,12 +282,14 @@ std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers
 
 cl_int build_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
                      const char* options, Notify notify, void* data) {
-    return build(handle, build_call(device_count, devices, options, {notify, data}, false));
+    return build(handle, build_call(device_count, devices, options, {notify, data},
+                                    KernelCalls::through_engine));
 }
 
 cl_int build_for_plain_kernels(cl_program handle, cl_uint device_count, const cl_device_id* devices,
                                const char* options, Notify notify, void* data) {
-    return build(handle, build_call(device_count, devices, options, {notify, data}, true));
+    return build(handle,
+                 build_call(device_count, devices, options, {notify, data}, KernelCalls::direct));
 }
 
 cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
@@ -296,8 +309,13 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
                                             origins.empty() ? headers : origins.data(),
                                             header_names, relay, relay_data);
     };
-    return build(handle,
-                 {device_count, devices, options, {notify, data}, false, request, to_driver});
+    return build(handle, {device_count,
+                          devices,
+                          options,
+                          {notify, data},
+                          KernelCalls::through_engine,
+                          request,
+                          to_driver});
 }
 
 }  // namespace clcache::engine

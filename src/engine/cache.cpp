@@ -1,9 +1,5 @@
 #include "engine/cache.hpp"
 
-#include <fmt/format.h>
-
-#include <cstdio>
-
 #include "os/threads.hpp"
 #include "os/users.hpp"
 #include "util/text.hpp"
@@ -11,18 +7,19 @@
 namespace clcache {
 namespace {
 
-[[maybe_unused]] const os::Environment* const environment_at_load = &Cache::first_environment();
+struct OpenCaches {
+    os::Mutex mutex;
+    std::vector<std::weak_ptr<Cache>> list;
+};
 
-/// Under os::lock_tables.
-std::vector<std::weak_ptr<Cache>>& open_caches() {
-    static auto* const caches = new std::vector<std::weak_ptr<Cache>>;
+OpenCaches& open_caches() {
+    static auto* const caches = new OpenCaches;
     return *caches;
 }
 
 /// Some drivers compile at launches, so only now is it known what an entry should hold.
-[[gnu::destructor]] void at_exit() {
-    std::vector<std::weak_ptr<Cache>> caches;
-    if (const auto lock = os::lock_tables()) caches.swap(open_caches());
+void finish_open_caches() {
+    const auto caches = (open_caches().mutex.hold(), std::move(open_caches().list));
     for (const std::weak_ptr<Cache>& open : caches) {
         if (const std::shared_ptr<Cache> cache = open.lock()) cache->scheduler.finish();
     }
@@ -51,36 +48,24 @@ std::shared_ptr<Cache> Cache::open(Settings chosen) {
         closing->scheduler.finish();
         delete closing;
     });
-    const auto lock = os::lock_tables();
-    std::erase_if(open_caches(), [](const std::weak_ptr<Cache>& old) { return old.expired(); });
-    open_caches().push_back(cache);
+    const auto lock = open_caches().mutex.hold();
+    std::erase_if(open_caches().list,
+                  [](const std::weak_ptr<Cache>& old) { return old.expired(); });
+    open_caches().list.push_back(cache);
+    os::after_exit_handlers(finish_open_caches);
     return cache;
 }
-
-const os::Environment& Cache::first_environment() {
-    static const auto* const environment = new os::Environment(os::environment());
-    return *environment;
-}
-
-Cache::Cache(Settings chosen, bool published)
-    : settings(std::move(chosen)),
-      store(settings, published),
-      remote(settings, store),
-      scheduler(settings, store, remote) {}
 
 const driver::Target& Cache::target(cl_device_id device) {
     // A sub-device runs its parent's code, and its handle may be reused once it is released.
     device = cl::root_of(device);
     {
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         if (const auto known = targets_.find(device); known != targets_.end()) return known->second;
     }
     try {
-        driver::Target target =
-            driver::identify(device, [&](const auto& subject, const auto& compute) {
-                return store.remember(subject, compute);
-            });
-        const auto lock = os::lock_tables();
+        driver::Target target = store.identify(device);
+        const auto lock = mutex_.hold();
         return targets_.try_emplace(device, std::move(target)).first->second;
     } catch (const std::exception& error) {
         throw Uncacheable(Reason::driver_identity, error.what());
@@ -88,31 +73,19 @@ const driver::Target& Cache::target(cl_device_id device) {
 }
 
 Tally Cache::tally() const {
-    const auto lock = os::lock_tables();
+    const auto lock = mutex_.hold();
     return tally_;
 }
 
 void Cache::report(const Event& event) noexcept {
     if (counts) run_channel::send(run_channel::Message::build, event);
     try {
-        if (const auto lock = os::lock_tables())
+        if (const auto lock = mutex_.hold())
             tally_.add(event.outcome, event.reason, 1, event.saved_micros);
         if (observer) observer(event);
-        if (!settings.log.empty()) log(event.to_line());
+        if (!settings.log.empty()) store.log(event.to_line());
         if (counts) store.count(event.outcome, event.reason, event.key, event.saved_micros);
     } catch (const std::exception&) {  // a lost count harms no build
-    }
-}
-
-void Cache::log(std::string_view line) const noexcept {
-    try {
-        const std::string text = fmt::format("clcache[{}]: {}\n", os::process_id(), line);
-        if (settings.log == "stderr") {
-            std::fputs(text.c_str(), stderr);
-        } else if (!settings.log.empty() && !os::would_intrude(settings.log)) {
-            os::File::append_to(settings.log, 0600).write(text);
-        }
-    } catch (const std::exception&) {  // there is nowhere left to say so
     }
 }
 

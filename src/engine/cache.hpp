@@ -18,10 +18,7 @@ public:
     /// One for an application. Null if caching is off.
     static std::shared_ptr<Cache> open(Settings chosen);
 
-    explicit Cache(Settings chosen, bool published = false);
-
-    /// The environment when clcache was loaded.
-    static const os::Environment& first_environment();
+    explicit Cache(Settings chosen) : store(std::move(chosen)) {}
 
     /// Throws Uncacheable.
     const driver::Target& target(cl_device_id device);
@@ -29,18 +26,17 @@ public:
     void report(const Event& event) noexcept;
     /// Of what this process has reported.
     Tally tally() const;
-    void log(std::string_view line) const noexcept;
 
-    const Settings settings;
     const Store store;
-    remote::OnDemand remote;
-    Scheduler scheduler;
+    const Settings& settings = store.settings;
+    remote::OnDemand remote{store};
+    background::Scheduler scheduler{store, remote};
     std::function<void(const Event&)> observer;
     bool counts = true;       ///< whether its builds go into the statistics
     std::string application;  ///< to name in entries, in place of this process
 
 private:
-    // Under os::lock_tables.
+    mutable os::Mutex mutex_;
     std::map<cl_device_id, driver::Target> targets_;
     Tally tally_;
 };

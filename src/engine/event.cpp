@@ -25,9 +25,8 @@ namespace run_channel {
 void send(Message message, const Event& event) noexcept {
     try {
         const std::string path = os::variable(variable);
-        // The name holds a process id, which may be another's once `clcache run` has ended.
-        if (path.empty() || !fs::read_symlink(path).native().starts_with("/memfd:clcache")) return;
-        os::File::append_to(path, 0600).write(encode(message, steady_micros(), event));
+        if (!path.empty())
+            os::append_to_parents_file(path, encode(message, steady_micros(), event));
     } catch (const std::exception&) {  // the summary then misses this process
     }
 }

@@ -13,15 +13,16 @@ struct Event {
     uint64_t saved_micros = 0;
     std::string kernels;
     std::string detail;
-    bool trouble = false;  ///< the build succeeded, but its result could not be stored
-    bool fetched = false;  ///< from the remote
+    bool store_failed = false;  ///< the build succeeded, but its result could not be stored
+    bool queued = false;        ///< a job is to store the result
+    bool fetched = false;       ///< from the remote
     std::string remote_problem;
     bool remote_resting = false;  ///< it has cost the process all the time that it may
 
     static void fields(auto& self, auto& visit) {
         visit(self.outcome, self.reason, self.key, self.took_micros, self.saved_micros,
-              self.kernels, self.detail, self.trouble, self.fetched, self.remote_problem,
-              self.remote_resting);
+              self.kernels, self.detail, self.store_failed, self.queued, self.fetched,
+              self.remote_problem, self.remote_resting);
     }
     /// One line, safe for a terminal.
     std::string to_line() const;

@@ -34,11 +34,6 @@ std::shared_ptr<const KernelAnswers> recorded(cl_kernel kernel, cl_device_id dev
     return {build->served, build->served->kernel(cl::info(kernel, CL_KERNEL_FUNCTION_NAME).text())};
 }
 
-template <size_t N>
-size_t position(const std::array<cl_uint, N>& queries, cl_uint name) {
-    return static_cast<size_t>(std::find(queries.begin(), queries.end(), name) - queries.begin());
-}
-
 /// Done to each new kernel of a program that the engine knows.
 using KernelHook = void (*)(Program&, cl_kernel);
 
@@ -143,8 +138,10 @@ cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info nam
         return Program::of_kernel(kernel)->traits().bad_index_is_bad_value ? CL_INVALID_VALUE
                                                                            : CL_INVALID_ARG_INDEX;
     }
-    if (!has(argument_queries, name)) return CL_INVALID_VALUE;
-    return answers->arguments[first + position(argument_queries, name)].give(size, value, size_ret);
+    const auto query =
+        static_cast<size_t>(std::ranges::find(argument_queries, name) - argument_queries.begin());
+    if (query == argument_queries.size()) return CL_INVALID_VALUE;
+    return answers->arguments[first + query].give(size, value, size_ret);
 }
 
 cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
@@ -158,7 +155,7 @@ cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work
     }
     const std::shared_ptr<const KernelAnswers> answers = recorded(kernel, device);
     if (!answers) return status;
-    const cl::Answer& answer = answers->work_group.at(position(work_group_queries, name));
+    const cl::Answer& answer = answers->work_group_info(name);
     return answer.status == CL_SUCCESS ? answer.give(size, value, size_ret) : status;
 }
 

@@ -23,14 +23,14 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
     auto code = std::make_shared<std::string>();
     os::reserve_to_fill(*code, size);
     for (const std::string_view piece : pieces) *code += piece;
-    return Program::adopt(cache, origin, std::move(code), false)->handle();
+    return Program::adopt(cache, origin, std::move(code), Program::Code::source)->handle();
 }
 
 cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
                     size_t size) {
     if (program == nullptr || !cache) return program;
     auto code = std::make_shared<std::string>(static_cast<const char*>(il), size);
-    return Program::adopt(cache, program, std::move(code), true)->handle();
+    return Program::adopt(cache, program, std::move(code), Program::Code::il)->handle();
 }
 
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,

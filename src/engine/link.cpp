@@ -2,6 +2,7 @@
 #include "engine/engine.hpp"
 #include "engine/load.hpp"
 #include "engine/repeat.hpp"
+#include "engine/save.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::engine {
@@ -73,7 +74,7 @@ public:
     std::shared_ptr<Program> adopt(cl_program linked) {
         if (linked == nullptr) return nullptr;
         const std::lock_guard lock(mutex_);
-        if (!program_) program_ = Program::adopt(cache_, linked, nullptr, false);
+        if (!program_) program_ = Program::adopt(cache_, linked, nullptr, Program::Code::source);
         return program_;
     }
 
@@ -121,15 +122,16 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
                          return keys;
                      });
         if (!lookup->missing().empty()) return;
-        linked = result->adopt(load(*lookup, context, lookup->builds(true)).release());
+        linked =
+            result->adopt(load(*lookup, context, lookup->builds(Lookup::Ending::served)).release());
         if (linked)
-            linked->set_state(
-                std::make_shared<State>(State{lookup->builds(true), {}, false, Outcome::hit}));
+            linked->set_state(std::make_shared<State>(
+                State{.builds = lookup->builds(Lookup::Ending::served), .outcome = Outcome::hit}));
     });
 
     cl_int outcome = CL_SUCCESS;
     if (linked) {
-        lookup->report(true, true);
+        lookup->report(Lookup::Ending::served);
         callback(linked->handle());
     } else {
         const auto real = std::make_shared<const RealInputs>(inputs);
@@ -146,10 +148,10 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
             callback, to_driver, [lookup, result, real, stopwatch = Stopwatch()](BuildEnd ending) {
                 const std::shared_ptr<Program> program = result->adopt(ending.program);
                 const auto state = std::make_shared<State>(
-                    lookup->keep_result(ending.program, ending.status, stopwatch.micros()));
+                    save_result(*lookup, ending.program, ending.status, stopwatch.micros()));
                 std::erase_if(state->builds, [](const Build& build) { return !build.key; });
                 if (program) program->set_state(state);
-                lookup->report(false, !state->failed);
+                lookup->report(state->failed ? Lookup::Ending::failed : Lookup::Ending::built);
                 return program ? program->handle() : nullptr;
             });
     }

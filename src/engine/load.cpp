@@ -31,7 +31,7 @@ Loaded hand_to_driver(cl_context context, const std::vector<Build>& builds, Code
         loaded.program_ids.push_back(behaviour.program_id(binaries.back()));
         if (entry.is_executable()) to_build[build.request.get()].push_back(build.device);
     }
-    loaded.program = create_from_binaries(context, devices, binaries);
+    loaded.program = compile::create_from_binaries(context, devices, binaries);
     // Some options act on a binary too, and the driver gets to refuse bad ones.
     for (const auto& [request, some] : to_build) {
         cl::check(cl::below().clBuildProgram(loaded.program.get(), cl::count(some), some.data(),
@@ -94,7 +94,9 @@ cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vecto
                                   last.request->load_options + lookup.inputs().driver_options);
     try {
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
-            if (!lookup.is_provisional(builds[i].served->entry.key))
+            // The builder of a provisional entry, on another machine, is about to improve it.
+            const auto* response = lookup.leases().response(builds[i].served->entry.key);
+            if (response == nullptr || !response->fetched || !response->fetched->provisional)
                 cache.scheduler.improve(builds[i].served->entry, *builds[i].target,
                                         loaded.program_ids[i]);
         }
@@ -119,7 +121,8 @@ void require_own_answers(cl_program loaded, const Build& build, const Lookup& lo
         }
         if (!argument_info) return;
         if (recorded == nullptr || recorded->arguments.empty()) continue;
-        if (record_kernel(kernel.get(), build.device, traits).arguments == recorded->arguments)
+        if (compile::record_kernel(kernel.get(), build.device, traits).arguments ==
+            recorded->arguments)
             return;
         throw Uncacheable(Reason::kernel_queries, "this driver loses argument info: use dropin.h");
     }

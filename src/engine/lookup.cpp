@@ -1,8 +1,7 @@
 #include "engine/lookup.hpp"
 
-#include <thread>
-
 #include "engine/other_layers.hpp"
+#include "engine/save.hpp"
 #include "store/crash_guard.hpp"
 #include "util/text.hpp"
 
@@ -51,7 +50,7 @@ bool Lookup::attempt(const std::function<void()>& step) noexcept {
     } catch (const std::exception& problem) {
         uncached_.emplace(Reason::internal_error, problem.what());
     }
-    end_leases();
+    leases_.release_all();
     return false;
 }
 
@@ -63,7 +62,7 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
             throw Uncacheable(Reason::unusual_call, "unlike drivers");
         if (linked) slots_.back().linked = linked(device);
     }
-    inputs_ = read_inputs(request, traits(), Cache::first_environment());
+    inputs_ = read_inputs(request, traits(), os::first_environment());
     require_faithful_binary(request, inputs_.options, *slots_.front().target);
     request.inputs_digest = inputs_.digest();
     request.load_options = request.options;
@@ -78,108 +77,43 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
         slot.key = make_key(inputs_, slot.target->device, others);
         if (cache_->store.is_marked(slot.key, Item::set_aside)) throw set_aside(slot.key);
     }
-    load_entries();
-    if (found() == slots_.size()) return;
-
-    std::set<Key> wanted;  // in order, so that two builders never wait for each other
+    std::map<Key, const Slot*> wanted;  // in order, so that two builders never wait for each other
     for (const Slot& slot : slots_) {
-        if (!slot.served) wanted.insert(slot.key);
+        if (!slot.served && !load_entry(slot.key)) wanted.emplace(slot.key, &slot);
     }
     const bool writable = cache_->store.writable() != nullptr;
-    for (const Key& key : wanted) {
-        if (writable) wait_or_lease(key);  // first, so that a machine asks the remote once
-        if (!has_entry(key)) ask_remote(key);
-    }
-    for (const Key& key : wanted) {  // the builder that we waited for may have found that out
+    for (const auto& [key, slot] : wanted) {
+        // The local lease comes first, so that a machine asks the remote once.
+        if (writable) leases_.take_or_wait(key, [this, key = key] { return load_entry(key); });
+        // The builder that we waited for may have crashed the driver.
         if (cache_->store.is_marked(key, Item::set_aside)) throw set_aside(key);
+        if (!slot->served) fetch(*slot);
     }
-    if (found() < slots_.size()) require_a_folder(cache_->store);
+    if (missing().empty()) return;
+    require_a_folder(cache_->store);
     if (writable) salt_ = make_salt(traits(), inputs_);
 }
 
-bool Lookup::has_entry(const Key& key) const {
-    return std::any_of(slots_.begin(), slots_.end(),
-                       [&](const Slot& slot) { return slot.key == key && slot.served; });
-}
-
-const Lookup::Slot& Lookup::serve_all(const std::shared_ptr<const CachedBuild>& served) {
-    const auto has_its_key = [&](const Slot& slot) { return slot.key == served->entry.key; };
+void Lookup::serve(Entry entry) {
+    const auto served = std::make_shared<const CachedBuild>(std::move(entry));
     for (Slot& slot : slots_) {
-        if (has_its_key(slot)) slot.served = served;
-    }
-    return *std::find_if(slots_.begin(), slots_.end(), has_its_key);
-}
-
-void Lookup::ask_remote(const Key& key) {
-    remote::Remote* remote = cache_->remote.get();
-    if (remote == nullptr) return;
-    // This machine has built it and holds the lease: waiting would cost more than building again.
-    if (const Folder* folder = cache_->store.writable();
-        folder != nullptr && os::status(folder->jobs() / hex(key)))
-        return;
-    auto& answer = asked_[key] = remote->ask(key, cache_->scheduler.uploads_soon());
-    if (!answer.fetched) return;
-    const auto served = std::make_shared<const CachedBuild>(std::move(answer.fetched->entry));
-    const Slot& slot = serve_all(served);
-    try {
-        cache_->store.save(served->entry);
-        record_recipe(slot, served->entry.build_micros);
-    } catch (const std::exception&) {  // it serves this build all the same
-    }
-    leases_.erase(key);
-}
-
-bool Lookup::is_provisional(const Key& key) const {
-    const auto asked = asked_.find(key);
-    return asked != asked_.end() && asked->second.fetched && asked->second.fetched->provisional;
-}
-
-void Lookup::end_leases() {
-    for (auto& item : asked_) item.second.lease.reset();
-    leases_.clear();
-}
-
-void Lookup::load_entries() {
-    std::map<Key, std::shared_ptr<const CachedBuild>> loaded;
-    for (Slot& slot : slots_) {
-        const auto [known, fresh] = loaded.try_emplace(slot.key, slot.served);
-        if (fresh && !slot.served) {
-            if (auto entry = cache_->store.load(slot.key))
-                known->second = std::make_shared<CachedBuild>(std::move(*entry));
-        }
-        slot.served = known->second;
+        if (slot.key == served->entry.key) slot.served = served;
     }
 }
 
-void Lookup::wait_or_lease(const Key& key) {
-    const Folder& folder = *cache_->store.writable();
-    const auto arrived = [&] {
-        if (folder.is_on_network()) os::refresh(folder.path(key, Item::entry).parent_path());
-        load_entries();
-        return has_entry(key);
-    };
-    try {
-        // A builder may end without an entry because it did not yet know of us. If the next one
-        // does too, the build is failing, and all may as well get their errors at once.
-        for (int round = 0; round < 2; ++round) {
-            std::unique_ptr<Lease> lease = Lease::take_or_wait(folder, hex(key));
-            if (arrived()) return;
-            if (lease) {
-                leases_[key] = std::move(lease);
-                return;
-            }
-            // Another host's file can become visible after its lease has gone.
-            for (const Stopwatch waited; folder.is_on_network() && waited.elapsed() < 2s;) {
-                std::this_thread::sleep_for(100ms);
-                if (arrived()) return;
-            }
-        }
-    } catch (const std::exception&) {  // without a lease we may merely build it twice
-    }
+bool Lookup::load_entry(const Key& key) {
+    std::optional<Entry> entry = cache_->store.load(key);
+    if (!entry) return false;
+    serve(std::move(*entry));
+    return true;
 }
 
-size_t Lookup::found() const {
-    return slots_.size() - missing().size();
+void Lookup::fetch(const Slot& slot) {
+    remote::Fetched* fetched = leases_.fetch_or_take(slot.key);
+    if (fetched == nullptr) return;
+    serve(std::move(fetched->entry));
+    save_fetched(*this, slot);
+    leases_.release(slot.key);
 }
 
 cl::Devices Lookup::missing() const {
@@ -190,14 +124,19 @@ cl::Devices Lookup::missing() const {
     return devices;
 }
 
-std::vector<Build> Lookup::builds(bool served) const {
+Outcome Lookup::outcome(Ending ending) const {
+    if (uncached_) return Outcome::uncached;
+    return ending == Ending::served && misses.empty() ? Outcome::hit : Outcome::miss;
+}
+
+std::vector<Build> Lookup::builds(Ending ending) const {
     std::vector<Build> builds;
     for (const Slot& slot : slots_) {
         Build& build = builds.emplace_back(
             Build{.device = slot.device, .target = slot.target, .request = request_});
-        if (!uncached_) build.key = slot.key;
-        if (served) build.served = slot.served;
-        if (!served) build.salt = salt_;
+        if (!uncached_ && ending != Ending::failed) build.key = slot.key;
+        if (ending == Ending::served) build.served = slot.served;
+        if (ending != Ending::served) build.salt = salt_;
     }
     return builds;
 }
@@ -212,8 +151,8 @@ void Lookup::discard_entries(const std::string& why) {
     if (cache_->store.writable() != nullptr) salt_ = make_salt(traits(), inputs_);
 }
 
-void Lookup::report(bool served, bool succeeded) noexcept {
-    end_leases();
+void Lookup::report(Ending ending) noexcept {
+    leases_.release_all();
     const uint64_t took = stopwatch_.micros();
     if (uncached_) {
         cache_->report({.outcome = Outcome::uncached,
@@ -226,22 +165,22 @@ void Lookup::report(bool served, bool succeeded) noexcept {
     for (const Slot& slot : slots_) {
         if (!counted.insert(slot.key).second) continue;
         Event event;
-        if (const auto miss = misses_.find(slot.key); miss != misses_.end()) {
+        if (const auto miss = misses.find(slot.key); miss != misses.end()) {
             event = miss->second;
-        } else if (served) {
+        } else if (ending == Ending::served) {
             const uint64_t built_in = slot.served->entry.build_micros;
             event = {.outcome = Outcome::hit,
                      .saved_micros = built_in - std::min(built_in, took),
                      .kernels = slot.served->answers().kernel_names.text()};
         }
-        if (const auto asked = asked_.find(slot.key); asked != asked_.end()) {
-            event.fetched = event.outcome == Outcome::hit && asked->second.fetched;
-            event.remote_problem = asked->second.problem;
-            event.remote_resting = asked->second.resting;
+        if (const remote::Remote::Response* response = leases_.response(slot.key)) {
+            event.fetched = event.outcome == Outcome::hit && response->fetched;
+            event.remote_problem = response->problem;
+            event.remote_resting = response->resting;
         }
         event.key = slot.key;
         event.took_micros = took;
-        event.detail = refusal_ + (succeeded ? event.detail : "the build failed");
+        event.detail = refusal_ + (ending != Ending::failed ? event.detail : "the build failed");
         cache_->report(event);
     }
 }

@@ -1,14 +1,15 @@
 #pragma once
 
+#include "engine/leases.hpp"
 #include "engine/program.hpp"
 #include "key/key.hpp"
-#include "store/lease.hpp"
 
 namespace clcache::engine {
 
-/// One build, compile or link call's dealings with the cache.
+/// Finds the entries for one build, compile or link call, and reports how the call ended.
 class Lookup {
 public:
+    /// One device's part in the call.
     struct Slot {
         cl_device_id device = nullptr;
         const driver::Target* target = nullptr;
@@ -27,60 +28,44 @@ public:
     /// Computes the keys and finds their entries, here or on the remote. For a key that has none it
     /// takes the leases, or waits for whoever is building it.
     void find(Request request, const cl::Devices& devices, const LinkedKeys& linked = nullptr);
-
-    size_t found() const;
-    cl::Devices missing() const;
-    /// For each device: with its entry if `served`, else as the driver built it.
-    std::vector<Build> builds(bool served) const;
-    /// To add to the options of a build from source, so that the driver's own cache cannot answer.
-    const std::string& salt() const { return salt_; }
-    const Inputs& inputs() const { return inputs_; }
-    const driver::Traits& traits() const { return *slots_.front().target->traits; }
-    Cache& cache() const { return *cache_; }
-
-    /// Whether the entry's builder, on another machine, is about to improve it.
-    bool is_provisional(const Key& key) const;
-
+    /// Gives an entry to all slots with its key.
+    void serve(Entry entry);
     /// The driver refused the entries, so they count as missing.
     void discard_entries(const std::string& why);
-    /// Stores what `built` has for the missing keys. With `now`, the slots get their entries.
-    void keep(cl_program built, const cl::Devices& devices, uint64_t build_micros, bool now);
-    /// After the driver has built from source: keeps what it can, and returns the program's state.
-    State keep_result(cl_program built, cl_int status, uint64_t build_micros);
-    Outcome outcome(bool served) const {
-        return uncached_                   ? Outcome::uncached
-               : served && misses_.empty() ? Outcome::hit
-                                           : Outcome::miss;
-    }
+
+    enum class Ending { served, built, failed };
+    /// For each device: with its entry if that `served`, and otherwise as the driver built it.
+    std::vector<Build> builds(Ending ending) const;
+    Outcome outcome(Ending ending) const;
     /// Lets the waiters go, and counts the outcome.
-    void report(bool served, bool succeeded) noexcept;
+    void report(Ending ending) noexcept;
+
+    const std::vector<Slot>& slots() const { return slots_; }
+    cl::Devices missing() const;
+    Cache& cache() const { return *cache_; }
+    BuildLeases& leases() { return leases_; }
+    const Request& request() const { return *request_; }
+    const Inputs& inputs() const { return inputs_; }
+    const driver::Traits& traits() const { return *slots_.front().target->traits; }
+    /// To add to the options of a build from source, so that the driver's own cache cannot answer.
+    const std::string& salt() const { return salt_; }
+    bool was_refused() const { return !refusal_.empty(); }
+
+    /// The keys that were built, with what became of each.
+    std::map<Key, Event> misses;
 
 private:
-    void load_entries();
-    void end_leases();
-    void wait_or_lease(const Key& key);
-    bool has_entry(const Key& key) const;
-    /// Gives an entry to all slots with its key, and returns the first.
-    const Slot& serve_all(const std::shared_ptr<const CachedBuild>& served);
-    void ask_remote(const Key& key);
-    bool is_wanted(const Key& key) const;
-    void upload(const Key& key);
-    void keep_one(Slot& slot, cl_program built, const cl::Devices& devices, uint64_t micros,
-                  bool now);
-    Recipe recipe_for(const Slot& slot) const;
-    bool record_recipe(const Slot& slot, uint64_t build_micros) const;
-    bool can_be_repeated(const Slot& slot) const;
+    bool load_entry(const Key& key);
+    void fetch(const Slot& slot);
 
     std::shared_ptr<Cache> cache_;
+    BuildLeases leases_{*cache_};
     Stopwatch stopwatch_;
     std::shared_ptr<const Request> request_;
     Inputs inputs_;
     std::vector<Slot> slots_;
     std::string salt_;
-    std::map<Key, std::unique_ptr<Lease>> leases_;
-    std::map<Key, remote::Remote::Response> asked_;
     std::optional<Uncacheable> uncached_;
-    std::map<Key, Event> misses_;  ///< the keys that were built, with what became of each
     std::string refusal_;
 };
 

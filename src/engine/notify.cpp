@@ -19,6 +19,8 @@ struct Pending {
     bool notified = false;
 };
 
+os::Mutex pending_mutex;
+
 /// The driver gets a number rather than a pointer, so that a late or second callback is harmless.
 std::map<uintptr_t, std::shared_ptr<Pending>>& pending_builds() {
     static auto* const all = new std::map<uintptr_t, std::shared_ptr<Pending>>;
@@ -34,7 +36,7 @@ void CL_CALLBACK on_notify(cl_program program, void* number) {
     std::optional<cl::TableScope> scope;  // outlives `pending`, which may release programs
     std::shared_ptr<Pending> pending;
     {
-        const auto lock = os::lock_tables();
+        const auto lock = pending_mutex.hold();
         auto node = pending_builds().extract(reinterpret_cast<uintptr_t>(number));
         if (node.empty()) return;
         pending = std::move(node.mapped());
@@ -58,13 +60,13 @@ cl_int call_and_finish(const Callback& callback, const std::function<BuildEnd(No
     const uintptr_t number = ++last_number;
     const auto pending = std::make_shared<Pending>(Pending{callback, std::move(finish)});
     {
-        const auto lock = os::lock_tables();
+        const auto lock = pending_mutex.hold();
         pending_builds()[number] = pending;
     }
     const BuildEnd ending =
         call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
     {
-        const auto lock = os::lock_tables();
+        const auto lock = pending_mutex.hold();
         pending->returned = true;
         if (ending.status == CL_SUCCESS && !pending->notified) return CL_SUCCESS;
         pending_builds().erase(number);

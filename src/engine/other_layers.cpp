@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "engine/cache.hpp"
 #include "key/options.hpp"
 #include "key/reason.hpp"
 #include "os/process.hpp"
@@ -25,21 +24,21 @@ void add_system_layers(const fs::path& folder, std::set<std::string>& layers) {
 std::string find_other_layers() {
     // The loader read these when it started, which may have been before or after we were loaded.
     os::Environment variables = os::environment("OPENCL_LAYER*");
-    variables.insert(variables.end(), Cache::first_environment().begin(),
-                     Cache::first_environment().end());
+    variables.insert(variables.end(), os::first_environment().begin(),
+                     os::first_environment().end());
     std::set<std::string> layers;
-    std::set<std::string> folders = {"/etc/OpenCL/layers"};
+    std::set<std::string> folders = {std::string(os::system_layers_folder)};
     for (const std::string& variable : variables) {
         const std::string_view name = os::name_of(variable);
         if (name == "OPENCL_LAYER_PATH") folders.insert(variable.substr(name.size() + 1));
         if (name != "OPENCL_LAYERS") continue;
-        for (std::string& layer : split(variable.substr(name.size() + 1), ":"))
+        for (std::string& layer : split(variable.substr(name.size() + 1), os::list_separator))
             layers.insert(std::move(layer));
     }
     for (const std::string& folder : folders) add_system_layers(folder, layers);
     std::string list;
     for (const std::string& layer : layers) {
-        if (!layer.ends_with(layer_file)) list += layer + ':';
+        if (!layer.ends_with(os::layer_file)) list += layer + ':';
     }
     return list;
 }

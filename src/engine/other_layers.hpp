@@ -7,8 +7,6 @@
 
 namespace clcache::engine {
 
-constexpr std::string_view layer_file = "libclcache_layer.so";
-
 /// The other layers that this process is set up with, by variable or system-wide. Usually empty.
 const std::string& other_layers();
 

@@ -8,6 +8,7 @@ namespace clcache::engine {
 namespace {
 
 struct Registry {
+    os::Mutex mutex;  ///< also for the programs' own changing members, which decide who is listed
     std::unordered_map<cl_program, std::shared_ptr<Program>> by_handle;
     std::unordered_map<cl_program, Program*> by_driver_program;
 };
@@ -37,20 +38,20 @@ const Build* State::find(cl_device_id device) const {
 }
 
 std::shared_ptr<Program> Program::adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                        std::shared_ptr<const std::string> code, bool il) {
+                                        std::shared_ptr<const std::string> code, Code kind) {
     auto program = std::make_shared<Program>();
     program->cache_ = std::move(cache);
     program->origin_ = cl::Handle(origin);
     program->code_ = std::move(code);
-    program->il_ = il;
-    const auto lock = os::lock_tables();
+    program->il_ = kind == Code::il;
+    const auto lock = registry().mutex.hold();
     registry().by_handle[program->handle()] = program;
     registry().by_driver_program[origin] = program.get();
     return program;
 }
 
 std::shared_ptr<Program> Program::find(cl_program handle) {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     const auto found = registry().by_handle.find(handle);
     return found != registry().by_handle.end() ? found->second : nullptr;
 }
@@ -59,7 +60,7 @@ std::shared_ptr<Program> Program::of_kernel(cl_kernel kernel) {
     if (kernel == nullptr) return nullptr;
     cl_program inner = nullptr;
     cl::below().clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &inner, nullptr);
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     const auto found = registry().by_driver_program.find(inner);
     return found != registry().by_driver_program.end() ? found->second->shared_from_this()
                                                        : nullptr;
@@ -72,22 +73,23 @@ cl_program Program::handle() const {
 
 const driver::Traits& Program::traits() const {
     const std::shared_ptr<const State> now = state();
-    return now->builds.empty() ? driver::traits_for("", false)
+    return now->builds.empty() ? driver::traits_for("", /*cpu=*/false)
                                : *now->builds.front().target->traits;
 }
 
 bool Program::is_released() const {
-    if (const auto lock = os::lock_tables(); references_ > 0 || build_references_ > 0) return false;
+    if (const auto lock = registry().mutex.hold(); references_ > 0 || build_references_ > 0)
+        return false;
     return traits().hides_kernel_references;
 }
 
 Request Program::request(Step step) const {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     return {.step = step, .code = code_, .il = il_, .constants = constants_};
 }
 
 void Program::set_constant(Constant constant) {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     std::erase_if(constants_, [&](const Constant& old) { return old.id == constant.id; });
     const auto place = std::find_if(constants_.begin(), constants_.end(),
                                     [&](const Constant& other) { return other.id > constant.id; });
@@ -95,12 +97,12 @@ void Program::set_constant(Constant constant) {
 }
 
 std::shared_ptr<const State> Program::state() const {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     return state_;
 }
 
 void Program::set_state(std::shared_ptr<const State> state) {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     state_.swap(state);  // the old one goes, and calls the driver, after the lock
     if (!kernels_.empty()) {
         retired_.push_back(state);
@@ -111,7 +113,7 @@ void Program::set_state(std::shared_ptr<const State> state) {
 }
 
 void Program::begin_build() {
-    auto lock = os::lock_tables();
+    auto lock = registry().mutex.hold();
     ++build_references_;
     build_ended_.wait(lock, [&] { return !building_; });
     building_ = true;
@@ -119,7 +121,7 @@ void Program::begin_build() {
 
 void Program::end_build() {
     {
-        const auto lock = os::lock_tables();
+        const auto lock = registry().mutex.hold();
         building_ = false;
     }
     build_ended_.notify_one();
@@ -127,38 +129,38 @@ void Program::end_build() {
 
 void Program::drop_build_reference() {
     {
-        const auto lock = os::lock_tables();
+        const auto lock = registry().mutex.hold();
         --build_references_;
     }
     forget_if_unused();
 }
 
 void Program::retain() {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     ++references_;
 }
 
 void Program::release() {
     {
-        const auto lock = os::lock_tables();
+        const auto lock = registry().mutex.hold();
         if (references_ > 0) --references_;
     }
     forget_if_unused();
 }
 
 void Program::add_kernel(cl_kernel kernel) {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     kernels_[kernel] = 1;
 }
 
 void Program::retain_kernel(cl_kernel kernel) {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     if (const auto known = kernels_.find(kernel); known != kernels_.end()) ++known->second;
 }
 
 void Program::release_kernel(cl_kernel kernel) {
     {
-        const auto lock = os::lock_tables();
+        const auto lock = registry().mutex.hold();
         const auto known = kernels_.find(kernel);
         if (known != kernels_.end() && --known->second == 0) kernels_.erase(known);
     }
@@ -166,7 +168,7 @@ void Program::release_kernel(cl_kernel kernel) {
 }
 
 bool Program::has_kernels() const {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     return !kernels_.empty();
 }
 
@@ -177,13 +179,13 @@ cl_uint Program::reference_count() const {
     };
     const std::shared_ptr<const State> now = state();
     const cl_uint in_driver = others(origin()) + (now->loaded ? others(now->loaded.get()) : 0);
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     return references_ + in_driver;
 }
 
 /// The caller's own pointer keeps the program until the lock is gone.
 void Program::forget_if_unused() {
-    const auto lock = os::lock_tables();
+    const auto lock = registry().mutex.hold();
     if (references_ > 0 || !kernels_.empty() || build_references_ > 0) return;
     registry().by_driver_program.erase(origin());
     registry().by_driver_program.erase(state_->loaded.get());

@@ -49,9 +49,10 @@ public:
     /// What the library's handles point to. Null in the layer, which hands out the driver's.
     static inline const cl_icd_dispatch* handle_table = nullptr;
 
+    enum class Code { source, il };
     /// Takes over the one reference to `origin`. `code` is null for a link's result.
     static std::shared_ptr<Program> adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                          std::shared_ptr<const std::string> code, bool il);
+                                          std::shared_ptr<const std::string> code, Code kind);
     /// Null for any program that the engine does not know.
     static std::shared_ptr<Program> find(cl_program handle);
     static std::shared_ptr<Program> of_kernel(cl_kernel kernel);
@@ -102,7 +103,7 @@ private:
     std::shared_ptr<const std::string> code_;
     bool il_ = false;
 
-    // Under os::lock_tables.
+    // The registry's mutex guards the rest.
     std::vector<Constant> constants_;
     std::shared_ptr<const State> state_ = std::make_shared<State>();
     std::vector<std::shared_ptr<const State>> retired_;  ///< replaced while they had kernels
@@ -110,7 +111,7 @@ private:
     std::map<cl_kernel, cl_uint> kernels_;
     size_t build_references_ = 0;
     bool building_ = false;
-    std::condition_variable build_ended_;
+    std::condition_variable_any build_ended_;
 };
 
 /// The driver's program behind a handle: the one with the source, or the one with the code.

@@ -106,7 +106,7 @@ std::optional<cl::Answer> build_answer(const Program& program, cl_device_id devi
     if (build == nullptr) return std::nullopt;
     if (build->served) return served_answer(program, *state, *build, name);
     if (name != CL_PROGRAM_BUILD_OPTIONS || build->salt.empty()) return std::nullopt;
-    return without_salt(cl::info(program.origin(), device, name), build->salt);
+    return compile::without_salt(cl::info(program.origin(), device, name), build->salt);
 }
 
 }  // namespace

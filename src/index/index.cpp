@@ -31,7 +31,7 @@ class Database {
 public:
     explicit Database(const fs::path& path) {
         sqlite3* opened = nullptr;
-        const int status = sqlite3_open_v2(path.c_str(), &opened,
+        const int status = sqlite3_open_v2(path.string().c_str(), &opened,
                                            SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
         connection_.reset(opened);
         check(status);
@@ -164,7 +164,7 @@ void consult_index(const Store& store, Files& files) {
     } catch (const SqlError& error) {
         if (error.code != SQLITE_BUSY && error.code != SQLITE_LOCKED) {
             os::remove(folder.index());
-            os::remove(folder.index().native() + "-journal");
+            os::remove(folder.index().string() + "-journal");
         }
         throw;
     }
@@ -200,7 +200,7 @@ std::vector<Row> list_entries(const Store& store) {
         OnDisk& file = files[key];
         file.size += status.size;
         if (item != Item::entry) return;
-        file.stamp = std::to_string(status.id.inode) + ' ' + std::to_string(status.size);
+        file.stamp = std::to_string(status.id.number) + ' ' + std::to_string(status.size);
         file.last_used = status.modified.time_since_epoch() / 1us;
     });
     if (files.empty() && !os::status(folder.index())) return {};

@@ -28,12 +28,11 @@ std::vector<std::string> system_folders(const driver::Traits& traits) {
     std::vector<std::string> folders;
     if (traits.searches_cpath) {
         for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
-            for (std::string& folder : split(os::variable(name), ":"))
+            for (std::string& folder : split(os::variable(name), os::list_separator))
                 folders.push_back(std::move(folder));
         }
     }
-    if (traits.searches_system_headers)
-        folders.insert(folders.end(), {"/usr/local/include", "/usr/include"});
+    std::ranges::move(split(traits.system_header_folders, " "), std::back_inserter(folders));
     return folders;
 }
 
@@ -48,7 +47,7 @@ void add_source(const Request& request, const SearchPlaces& places, Inputs& inpu
     inputs.parts.push_back({"search for headers", hex(inputs.scan.include_resolution)});
     if (inputs.scan.position_use.paths) {
         // Debug info names the working folder; __FILE__ shows a path only as it was spelled.
-        if (inputs.options.debug_info) paths(fs::current_path().native());
+        if (inputs.options.debug_info) paths(fs::current_path().string());
         inputs.parts.push_back({"paths", hex(sha256(paths.bytes))});
     }
 }
@@ -81,7 +80,7 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
     }
 
     for_each_piece(traits.local_configuration, " ", [&](std::string_view name) {
-        if (const auto text = os::read_file(name, max_options_size))
+        if (const auto text = os::read_file(std::string(name), max_options_size))
             inputs.parts.push_back({"file " + std::string(name), hex(sha256(*text))});
     });
 

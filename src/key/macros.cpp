@@ -143,7 +143,7 @@ private:
             choice = choices_.insert(choice, {name, 0, known.definitions.size() + none});
         }
         if (choice->taken >= known.definitions.size()) return std::nullopt;
-        spend({std::string(known.definitions[choice->taken]), false, {}});
+        spend({std::string(known.definitions[choice->taken])});
         return Macro(known.definitions[choice->taken]);
     }
 
@@ -198,9 +198,8 @@ private:
     Token stringify(const Tokens& argument) {
         stringified = true;
         const std::string text = spell(argument);
-        if (text.find_first_of("\"\\") != std::string::npos)
-            return {"?", false, {}};  // no file's name
-        return {'"' + text + '"', false, {}};
+        if (text.find_first_of("\"\\") != std::string::npos) return {"?"};  // no file's name
+        return {'"' + text + '"'};
     }
 
     Tokens substitute(const Macro& macro, const std::vector<Tokens>& arguments, int depth) {

@@ -4,6 +4,7 @@
 
 #include "driver/traits.hpp"
 #include "key/reason.hpp"
+#include "os/conventions.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -212,10 +213,10 @@ Options parse_options(std::string_view text) {
     if (text.size() > max_options_size) throw Uncacheable(Reason::too_large, "options over 16 MiB");
     Options parsed;
     normalise(text, parsed);
-    collect(text, shell, true, parsed);
+    collect(text, shell, /*strict=*/true, parsed);
     if (text.find_first_of("\"'\\") != std::string_view::npos) {
         for (const Dialect& dialect : {double_quotes, double_quotes_and_escapes, no_quoting}) {
-            collect(text, dialect, false, parsed);
+            collect(text, dialect, /*strict=*/false, parsed);
         }
     }
     for (auto* list : {&parsed.include_folders, &parsed.forced_includes, &parsed.definitions}) {
@@ -237,9 +238,10 @@ std::string move_include_folders(std::string_view text, std::string_view root) {
     std::string moved;
     size_t copied = 0;
     for (const Option& option : split_options(text, shell)) {
-        if (option.flag != "-I" || !option.argument.value.starts_with('/')) continue;
+        if (option.flag != "-I" || !os::is_absolute(option.argument.value)) continue;
         const std::string_view raw = option.argument.raw;
-        const size_t slash = static_cast<size_t>(raw.data() - text.data()) + raw.find('/');
+        const size_t slash =
+            static_cast<size_t>(raw.data() - text.data()) + raw.find(option.argument.value[0]);
         (moved += text.substr(copied, slash - copied)) += root;
         copied = slash;
     }

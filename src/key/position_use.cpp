@@ -5,6 +5,7 @@
 
 #include "key/lexer.hpp"
 #include "key/reason.hpp"
+#include "os/memory.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -86,10 +87,10 @@ bool can_be_pasted(std::string_view name, const Words& pieces) {
 
 void refuse_other_readers(std::string_view code) {
     if (code.find('"') == npos) return;  // then no file is named, and the searches can be spared
-    if ((contains(code, ".inc") && contains(code, "asm") &&
-         (contains(code, ".incbin") || contains(code, ".include"))) ||
-        (contains(code, " dependency") &&
-         (contains(code, "GCC dependency") || contains(code, "clang dependency")))) {
+    if ((os::search(code, ".inc") && os::search(code, "asm") &&
+         (os::search(code, ".incbin") || os::search(code, ".include"))) ||
+        (os::search(code, " dependency") &&
+         (os::search(code, "GCC dependency") || os::search(code, "clang dependency")))) {
         throw Uncacheable(Reason::unclear_text, "a file is named by a pragma or by assembly code");
     }
 }

@@ -8,6 +8,7 @@
 #include "key/macros.hpp"
 #include "key/reason.hpp"
 #include "key/source.hpp"
+#include "os/conventions.hpp"
 #include "os/memory.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
@@ -74,7 +75,7 @@ private:
     }
 
     void add_roots() {
-        add_root(*request_.code, places_.source_folder);
+        add_root(*request_.code, places_.source_folder.string());
         for (const auto& [name, text] : request_.embedded_headers) {
             add_root(text, fs::path(name).parent_path());
         }
@@ -97,20 +98,20 @@ private:
     void learn_macros() {
         if (learned_ == 0) {
             for (const std::string& definition : options_.definitions) {
-                macros_.define(add_option_source(definition), true);
+                macros_.define(add_option_source(definition), /*certain=*/true);
             }
             for (const std::string& name : options_.undefined) macros_.undefine(name);
         }
         for (; learned_ < sources_.size(); ++learned_) {
             for (const auto definition : sources_[learned_].definitions)
-                macros_.define(definition, false);
+                macros_.define(definition, /*certain=*/false);
             for (const auto name : sources_[learned_].undefined) macros_.undefine(name);
         }
     }
 
     /// A -D value goes through the lexer like any other line.
     std::string_view add_option_source(const std::string& definition) {
-        return option_codes_.emplace_back(lex(definition, false).code);
+        return option_codes_.emplace_back(lex(definition, /*cxx=*/false).code);
     }
 
     /// Whether that found more to read.
@@ -155,7 +156,7 @@ private:
             resolution_(visit, quoted, name, place, *header);
             positions_(position);
         };
-        if (name.starts_with('/')) {
+        if (os::is_absolute(name)) {
             attempt(Place::absolute, 0, name);
             return found;
         }
@@ -188,7 +189,7 @@ private:
         if (unseen) read(name, path, *status);
         headers_[number->second].paths.push_back(path);
 
-        std::string folder = path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+        std::string folder(os::folder_of(path));
         const auto [folder_id, new_folder] = folders_.try_emplace(folder);
         if (new_folder) folder_id->second = os::status(folder).value().id;
         if (visited_.emplace(status->id, folder_id->second).second) {

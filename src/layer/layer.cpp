@@ -6,11 +6,9 @@
 #include <mutex>
 
 #include "engine/controls.hpp"
-#include "engine/other_layers.hpp"
 #include "engine/table.hpp"
 #include "layer/timing.hpp"
 #include "os/module.hpp"
-#include "util/text.hpp"
 
 namespace {
 
@@ -86,24 +84,6 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& below) {
     return nullptr;
 }
 
-/// ocl-icd ends each item of OPENCL_LAYERS by writing a NUL over its colon, in the environment
-/// itself. Child processes would inherit only the first layer, so this puts the list back together,
-/// as far as our own item.
-void restore_layer_list() {
-    constexpr const char* name = "OPENCL_LAYERS";
-    const std::string first = os::variable(name);
-    if (first.empty() || contains(first, engine::layer_file)) return;
-    std::string list = os::memory_from_variable(name, size_t{64} << 10);
-    const size_t ours = list.find(std::string(engine::layer_file) + '\0');
-    if (ours == std::string::npos) return;
-    list.resize(ours + engine::layer_file.size());
-    std::ranges::replace(list, '\0', ':');
-    for (const std::string& item : split(list, ":")) {
-        if (item.find('=') < item.find('/')) return;  // the list has ended, and this is a variable
-    }
-    os::set_variable(name, list);
-}
-
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -129,7 +109,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     try {
         *layer_dispatch_ret = attach(below);
         if (*layer_dispatch_ret == nullptr) return CL_INVALID_OPERATION;
-        restore_layer_list();
+        os::restore_cut_list("OPENCL_LAYERS", os::layer_file);
     } catch (const std::exception&) {
         return CL_OUT_OF_HOST_MEMORY;
     }

@@ -12,7 +12,8 @@ using run_channel::Message;
 bool is_first_launch(cl_kernel kernel, const std::string& name) {
     static auto* const launched = new std::set<std::pair<cl_program, std::string>>;
     auto* program = cl::info(kernel, CL_KERNEL_PROGRAM).as<cl_program>();
-    const auto lock = os::lock_tables();
+    static os::Mutex mutex;
+    const auto lock = mutex.hold();
     return launched->emplace(program, name).second;
 }
 

@@ -18,7 +18,7 @@ struct Work {
     cl::Handle<cl_program> program;
     cl::Devices devices;
     std::string options;
-    // Under os::lock_tables.
+    // The mutex of Builders guards the rest.
     Phase phase = Phase::waiting;
     cl_int status = CL_SUCCESS;
     int process = 0;  ///< that runs it
@@ -39,7 +39,7 @@ public:
 
     void start(const std::shared_ptr<Work>& work) {
         arrange_to_finish();
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         if (process_ != os::process_id()) threads_ = 0;  // a fork copies no thread
         process_ = os::process_id();
         if (threads_ < std::max(std::thread::hardware_concurrency(), 2U) - 1) {
@@ -51,26 +51,26 @@ public:
 
     /// The caller keeps the work alive, so that no program is released under the lock.
     void cancel(const std::shared_ptr<Work>& work) {
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         queue_.remove(work);
     }
 
     bool is_done(const std::shared_ptr<Work>& work) {
         run_if_stranded(work);
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         return work->phase == Phase::ended;
     }
 
     cl_int wait(const std::shared_ptr<Work>& work) {
         run_if_stranded(work);
-        auto lock = os::lock_tables();
+        auto lock = mutex_.hold();
         changed_.wait(lock, [&] { return work->phase == Phase::ended; });
         return work->status;
     }
 
 private:
     std::shared_ptr<Work> next() {
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         if (queue_.empty()) {
             --threads_;
             changed_.notify_all();
@@ -87,7 +87,7 @@ private:
             cl::below().clBuildProgram(work.program.get(), cl::count(work.devices),
                                        work.devices.data(), work.options.c_str(), nullptr, nullptr);
         work.program = {};
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         work.status = status;
         work.phase = Phase::ended;
         changed_.notify_all();
@@ -100,7 +100,7 @@ private:
     /// In a forked child no thread takes a queued build, so whoever asks for its result runs it.
     void run_if_stranded(const std::shared_ptr<Work>& work) {
         {
-            const auto lock = os::lock_tables();
+            const auto lock = mutex_.hold();
             if (work->phase == Phase::running && work->process != os::process_id()) {
                 work->status = CL_INVALID_OPERATION;  // it was in progress at the fork
                 work->phase = Phase::ended;
@@ -116,7 +116,7 @@ private:
     /// goes for queued builds too, since an exit handler may yet ask for their results.
     static void finish() {
         Builders& self = of_process();
-        auto lock = os::lock_tables();
+        auto lock = self.mutex_.hold();
         self.changed_.wait(lock,
                            [&] { return self.threads_ == 0 || self.process_ != os::process_id(); });
     }
@@ -133,8 +133,9 @@ private:
         }
     }
 
+    os::Mutex mutex_;
     std::list<std::shared_ptr<Work>> queue_;
-    std::condition_variable changed_;
+    std::condition_variable_any changed_;
     unsigned threads_ = 0;
     int process_ = 0;
 };

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/error.hpp"
+#include "os/posix.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::os {
@@ -37,24 +37,24 @@ Channel Channel::inherited() {
 }
 
 bool Channel::is_open() const {
-    return !is_ready(descriptor(), POLLRDHUP, 0us);
+    return !is_ready(native(), POLLRDHUP, 0us);
 }
 
 void Channel::wait_for_hangup() const {
-    is_ready(descriptor(), POLLRDHUP, {});
+    is_ready(native(), POLLRDHUP, {});
 }
 
 void Channel::hang_up() const {
-    shutdown(descriptor(), SHUT_RDWR);
+    shutdown(native(), SHUT_RDWR);
 }
 
 bool Channel::write(std::string_view bytes, Timeout timeout) const {
     while (!bytes.empty()) {
         const ssize_t sent =
-            ::send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+            ::send(native(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) {
             bytes.remove_prefix(static_cast<size_t>(sent));
-        } else if (errno != EAGAIN || !is_ready(descriptor(), POLLOUT, timeout)) {
+        } else if (errno != EAGAIN || !is_ready(native(), POLLOUT, timeout)) {
             return false;
         }
     }
@@ -64,10 +64,10 @@ bool Channel::write(std::string_view bytes, Timeout timeout) const {
 std::optional<std::string> Channel::read(size_t size, Timeout timeout) const {
     std::string bytes(size, '\0');
     for (size_t done = 0; done < size;) {
-        const ssize_t got = recv(descriptor(), &bytes[done], size - done, MSG_DONTWAIT);
+        const ssize_t got = recv(native(), &bytes[done], size - done, MSG_DONTWAIT);
         if (got > 0) {
             done += static_cast<size_t>(got);
-        } else if (got == 0 || errno != EAGAIN || !is_ready(descriptor(), POLLIN, timeout)) {
+        } else if (got == 0 || errno != EAGAIN || !is_ready(native(), POLLIN, timeout)) {
             return std::nullopt;
         }
     }
@@ -83,12 +83,12 @@ std::optional<std::string> Channel::receive(Timeout timeout) const {
     return size ? read(decode<uint64_t>(*size), timeout) : std::nullopt;
 }
 
-void wait_to_read(int socket) {
-    is_ready(socket, POLLIN, {});
+void wait_to_read(uintptr_t socket) {
+    is_ready(static_cast<int>(socket), POLLIN, {});
 }
 
-void wait_to_write(int socket) {
-    is_ready(socket, POLLOUT, {});
+void wait_to_write(uintptr_t socket) {
+    is_ready(static_cast<int>(socket), POLLOUT, {});
 }
 
 }  // namespace clcache::os

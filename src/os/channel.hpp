@@ -4,18 +4,18 @@
 #include <string>
 #include <utility>
 
-#include "os/descriptor.hpp"
+#include "os/file.hpp"
 
 namespace clcache::os {
 
-/// One end of a socket pair that carries whole messages.
+/// One end of a two-way connection between two processes, which carries whole messages.
 class Channel {
 public:
     /// How long the other side may stay silent.
     using Timeout = std::optional<Micros>;
 
     static std::pair<Channel, Channel> pair();
-    /// The end that `spawn_detached` gave this process. Throws if there is none.
+    /// The end that `spawn` gave this process. Throws if there is none.
     static Channel inherited();
 
     /// These fail if the other side has gone or the time is up.
@@ -27,19 +27,19 @@ public:
     void wait_for_hangup() const;
     /// Ends it for both sides, even if a forked child holds a copy. Any thread may call this.
     void hang_up() const;
-    void close() { socket_.close(); }
-    int descriptor() const { return socket_.get(); }
+    void close() { socket_ = {}; }
+    int native() const { return socket_.native(); }
 
 private:
     explicit Channel(int fd) : socket_(fd) {}
     bool write(std::string_view bytes, Timeout timeout) const;
     std::optional<std::string> read(size_t size, Timeout timeout) const;
 
-    HeldDescriptor socket_;
+    HeldHandle socket_;
 };
 
 /// For a socket that a library owns.
-void wait_to_read(int socket);
-void wait_to_write(int socket);
+void wait_to_read(uintptr_t socket);
+void wait_to_write(uintptr_t socket);
 
 }  // namespace clcache::os

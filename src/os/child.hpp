@@ -1,23 +1,15 @@
-// Child processes, for the command line. Applications never link this.
+// Running the user's program, for `clcache run`.
 #pragma once
-
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "os/process.hpp"
 
 namespace clcache::os {
 
+/// How a process ended.
 struct Exit {
-    int code = 0;
-    int signal = 0;  ///< nonzero if that ended it
-
-    bool ok() const { return code == 0 && signal == 0; }
-    /// Whether it ended of a fault of its own, and was not killed from outside.
-    bool crashed() const;
-    std::string describe() const;
+    bool ok() const { return native == 0; }
+    bool was_killed() const;
+    int native = 0;
 };
 
 /// Runs a program, found through PATH, with our streams, and passes our signals on to it. It is
@@ -25,38 +17,5 @@ struct Exit {
 Exit run_child(const std::vector<std::string>& command, const Environment& environment);
 /// Ends this process in the same way.
 [[noreturn]] void exit_like(const Exit& exit);
-
-void lower_priority();
-/// Has this process ended by a signal after that long.
-void limit_lifetime(std::chrono::seconds lifetime);
-
-/// While it lives, what this process writes to its standard streams goes nowhere.
-class Silence {
-public:
-    Silence();
-    Silence(const Silence&) = delete;
-    Silence& operator=(const Silence&) = delete;
-    ~Silence();
-
-private:
-    int output_;
-    int error_;
-};
-
-struct Supervision {
-    unsigned parallel = 1;
-    std::optional<std::chrono::seconds> timeout;  ///< for each item
-};
-struct ItemResult {
-    std::string output;
-    std::string failure;  ///< how the process ended, if it did so before the item
-};
-
-/// Does `work` for each item number in forked processes, which are reused until one crashes or
-/// times out: that costs its item alone. `done` runs here. The caller must not have loaded a
-/// driver.
-void supervise(size_t items, const Supervision& limits,
-               const std::function<std::string(size_t)>& work,
-               const std::function<void(size_t, const ItemResult&)>& done);
 
 }  // namespace clcache::os

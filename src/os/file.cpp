@@ -13,8 +13,9 @@
 
 #include <memory>
 
-#include "os/error.hpp"
+#include "os/helper.hpp"
 #include "os/memory.hpp"
+#include "os/posix.hpp"
 #include "util/archive.hpp"
 #include "util/digest.hpp"
 #include "util/text.hpp"
@@ -38,24 +39,27 @@ FileInfo to_status(const struct stat& info) {
             .disk_size = std::max(size, static_cast<uint64_t>(info.st_blocks) * 512),
             .modified = to_time(info.st_mtim),
             .changed = to_time(info.st_ctim),
-            .permissions = info.st_mode & 07777,
-            .owner = info.st_uid,
-            .group = info.st_gid,
+            .security = {info.st_uid, info.st_gid, info.st_mode & 07777},
             .regular = S_ISREG(info.st_mode),
             .folder = S_ISDIR(info.st_mode),
             .unlinked = info.st_nlink == 0};
 }
 
-int open_file(const std::string& path, int flags, unsigned permissions = 0) {
+FileId id_of(int fd) {
+    struct stat info {};
+    return fstat(fd, &info) == 0 ? FileId{info.st_dev, info.st_ino} : FileId();
+}
+
+int open_file(const PathView& path, int flags, unsigned permissions = 0) {
     return uninterrupted([&] {
-        return ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, permissions);
+        return ::open(path.text, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, permissions & 0666);
     });
 }
 
 int create_file(const fs::path& path, int flags, unsigned permissions) {
     const int fd = open_file(path, flags | O_RDWR | O_CREAT | O_EXCL, permissions);
     // The umask must not lock the other users out of a shared or prebuilt folder.
-    if (fd >= 0 && (permissions & 077) != 0) fchmod(fd, permissions);
+    if (fd >= 0 && (permissions & 077) != 0) fchmod(fd, permissions & 0666);
     return fd;
 }
 
@@ -66,29 +70,33 @@ using Folder = std::unique_ptr<DIR, CloseFolder>;
 
 }  // namespace
 
+PathView::PathView(const std::string& path) : text(path.c_str()) {}
+PathView::PathView(const char* path) : text(path) {}
+
 std::string FileInfo::stamp() const {
-    return encode(id.inode, size, modified.time_since_epoch().count(),
+    return encode(id.number, size, modified.time_since_epoch().count(),
                   changed.time_since_epoch().count());
 }
 
-std::optional<File> File::open(const std::string& path) {
+std::optional<File> File::open(const PathView& path) {
     const int fd = open_file(path, O_RDONLY);
     if (fd >= 0) return File(fd);
     if (absent(errno)) return std::nullopt;
-    fail(path);
+    fail(path.text);
 }
 
-std::optional<File> File::create(const fs::path& path, unsigned permissions) {
-    const int fd = create_file(path, 0, permissions);
+std::optional<File> File::create(const fs::path& path, Permissions permissions) {
+    const int fd = create_file(path, 0, permissions.mode);
     if (fd >= 0) return File(fd);
     if (errno == EEXIST) return std::nullopt;
     fail(path);
 }
 
-File File::append_to(const fs::path& path, unsigned permissions) {
+File File::append_to(const fs::path& path, Permissions permissions) {
     int fd = open_file(path, O_RDWR | O_APPEND);
-    if (fd < 0 && errno == ENOENT) fd = create_file(path, O_APPEND, permissions);
-    if (fd < 0 && errno == EEXIST) fd = open_file(path, O_RDWR | O_APPEND | O_CREAT, permissions);
+    if (fd < 0 && errno == ENOENT) fd = create_file(path, O_APPEND, permissions.mode);
+    if (fd < 0 && errno == EEXIST)
+        fd = open_file(path, O_RDWR | O_APPEND | O_CREAT, permissions.mode);
     if (fd < 0) fail(path);
     return File(fd);
 }
@@ -162,8 +170,9 @@ void File::touch() const {
     futimens(fd_, nullptr);
 }
 
-Lock File::lock(bool exclusive) const {
-    if (flock(fd_, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) return Lock::taken;
+Lock File::lock(LockMode mode) const {
+    if (flock(fd_, (mode == LockMode::exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+        return Lock::taken;
     return errno == EWOULDBLOCK ? Lock::busy : Lock::unsupported;
 }
 
@@ -171,17 +180,52 @@ fs::path File::path_for_children() const {
     return "/proc" / fs::read_symlink("/proc/self") / "fd" / std::to_string(fd_);
 }
 
-std::optional<FileInfo> status(const std::string& path) {
-    struct stat info {};
-    if (stat(path.c_str(), &info) == 0) return to_status(info);
-    if (absent(errno)) return std::nullopt;
-    fail(path);
+int above_the_streams(int fd) {
+    if (fd > STDERR_FILENO) return fd;
+    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
 }
 
-std::optional<std::string> read_file(const fs::path& path, uint64_t limit) {
+HeldHandle::HeldHandle(int fd) : fd_(fd), id_(id_of(fd)) {}
+
+HeldHandle::HeldHandle(File file) : HeldHandle(above_the_streams(std::exchange(file.fd_, -1))) {}
+
+HeldHandle& HeldHandle::operator=(HeldHandle&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    std::swap(id_, other.id_);
+    return *this;
+}
+
+HeldHandle::~HeldHandle() {
+    if (const int fd = native(); fd >= 0) close(fd);
+}
+
+int HeldHandle::native() const {
+    return fd_ >= 0 && id_of(fd_) == id_ ? fd_ : -1;
+}
+
+void append_to_parents_file(const fs::path& path, std::string_view bytes) {
+    // The path holds a process id, which may be another's once that process has ended.
+    if (fs::read_symlink(path).native().starts_with("/memfd:clcache"))
+        File::append_to(path, Permissions::user_only()).write(bytes);
+}
+
+std::optional<FileInfo> status(const PathView& path) {
+    struct stat info {};
+    if (stat(path.text, &info) == 0) return to_status(info);
+    if (absent(errno)) return std::nullopt;
+    fail(path.text);
+}
+
+std::optional<std::string> read_file(const PathView& path, uint64_t limit) {
     const auto file = File::open(path);
     if (!file) return std::nullopt;
     return file->read_all(limit);
+}
+
+bool is_stale(const std::system_error& error) {
+    return error.code().value() == ESTALE;
 }
 
 bool is_out_of_space(const std::system_error& error) {
@@ -196,14 +240,18 @@ bool remove(const fs::path& path) {
     return unlink(path.c_str()) == 0;
 }
 
-void make_folders(const fs::path& path, unsigned permissions) {
-    int result = mkdir(path.c_str(), permissions);
+void make_folders(const fs::path& path, Permissions permissions) {
+    int result = mkdir(path.c_str(), permissions.mode);
     if (result != 0 && errno == ENOENT && path.has_relative_path() && path.has_parent_path()) {
         make_folders(path.parent_path(), permissions);
-        result = mkdir(path.c_str(), permissions);
+        result = mkdir(path.c_str(), permissions.mode);
     }
     if (result != 0 && errno != EEXIST) fail(path);
-    if (result == 0) chmod(path.c_str(), permissions);
+    if (result == 0) chmod(path.c_str(), permissions.mode);
+}
+
+void grant(const fs::path& folder, Permissions permissions) {
+    fs::permissions(folder, fs::perms(permissions.mode), fs::perm_options::add);
 }
 
 void list(const fs::path& folder,
@@ -248,9 +296,11 @@ std::string unique_name() {
 }
 
 TemporaryFolder::TemporaryFolder() {
-    std::string pattern = fs::absolute(fs::temp_directory_path()) / "clcache-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) fail(pattern);
-    path_ = pattern;
+    const fs::path scratch = variable(scratch_variable);
+    if (!scratch.empty()) make_folders(scratch, Permissions::user_only());
+    path_ = fs::absolute(scratch.empty() ? fs::temp_directory_path() : scratch) /
+            ("clcache-" + unique_name());
+    if (mkdir(path_.c_str(), 0700) != 0) fail(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {

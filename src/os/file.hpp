@@ -1,4 +1,5 @@
-// Files and folders. Absence is a value; every other failure throws std::system_error.
+// Files and folders. A missing file is an empty result, and every other failure throws
+// std::system_error. A file can be read, renamed over and removed while it is open or locked.
 #pragma once
 
 #include <compare>
@@ -18,13 +19,41 @@ namespace fs = std::filesystem;
 
 namespace clcache::os {
 
+/// A path as an argument. Text in UTF-8 is taken as it is, without being parsed.
+struct PathView {
+    // NOLINTBEGIN(google-explicit-constructor): it stands for either kind of argument
+    PathView(const fs::path& path) : text(path.c_str()) {}
+    PathView(const std::string& path);
+    PathView(const char* path);
+    // NOLINTEND(google-explicit-constructor)
+    fs::path::string_type converted;  ///< where the system's paths are not UTF-8
+    const fs::path::value_type* text;
+};
+
 struct FileId {
     uint64_t device = 0;
-    uint64_t inode = 0;
-    bool operator==(const FileId&) const = default;
-    bool operator<(const FileId& other) const {
-        return std::pair(device, inode) < std::pair(other.device, other.inode);
+    uint64_t number = 0;
+    auto operator<=>(const FileId&) const = default;  // NOLINT(modernize-use-nullptr)
+    static void fields(auto& self, auto& visit) { visit(self.device, self.number); }
+};
+
+/// Who owns a file, and who may use it. Only os/users.hpp looks inside.
+struct Security {
+    unsigned owner = 0;
+    unsigned group = 0;
+    unsigned mode = 0;
+};
+
+/// Who may use a new file or folder, whatever the process's own defaults are.
+struct Permissions {
+    static Permissions user_only() { return {0700}; }
+    static Permissions everyone_reads() { return {0755}; }
+    /// For a folder that several users share: as it has them, or for a new one its group.
+    static Permissions shared(const std::optional<Security>& folder) {
+        return {folder ? (folder->mode & 02777) | 0700 : 02770};
     }
+    Permissions and_readers_of(const Security& file) const { return {mode | (file.mode & 044)}; }
+    unsigned mode;
 };
 
 struct FileInfo {
@@ -33,9 +62,7 @@ struct FileInfo {
     uint64_t disk_size = 0;
     WallClock::time_point modified;
     WallClock::time_point changed;
-    unsigned permissions = 0;
-    unsigned owner = 0;
-    unsigned group = 0;
+    Security security;
     bool regular = false;
     bool folder = false;
     bool unlinked = false;
@@ -45,16 +72,17 @@ struct FileInfo {
     WallClock::duration age() const { return WallClock::now() - modified; }
 };
 
+enum class LockMode { shared, exclusive };
 enum class Lock { taken, busy, unsupported };
 
 class File {
 public:
     /// Never blocks, even on a FIFO.
-    static std::optional<File> open(const std::string& path);
+    static std::optional<File> open(const PathView& path);
     /// Empty if the file exists already.
-    static std::optional<File> create(const fs::path& path, unsigned permissions);
+    static std::optional<File> create(const fs::path& path, Permissions permissions);
     /// Opens or creates, for reading and appending.
-    static File append_to(const fs::path& path, unsigned permissions);
+    static File append_to(const fs::path& path, Permissions permissions);
     /// A file with no name that other processes reach through `path_for_children`.
     static File anonymous();
 
@@ -74,18 +102,43 @@ public:
     /// Sets the modification time to now, if that is permitted.
     void touch() const;
     /// An advisory lock that ends with the file or the process. Never waits.
-    Lock lock(bool exclusive) const;
+    Lock lock(LockMode mode) const;
     fs::path path_for_children() const;
-    int descriptor() const { return fd_; }
-    int release() { return std::exchange(fd_, -1); }
 
 private:
+    friend class HeldHandle;
     explicit File(int fd) : fd_(fd) {}
     int fd_;
 };
 
-std::optional<FileInfo> status(const std::string& path);
-std::optional<std::string> read_file(const fs::path& path, uint64_t limit);
+/// A file or socket that stays open while the application or its driver runs. The application may
+/// close it meanwhile and get its number for a file of its own, which must then be left alone.
+class HeldHandle {
+public:
+    HeldHandle() = default;
+    explicit HeldHandle(int fd);
+    /// Keeps the file's lock, and nothing else can be done with it.
+    explicit HeldHandle(File file);
+    HeldHandle(HeldHandle&& other) noexcept : fd_(std::exchange(other.fd_, -1)), id_(other.id_) {}
+    HeldHandle& operator=(HeldHandle&& other) noexcept;
+    ~HeldHandle();
+
+    /// The system's handle, or -1 if it no longer leads to what it was opened for.
+    int native() const;
+    FileId id() const { return id_; }
+
+private:
+    int fd_ = -1;
+    FileId id_;
+};
+
+/// Appends to the file that `File::path_for_children` named, if its process is still there.
+void append_to_parents_file(const fs::path& path, std::string_view bytes);
+
+std::optional<FileInfo> status(const PathView& path);
+std::optional<std::string> read_file(const PathView& path, uint64_t limit);
+/// Whether a read failed because another host has replaced the file.
+bool is_stale(const std::system_error& error);
 /// Whether a write failed for a full disk or a full quota.
 bool is_out_of_space(const std::system_error& error);
 /// Sets a file's modification time to now, if that is permitted. Never throws.
@@ -93,7 +146,9 @@ void touch(const fs::path& path);
 /// Whether this call removed the file. Never throws.
 bool remove(const fs::path& path);
 /// Creates missing folders with exactly these permissions.
-void make_folders(const fs::path& path, unsigned permissions);
+void make_folders(const fs::path& path, Permissions permissions);
+/// Adds these permissions to a folder's own.
+void grant(const fs::path& folder, Permissions permissions);
 /// Visits what a folder holds, without following links. A missing folder is empty.
 void list(const fs::path& folder,
           const std::function<void(std::string_view name, const FileInfo&)>& visit);
@@ -104,7 +159,8 @@ bool is_local(const fs::path& folder);
 /// Random hexadecimal digits, for names that no other process or host picks.
 std::string unique_name();
 
-/// A private folder under the system's temporary one, removed with all that it holds.
+/// A private folder under the system's temporary one, or in a helper process under its scratch
+/// folder. It is removed with all that it holds.
 class TemporaryFolder {
 public:
     TemporaryFolder();

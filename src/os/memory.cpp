@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <memory>
 
 namespace clcache::os {
@@ -21,6 +22,10 @@ std::string string_to_fill(size_t size) {
     reserve_to_fill(text, size);
     text.resize(size);
     return text;
+}
+
+bool search(std::string_view text, std::string_view part) {
+    return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
 }
 
 }  // namespace clcache::os

@@ -10,4 +10,7 @@ void reserve_to_fill(std::string& text, size_t size);
 /// The same as a string of that many zeros.
 std::string string_to_fill(size_t size);
 
+/// A search that stays fast on megabytes of text, whatever `part` starts with.
+bool search(std::string_view text, std::string_view part);
+
 }  // namespace clcache::os

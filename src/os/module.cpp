@@ -40,7 +40,7 @@ void read_notes(uintptr_t start, const ElfW(Phdr) & segment, Module& module) {
         const uintptr_t content = padded(name + note.n_namesz);
         if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
             std::strcmp(at<char>(name), "GNU") == 0) {
-            module.build_id.assign(at<char>(content), note.n_descsz);
+            module.identity.assign(at<char>(content), note.n_descsz);
         }
         next = padded(content + note.n_descsz);
     }
@@ -53,9 +53,9 @@ void read_dynamic(uintptr_t base, const ElfW(Dyn) * table, Module& module) {
     }
     if (strings < base) strings += base;  // the table is not relocated where it is read-only
     for (const auto* item = table; item->d_tag != DT_NULL; ++item) {
-        if (item->d_tag == DT_SONAME) module.soname = at<char>(strings + item->d_un.d_val);
+        if (item->d_tag == DT_SONAME) module.name = at<char>(strings + item->d_un.d_val);
         if (item->d_tag == DT_NEEDED) {
-            module.needed.emplace_back(at<char>(strings + item->d_un.d_val));
+            module.dependencies.emplace_back(at<char>(strings + item->d_un.d_val));
         }
     }
 }
@@ -63,7 +63,7 @@ void read_dynamic(uintptr_t base, const ElfW(Dyn) * table, Module& module) {
 Module describe(const dl_phdr_info& info) {
     Module module;
     module.path = info.dlpi_name;
-    module.soname = module.path.substr(module.path.rfind('/') + 1);
+    module.name = module.path.substr(module.path.rfind('/') + 1);
     for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
         const uintptr_t start = info.dlpi_addr + segment.p_vaddr;
         if (segment.p_type == PT_NOTE) read_notes(start, segment, module);
@@ -154,10 +154,11 @@ bool was_replaced(const Module& module) {
     return fs::read_symlink(name, unknown).native().ends_with(" (deleted)");
 }
 
-void* load_symbol(const std::string& library, const char* name) {
+void* load_symbol(const fs::path& library, const char* name) {
     void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
     void* symbol = handle != nullptr ? dlsym(handle, name) : nullptr;
-    if (symbol == nullptr) throw std::runtime_error(fmt::format("no {} in {}", name, library));
+    if (symbol == nullptr)
+        throw std::runtime_error(fmt::format("no {} in {}", name, library.native()));
     return symbol;
 }
 

@@ -12,9 +12,9 @@ namespace clcache::os {
 
 struct Module {
     std::string path;
-    std::string soname;
-    std::string build_id;  ///< raw bytes; empty if the library has none
-    std::vector<std::string> needed;
+    std::string name;                       ///< by which other modules ask for it
+    std::string identity;                   ///< differs for each build; empty if it has none
+    std::vector<std::string> dependencies;  ///< their names
     uintptr_t begin = 0;
     uintptr_t first_end = 0;  ///< of the first mapping
     uintptr_t end = 0;
@@ -36,7 +36,7 @@ bool was_replaced(const Module& module);
 /// paths that are built into a program or library are not followed. Empty if there is none.
 fs::path find_library(std::string_view name);
 /// Loads a library for good and finds a symbol in it. Throws if either is missing.
-void* load_symbol(const std::string& library, const char* name);
+void* load_symbol(const fs::path& library, const char* name);
 /// The existing files that match a shell pattern.
 std::vector<fs::path> matching(const fs::path& folder, std::string_view pattern);
 

@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
@@ -14,15 +15,9 @@
 
 #include <csignal>
 
-#include "os/error.hpp"
-#include "os/threads.hpp"
+#include "os/posix.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
-
-// glibc's other name for clone. ThreadSanitizer takes a call by the usual one for a fork, and kills
-// an application that was built with it at its next thread.
-extern "C" int plain_clone(int (*body)(void*), void* stack, int flags, void* data,
-                           ...) asm("__clone");
 
 namespace clcache::os {
 namespace {
@@ -34,7 +29,19 @@ std::string read_start(const fs::path& path) {
     return file ? std::string(file->read(0, buffer)) : "";
 }
 
+[[maybe_unused]] const Environment* const environment_at_load = &first_environment();
+
+void (*exit_hook)() = nullptr;
+[[gnu::destructor]] void call_exit_hook() {
+    if (exit_hook != nullptr) exit_hook();
+}
+
 }  // namespace
+
+const Environment& first_environment() {
+    static const auto* const first = new Environment(environment());  // it is used at exit
+    return *first;
+}
 
 Environment environment() {
     Environment all;
@@ -62,14 +69,22 @@ std::string first_variable(std::string_view names) {
     return "";
 }
 
-std::string memory_from_variable(const char* name, size_t size) {
+void restore_cut_list(const char* name, std::string_view last_item) {
     const char* value = secure_getenv(name);
-    const int memory = value != nullptr ? open("/proc/self/mem", O_RDONLY | O_CLOEXEC) : -1;
-    if (memory < 0) return "";
-    std::string bytes(size, '\0');  // the kernel stops, without a fault, where the memory ends
-    const ssize_t got = pread(memory, bytes.data(), size, reinterpret_cast<off_t>(value));
-    close(memory);
-    return bytes.substr(0, static_cast<size_t>(std::max<ssize_t>(got, 0)));
+    if (value == nullptr || contains(value, last_item)) return;
+    // Reading on past the first item is safe this way: the kernel stops where the memory ends.
+    std::string list(size_t{64} << 10, '\0');
+    const HeldHandle memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
+    if (pread(memory.native(), list.data(), list.size(), reinterpret_cast<off_t>(value)) < 0)
+        return;
+    const size_t last = list.find(std::string(last_item) + '\0');
+    if (last == std::string::npos) return;
+    list.resize(last + last_item.size());
+    std::ranges::replace(list, '\0', ':');
+    for (const std::string& item : split(list, ":")) {
+        if (item.find('=') < item.find('/')) return;  // the list has ended, and this is a variable
+    }
+    set_variable(name, list);
 }
 
 void set_variable(const char* name, const std::string& value) {
@@ -82,14 +97,6 @@ int process_id() {
 
 bool is_running(int process) {
     return process > 0 && kill(process, 0) == 0;
-}
-
-unsigned user_id() {
-    return geteuid();
-}
-
-bool is_privileged() {
-    return getauxval(AT_SECURE) != 0;
 }
 
 std::string host_name() {
@@ -157,60 +164,33 @@ std::string cpu_features() {
 #endif
 }
 
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-    pointers.push_back(nullptr);
-    return pointers;
+std::optional<size_t> terminal_width(std::FILE* stream) {
+    winsize size{};
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0) return std::nullopt;
+    return size.ws_col > 0 ? size.ws_col : 80;
 }
 
-void spawn_detached(const std::vector<std::string>& command, const Environment& environment,
-                    const Channel* channel) {
-    struct Launch {
-        std::vector<char*> arguments, variables;
-        posix_spawn_file_actions_t files{};
-        posix_spawnattr_t attributes{};
-        int error = 0;
-    } launch{c_strings(command), c_strings(environment)};
+void survive_broken_pipes() {
+    std::signal(SIGPIPE, SIG_IGN);
+}
 
-    posix_spawn_file_actions_init(&launch.files);
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-        posix_spawn_file_actions_addopen(&launch.files, stream, "/dev/null", O_RDWR, 0);
-    }
-    if (channel != nullptr)
-        posix_spawn_file_actions_adddup2(&launch.files, channel->descriptor(), STDIN_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&launch.files, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&launch.files, "/");
-    sigset_t signals;
-    posix_spawnattr_init(&launch.attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&launch.attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&launch.attributes, &signals);
-    posix_spawnattr_setflags(&launch.attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+void use_idle_time_only() {
+    setpriority(PRIO_PROCESS, 0, 19);
+    constexpr int this_process = 1;
+    constexpr int idle_class = 3 << 13;
+    syscall(SYS_ioprio_set, this_process, 0, idle_class);
+    // The scheduler may first share the processors out between sessions, by their own nice values:
+    // see "The autogroup feature" in sched(7). It takes ten changes a second from all users.
+    const HeldHandle group(getsid(0) == getpid() ? open("/proc/self/autogroup", O_WRONLY) : -1);
+    for (int attempt = 0; attempt < 50 && write(group.native(), "19", 2) < 0 && errno == EAGAIN;
+         ++attempt)
+        sleep_for(110ms);
+    const sched_param none{};
+    sched_setscheduler(0, SCHED_IDLE, &none);
+}
 
-    // A go-between spawns the program and ends, which hands it to init. The go-between shares our
-    // memory, so no page tables are copied, and has no exit signal, so wait() never sees it.
-    const auto go_between = [](void* data) {
-        auto& job = *static_cast<Launch*>(data);
-        pid_t ignored = 0;
-        job.error = posix_spawn(&ignored, job.arguments[0], &job.files, &job.attributes,
-                                job.arguments.data(), job.variables.data());
-        return 0;
-    };
-    std::vector<char> stack(size_t{256} << 10);
-    {
-        const SignalsBlocked no_handlers_on_that_stack;
-        const pid_t child =
-            plain_clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
-        if (child < 0) launch.error = errno;
-        if (child > 0) uninterrupted([&] { return waitpid(child, nullptr, __WALL); });
-    }
-    posix_spawn_file_actions_destroy(&launch.files);
-    posix_spawnattr_destroy(&launch.attributes);
-    if (launch.error != 0) fail(command[0], launch.error);
+void after_exit_handlers(void (*hook)()) {
+    exit_hook = hook;
 }
 
 }  // namespace clcache::os

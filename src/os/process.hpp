@@ -1,10 +1,11 @@
 // This process, as a guest in someone else's application.
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <vector>
 
-#include "os/channel.hpp"
+#include "os/conventions.hpp"
 #include "os/file.hpp"
 
 namespace clcache::os {
@@ -12,7 +13,9 @@ namespace clcache::os {
 /// NAME=value strings.
 using Environment = std::vector<std::string>;
 Environment environment();
-/// Those whose names are `matches_any`.
+/// The environment as it was when clcache was loaded.
+const Environment& first_environment();
+/// The variables whose names are in a list, in the form that `matches_any` takes.
 Environment environment(std::string_view names);
 inline std::string_view name_of(std::string_view variable) {
     return variable.substr(0, variable.find('='));
@@ -21,16 +24,13 @@ inline std::string_view name_of(std::string_view variable) {
 std::string variable(const char* name);
 /// The value of the first in a space-separated list that has one.
 std::string first_variable(std::string_view names);
-/// Up to `size` bytes of this process's memory, from the start of a variable's value and on past
-/// its end. Empty if the variable is unset or the memory cannot be read.
-std::string memory_from_variable(const char* name, size_t size);
+/// ocl-icd ends each item of a list by writing a NUL over its separator, in the environment itself,
+/// so child processes inherit only the first. This rejoins them, up to the item with that ending.
+void restore_cut_list(const char* name, std::string_view last_item);
 void set_variable(const char* name, const std::string& value);
 
 int process_id();
 bool is_running(int process);
-unsigned user_id();
-/// Set-uid, set-gid or given capabilities: the environment is not to be trusted.
-bool is_privileged();
 std::string host_name();
 /// The same for all processes under one running kernel, containers included.
 std::string kernel_instance();
@@ -45,12 +45,14 @@ bool is_in_container_or_batch_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 
-/// Starts a program that shares no descriptor, session or signal with this process, and that
-/// leaves it neither a child to reap nor a SIGCHLD. A `channel` becomes its standard input.
-void spawn_detached(const std::vector<std::string>& command, const Environment& environment,
-                    const Channel* channel = nullptr);
-
-/// The null-terminated array that exec takes. It points into `strings`.
-std::vector<char*> c_strings(const std::vector<std::string>& strings);
+/// Empty if the stream is not a terminal.
+std::optional<size_t> terminal_width(std::FILE* stream);
+/// Makes writing to a closed pipe or socket an error, and not the end of this process.
+void survive_broken_pipes();
+/// Leaves the processors and the disk to any other process that wants them. Children inherit that.
+void use_idle_time_only();
+/// Has `hook` called once the application's own exit handlers have run, where the system lets
+/// code wait and start processes then. No result may depend on it.
+void after_exit_handlers(void (*hook)());
 
 }  // namespace clcache::os

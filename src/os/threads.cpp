@@ -9,16 +9,27 @@
 #include <future>
 #include <vector>
 
-namespace clcache::os {
+#include "os/posix.hpp"
 
-SignalsBlocked::SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
+namespace clcache::os {
+namespace {
+
+/// Each holder of a Mutex reads it, and a fork writes it.
+pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+}  // namespace
+
+void Mutex::lock() {
+    [[maybe_unused]] static const int registered = pthread_atfork(
+        [] { pthread_rwlock_wrlock(&fork_lock); }, [] { pthread_rwlock_unlock(&fork_lock); },
+        [] { pthread_rwlock_init(&fork_lock, nullptr); });
+    pthread_rwlock_rdlock(&fork_lock);
+    mutex_.lock();
 }
 
-SignalsBlocked::~SignalsBlocked() {
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+void Mutex::unlock() {
+    mutex_.unlock();
+    pthread_rwlock_unlock(&fork_lock);
 }
 
 unsigned processor_count() {
@@ -47,27 +58,22 @@ std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)>
     });
 }
 
-void in_parallel(size_t count, size_t batch, const std::function<void(size_t)>& work) {
-    std::atomic<size_t> next = 0;
-    const auto take_turns = [&] {
-        for (size_t number = next++; number < count; number = next++) work(number);
-    };
-    std::vector<std::future<void>> helpers;
-    if (const size_t threads = std::min<size_t>({count / batch, processor_count(), 8});
-        threads > 1) {
+void on_threads(size_t count, const std::function<void()>& body) {
+    std::vector<std::future<void>> others;
+    if (count > 1) {
         const SignalsBlocked inherited;
-        while (helpers.size() + 1 < threads)  // deferred, where no thread can be started
-            helpers.push_back(std::async(std::launch::async | std::launch::deferred, take_turns));
+        while (others.size() + 1 < count)  // deferred, where no thread can be started
+            others.push_back(std::async(std::launch::async | std::launch::deferred, body));
     }
-    take_turns();
-    for (std::future<void>& helper : helpers) helper.get();
+    body();
+    for (std::future<void>& other : others) other.get();
 }
 
-std::unique_lock<std::mutex> lock_tables() {
-    static std::mutex mutex;
-    [[maybe_unused]] static const int registered =
-        pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-    return std::unique_lock(mutex);
+void in_parallel(size_t count, size_t batch, const std::function<void(size_t)>& work) {
+    std::atomic<size_t> next = 0;
+    on_threads(std::min<size_t>({count / batch, processor_count(), 8}), [&] {
+        for (size_t number = next++; number < count; number = next++) work(number);
+    });
 }
 
 }  // namespace clcache::os

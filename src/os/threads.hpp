@@ -1,7 +1,6 @@
 // Threads, as a guest in someone else's application: none of its signals is delivered to them.
 #pragma once
 
-#include <csignal>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -10,19 +9,19 @@
 
 namespace clcache::os {
 
-/// Blocks all signals for this thread while it lives. Threads that start meanwhile inherit that.
-class SignalsBlocked {
+/// A mutex that stays usable in a forked child, because a fork waits until none is held. So hold
+/// one only briefly, and never across a call to the driver or the application.
+class Mutex {
 public:
-    SignalsBlocked();
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked();
+    void lock();
+    void unlock();
+    std::unique_lock<Mutex> hold() { return std::unique_lock(*this); }
 
 private:
-    sigset_t before_{};
+    std::mutex mutex_;
 };
 
-/// Those that this thread may run on.
+/// The number of processors that this thread may run on.
 unsigned processor_count();
 
 std::jthread thread_without_signals(std::function<void(const std::stop_token&)> body);
@@ -30,12 +29,11 @@ std::jthread thread_without_signals(std::function<void(const std::stop_token&)> 
 /// A thread that calls `step` after each `interval`, whatever that throws.
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);
 
+/// Runs `body` on that many threads, this one included. If one throws, so does this, once all
+/// have ended.
+void on_threads(size_t count, const std::function<void()>& body);
 /// Calls `work` with each number below `count`, on up to eight processors, of which each is worth
-/// starting for `batch` calls. If a call throws, so does this, once all threads have ended.
+/// starting for `batch` calls.
 void in_parallel(size_t count, size_t batch, const std::function<void(size_t)>& work);
-
-/// The lock for short updates of process-wide tables. It stays usable in a forked child.
-/// Never call the driver or the application while holding it.
-std::unique_lock<std::mutex> lock_tables();
 
 }  // namespace clcache::os

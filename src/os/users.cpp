@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -9,6 +10,8 @@
 #include <cstring>
 #include <memory>
 #include <vector>
+
+#include "os/process.hpp"
 
 namespace clcache::os {
 namespace {
@@ -40,14 +43,41 @@ bool is_private_group(uid_t user_id, gid_t group_id) {
     return true;
 }
 
+/// The XDG specification says to ignore a relative value.
+fs::path xdg_folder(const char* name, const char* under_home) {
+    if (fs::path named = variable(name); named.is_absolute()) return named;
+    return home_folder().is_absolute() ? home_folder() / under_home : fs::path();
+}
+
 }  // namespace
 
-bool others_can_write(const fs::path& path, const FileInfo& status) {
-    if ((status.permissions & S_IWOTH) != 0) return true;
-    if ((status.permissions & S_IWGRP) == 0) return false;
+User User::current() {
+    return {geteuid()};
+}
+
+bool is_privileged() {
+    return getauxval(AT_SECURE) != 0;
+}
+
+fs::path home_folder() {
+    return variable("HOME");
+}
+
+fs::path user_cache_folder() {
+    return xdg_folder("XDG_CACHE_HOME", ".cache");
+}
+
+fs::path user_config_folder() {
+    return xdg_folder("XDG_CONFIG_HOME", ".config");
+}
+
+bool others_can_write(const fs::path& path, const FileInfo& file) {
+    const Security& security = file.security;
+    if ((security.mode & S_IWOTH) != 0) return true;
+    if ((security.mode & S_IWGRP) == 0) return false;
     // With an access control list, the group's bits stand for all the users that it names.
     return getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0 ||
-           !is_private_group(status.owner, status.group);
+           !is_private_group(security.owner, security.group);
 }
 
 bool would_intrude(const fs::path& path) {
@@ -55,7 +85,7 @@ bool would_intrude(const fs::path& path) {
     for (fs::path folder = path; folder.has_relative_path();) {
         folder = folder.parent_path();
         if (const std::optional<FileInfo> found = os::status(folder))
-            return found->owner != 0 && (found->permissions & S_IWOTH) == 0;
+            return found->security.owner != 0 && (found->security.mode & S_IWOTH) == 0;
     }
     return false;
 }

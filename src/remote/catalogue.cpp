@@ -69,7 +69,7 @@ void add(Client& client, const std::vector<Key>& keys) {
         const Micros least = shortest_pause + 3 * slowest;
         const Micros pause =
             std::min(least + Micros(std::random_device()()) % least, client.time_left());
-        std::this_thread::sleep_for(pause);
+        sleep_for(pause);
         client.waited(round == 0 ? pause : whole_round.elapsed());  // a repeat is all lost time
     }
     throw Failure(ReplyCode::rejected, "the server does not keep the lists of what it holds");

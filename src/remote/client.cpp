@@ -1,7 +1,7 @@
 #include "remote/client.hpp"
 
+#include "os/helper.hpp"
 #include "os/installation.hpp"
-#include "os/threads.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::remote {
@@ -51,22 +51,22 @@ struct Conversation {
 }  // namespace
 
 Micros Client::time_left() const {
-    const auto lock = os::lock_tables();
+    const auto lock = mutex_.hold();
     return budget_.left(now());
 }
 
 void Client::earn(Micros saved) {
-    const auto lock = os::lock_tables();
+    const auto lock = mutex_.hold();
     budget_.earn(saved);
 }
 
 void Client::waited(Micros time) {
-    const auto lock = os::lock_tables();
+    const auto lock = mutex_.hold();
     budget_.answered(time, now());
 }
 
 Client::Courier Client::take_courier() {
-    if (const auto lock = os::lock_tables()) {
+    if (const auto lock = mutex_.hold()) {
         // One that has been idle for long is about to leave. A forked child needs its own.
         idle_.remove_if([](const Courier& courier) {
             return courier.owner != os::process_id() ||
@@ -79,14 +79,15 @@ Client::Courier Client::take_courier() {
         }
     }
     auto [ours, theirs] = os::Channel::pair();
-    os::spawn_detached({os::installed_file("clcache/clcache-courier"), std::string(protocol_name)},
-                       network_environment(), &theirs);
+    os::spawn({os::installed_file(os::courier_file).string(), std::string(protocol_name)},
+              network_environment(), os::Launch::detached, &theirs);
     ours.send(encode(handshake_), longest_gap);
     return {std::move(ours)};
 }
 
-std::optional<std::string> Client::exchange(const Call& call, bool for_lease,
+std::optional<std::string> Client::exchange(const Call& call, Purpose purpose,
                                             const std::stop_token& stop) {
+    const bool for_lease = purpose == Purpose::lease;
     const Micros allowed = for_lease ? TimeBudget::usual : time_left();
     if (allowed == 0us)
         throw Failure(ReplyCode::failed, "it was too slow, and will be tried again later");
@@ -103,7 +104,7 @@ std::optional<std::string> Client::exchange(const Call& call, bool for_lease,
         }
         wasted = conversation.wasted;
         courier.idle = {};
-        const auto lock = os::lock_tables();
+        const auto lock = mutex_.hold();
         // An application that adopts orphans may be waiting for all of its children to end.
         if (conversation.finished && idle_.size() < max_idle_couriers && !os::adopts_orphans()) {
             idle_.push_back(std::move(courier));
@@ -115,7 +116,7 @@ std::optional<std::string> Client::exchange(const Call& call, bool for_lease,
     }
 
     const bool good = reply.status == ReplyCode::done || reply.status == ReplyCode::nothing;
-    if (const auto lock = os::lock_tables(); !stop.stop_possible()) {
+    if (const auto lock = mutex_.hold(); !stop.stop_possible()) {
         if (!good) budget_.spend(wasted, now());
         if (good && !for_lease) budget_.answered(wasted, now());
     }
@@ -124,11 +125,11 @@ std::optional<std::string> Client::exchange(const Call& call, bool for_lease,
 }
 
 std::optional<std::string> Client::call(const Call& call) {
-    return exchange(call, false, {});
+    return exchange(call, Purpose::entry, {});
 }
 
 std::optional<std::string> Client::call_for_lease(const Call& call, const std::stop_token& stop) {
-    return exchange(call, true, stop);
+    return exchange(call, Purpose::lease, stop);
 }
 
 }  // namespace clcache::remote

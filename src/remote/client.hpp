@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include "os/channel.hpp"
+#include "os/threads.hpp"
 #include "remote/protocol.hpp"
 #include "remote/time_budget.hpp"
 
@@ -43,13 +44,15 @@ private:
         Stopwatch idle;
     };
 
+    enum class Purpose { entry, lease };
+
     Courier take_courier();
-    std::optional<std::string> exchange(const Call& call, bool for_lease,
+    std::optional<std::string> exchange(const Call& call, Purpose purpose,
                                         const std::stop_token& stop);
 
     Handshake handshake_;
     Micros grace_for_writes_;
-    // Under os::lock_tables.
+    mutable os::Mutex mutex_;  ///< for the two below
     TimeBudget budget_;
     std::list<Courier> idle_;
 };

@@ -2,13 +2,13 @@
 
 #include "os/threads.hpp"
 #include "util/archive.hpp"
+#include "util/lease_wait.hpp"
 
 namespace clcache::remote {
 namespace {
 
 constexpr auto beat_interval = 1s;
 constexpr auto lifetime = 5s;
-constexpr auto dead_after = 6s;
 constexpr auto abandoned_after = 10min;  // by the holder's clock against ours
 constexpr auto note_lifetime = 1h;
 
@@ -16,7 +16,6 @@ struct Beat {
     std::string token;
     int64_t at = unix_micros();
 
-    bool is_abandoned() const { return Micros(unix_micros() - at) > abandoned_after; }
     static void fields(auto& self, auto& visit) { visit(self.token, self.at); }
 };
 
@@ -32,14 +31,17 @@ Call note(const std::string& name) {
     return {Verb::create, name, "", note_lifetime / 1ms};
 }
 
-/// One that someone without the secret wrote shows as abandoned.
-std::optional<Beat> look(Client& client, const std::string& name) {
+std::optional<LeaseSnapshot> look(Client& client, const std::string& name) {
     try {
         const std::optional<std::string> value = client.call_for_lease({Verb::get, name});
-        return value ? std::optional(decode<Beat>(*value)) : std::nullopt;
+        if (!value) return std::nullopt;
+        const auto beat = decode<Beat>(*value);
+        LeaseSnapshot seen{beat.token, *value};
+        if (Micros(unix_micros() - beat.at) > abandoned_after) seen.dead_after = 0s;
+        return seen;
     } catch (const Failure& failure) {
         if (failure.status != ReplyCode::rejected) throw;
-        return Beat{"", 0};
+        return LeaseSnapshot{.dead_after = 0s};  // someone without the secret wrote it
     }
 }
 
@@ -48,29 +50,19 @@ std::optional<Beat> look(Client& client, const std::string& name) {
 std::unique_ptr<Lease> Lease::take_or_wait(Client& client, const Key& key) {
     const std::string name = lease_name(key);
     const std::string token = os::unique_name();
-    if (client.call(signing(Verb::create, name, token)))
-        return std::make_unique<Lease>(client, key, token);
-
-    std::optional<Beat> last;
-    Stopwatch unchanged;
-    for (Micros pause = 5ms;; pause = std::min<Micros>(pause * 3 / 2, 250ms)) {
-        const std::optional<Beat> seen = look(client, name);
-        if (!seen || (last && seen->token != last->token)) return nullptr;
-        if (!last) client.call_for_lease(note(name + ".wanted"));
-        if (!last || seen->at != last->at) unchanged = {};
-        last = seen;
-
-        if (seen->is_abandoned() || unchanged.elapsed() > dead_after) {
-            // Of all who found the same holder dead, the one who creates the claim succeeds it.
-            if (client.call(note(name + ".claim-" + seen->token))) {
-                client.call(signing(Verb::put, name, token));
-                return std::make_unique<Lease>(client, key, token);
-            }
-            if (unchanged.elapsed() > (seen->is_abandoned() ? 0s : dead_after) + beat_interval)
-                throw Failure(ReplyCode::failed, "the lease of a dead builder cannot be replaced");
-        }
-        std::this_thread::sleep_for(pause);
+    const auto take_over = [&](const LeaseSnapshot& dead, Micros failing_for) {
+        // Of all who found the same holder dead, the one who creates the claim succeeds it.
+        if (client.call(note(name + ".claim-" + dead.holder)))
+            return client.call(signing(Verb::put, name, token)).has_value();
+        if (failing_for > beat_interval)
+            throw Failure(ReplyCode::failed, "the lease of a dead builder cannot be replaced");
+        return false;
+    };
+    if (!client.call(signing(Verb::create, name, token))) {
+        client.call_for_lease(note(name + ".wanted"));
+        if (!wait_for_lease([&] { return look(client, name); }, take_over, 250ms)) return nullptr;
     }
+    return std::make_unique<Lease>(client, key, token);
 }
 
 Lease::Lease(Client& client, const Key& key, std::string token)

@@ -16,7 +16,7 @@ namespace clcache::remote {
 /// All of these throw Failure.
 class Lease {
 public:
-    /// Takes the lease, or waits for its holder: empty if that one finished, not if passed over.
+    /// Takes the lease, waiting for any holder. Empty if that holder finished its work.
     static std::unique_ptr<Lease> take_or_wait(Client& client, const Key& key);
 
     /// Carries on one that was handed over.

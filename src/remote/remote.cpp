@@ -20,8 +20,8 @@ Handshake handshake_for(const RemoteSettings& settings) {
 
 }  // namespace
 
-Remote::Remote(const Settings& settings, const Store& store, const TimeBudget& budget)
-    : settings_(settings.remote), store_(store), client_(handshake_for(settings_), budget) {
+Remote::Remote(const Store& store, const TimeBudget& budget)
+    : settings_(store.settings.remote), store_(store), client_(handshake_for(settings_), budget) {
     const auto& [address, token, secret] = client_.handshake();
     const std::string endpoint =
         address.scheme == "s3" ? os::first_variable(s3_endpoint_variables) : "";
@@ -71,7 +71,7 @@ Remote::Response Remote::ask(const Key& key, bool will_upload) {
     };
     bool answered = false;
     try {
-        bool found = arrived(false);
+        bool found = arrived(/*awaited=*/false);
         answered = true;
         // If two builders in a row leave no entry, the build is failing, and all may as well get
         // their errors at once.
@@ -137,10 +137,10 @@ void Remote::probe() {
 }
 
 Remote* OnDemand::get() {
-    if (!settings_.remote.is_set()) return nullptr;
+    if (!store_.settings.remote.is_set()) return nullptr;
     std::call_once(opened_, [&] {
         try {
-            remote_.emplace(settings_, store_, TimeBudget());
+            remote_.emplace(store_, TimeBudget());
         } catch (const BadSetting& problem) {
             warn(problem.what());
         }

@@ -18,7 +18,7 @@ class Remote {
 public:
     /// Makes no connection yet. Throws BadSetting if there is no remote or no secret. What
     /// happens is counted in `store`.
-    Remote(const Settings& settings, const Store& store, const TimeBudget& budget);
+    Remote(const Store& store, const TimeBudget& budget);
 
     /// The same wherever the server and the secret are.
     const std::string& id() const { return id_; }
@@ -63,12 +63,11 @@ private:
 /// An application's remote, opened at the first need so that a local hit pays nothing for it.
 class OnDemand {
 public:
-    OnDemand(const Settings& settings, const Store& store) : settings_(settings), store_(store) {}
+    explicit OnDemand(const Store& store) : store_(store) {}
     /// Null if there is none to use. If that is for want of a secret, the first call says so.
     Remote* get();
 
 private:
-    const Settings& settings_;
     const Store& store_;
     std::once_flag opened_;
     std::optional<Remote> remote_;

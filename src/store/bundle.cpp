@@ -15,8 +15,10 @@ std::string_view sum_of(std::string_view frame) {
 
 BundleWriter::BundleWriter(fs::path path, bool holds_sources)
     : path_(std::move(path)),
-      temporary_(path_.native() + '.' + os::unique_name()),
-      file_(os::File::create(temporary_, holds_sources ? 0600 : 0644).value()) {}
+      temporary_(path_.string() + '.' + os::unique_name()),
+      file_(os::File::create(temporary_, holds_sources ? os::Permissions::user_only()
+                                                       : os::Permissions::everyone_reads())
+                .value()) {}
 
 BundleWriter::~BundleWriter() {
     os::remove(temporary_);

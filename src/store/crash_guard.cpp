@@ -20,7 +20,7 @@ CrashGuard::CrashGuard(const Store& store, const Key& key, Work work) {
 bool CrashGuard::count_attempt(const Folder& folder) noexcept {
     try {
         os::File file = folder.append_to(path_);
-        const os::Lock lock = file.lock(true);
+        const os::Lock lock = file.lock(os::LockMode::exclusive);
         const os::FileInfo status = file.status();
         // Without locks, only its age tells an attempt that failed from one in progress.
         const bool in_progress =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/descriptor.hpp"
+#include "os/file.hpp"
 #include "store/store.hpp"
 
 namespace clcache {
@@ -24,7 +24,7 @@ private:
     bool count_attempt(const Folder& folder) noexcept;
 
     fs::path path_;
-    std::optional<os::HeldDescriptor> lock_;
+    std::optional<os::HeldHandle> lock_;
 };
 
 /// Why a build with a key that was set aside goes uncached.

@@ -43,6 +43,15 @@ std::vector<std::string> Entry::kernel_names() const {
     return split(description.answers.kernel_names.text(), ";");
 }
 
+std::vector<std::string> shape_names(const std::vector<std::string>& ids) {
+    std::vector<std::string> names;
+    for (const std::string& id : ids) {
+        const std::string name = id.substr(id.find('/') + 1);
+        if (names.size() < 8 && !has(names, name)) names.push_back(name);
+    }
+    return names;
+}
+
 bool is_hidden_value(std::string_view value) {
     return value.starts_with('\0');  // which no variable holds
 }

@@ -1,6 +1,7 @@
 // An entry: one binary for one kind of device, with all that the build from source answered.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "driver/device.hpp"
@@ -20,6 +21,12 @@ struct KernelAnswers {
     cl::Answer attributes;
     std::vector<cl::Answer> arguments;   ///< `argument_queries` for each argument in turn
     std::vector<cl::Answer> work_group;  ///< `work_group_queries`, before any argument was set
+
+    /// `query` is one of `work_group_queries`.
+    const cl::Answer& work_group_info(cl_kernel_work_group_info query) const {
+        return work_group.at(static_cast<size_t>(std::ranges::find(work_group_queries, query) -
+                                                 work_group_queries.begin()));
+    }
 
     static void fields(auto& self, auto& visit) {
         visit(self.name, self.attributes, self.arguments, self.work_group);
@@ -99,6 +106,9 @@ struct Entry {
     /// Throws Damaged or NewerFormat.
     static Entry from_bytes(std::string_view bytes, const Key& key);
 };
+
+/// The first eight distinct names among shapes' ids. A driver compiles each for every kernel.
+std::vector<std::string> shape_names(const std::vector<std::string>& ids);
 
 /// A variable's value as `Entry::hide_variables` leaves it. One that is hidden stays as it is.
 std::string hidden_value(const std::string& value);

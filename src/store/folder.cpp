@@ -1,7 +1,6 @@
 #include "store/folder.hpp"
 
 #include "os/process.hpp"
-#include "os/users.hpp"
 #include "store/frame.hpp"
 #include "util/text.hpp"
 
@@ -16,37 +15,39 @@ constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806b
 }  // namespace
 
 Folder::Folder(fs::path root, Access access)
-    : root_(std::move(root)),
-      access_(access),
-      owner_(os::user_id()),
-      on_network_(!os::is_local(root_)) {
+    : root_(std::move(root)), access_(access), on_network_(!os::is_local(root_)) {
     // Containers on one kernel share locks, so on a local disk their changing names do not count.
     std::string host = on_network_ ? os::host_name() : "local";
     std::replace(host.begin(), host.end(), '/', '_');
-    host_ = hosts() / (std::to_string(owner_) + '@' + host);
+    host_ = hosts() / (owner_.tag() + '@' + host);
 
     const std::optional<os::FileInfo> status = os::status(root_);
-    if (access == Access::published) permissions_ = 0755;
+    if (access == Access::published) permissions_ = os::Permissions::everyone_reads();
     if (access == Access::shared)
-        permissions_ = status ? (status->permissions & 02777) | 0700 : 02770;
+        permissions_ =
+            os::Permissions::shared(status ? std::optional(status->security) : std::nullopt);
     if (!status && access != Access::published && os::would_intrude(root_)) {
         trust_problem_ =
             root_.string() +
             " would be made in another user's folder (set CLCACHE_DIR, or make it yourself)";
     }
     if (!status || access == Access::shared) return;
-    if (access == Access::published) owner_ = status->owner;
+    if (access == Access::published) owner_ = os::User::owner_of(*status);
     if (os::others_can_write(root_, *status)) {
         trust_problem_ = root_.string() + " can be written by other users";
-    } else if (status->owner != owner_ && status->owner != 0) {
+    } else if (!is_trusted_owner(*status)) {
         trust_problem_ = root_.string() + " belongs to another user";
     }
     if (!trust_problem_.empty()) trust_problem_ += " (CLCACHE_SHARED=1 trusts them)";
 }
 
+bool Folder::is_trusted_owner(const os::FileInfo& file) const {
+    return os::User::owner_of(file) == owner_ || os::User::owner_of(file).is_administrator();
+}
+
 fs::path Folder::path(const Key& key, Item item) const {
     const std::string name = hex(key);
-    return root_.native() + "/entries/" + name[0] + '/' + name +
+    return root_.string() + "/entries/" + name[0] + '/' + name +
            std::string(suffixes[static_cast<size_t>(item)]);
 }
 
@@ -55,9 +56,8 @@ std::optional<os::File> Folder::open(const fs::path& path) const {
     std::optional<os::File> file = os::File::open(path);
     if (!file) return file;
     const os::FileInfo status = file->status();
-    const bool trusted =
-        access_ == Access::shared ||
-        ((status.owner == owner_ || status.owner == 0) && !os::others_can_write(path, status));
+    const bool trusted = access_ == Access::shared ||
+                         (is_trusted_owner(status) && !os::others_can_write(path, status));
     if (!status.regular || !trusted) file.reset();
     return file;
 }
@@ -71,16 +71,17 @@ std::optional<std::string> Folder::read(const fs::path& path) const {
 void Folder::make(const fs::path& folder) const {
     if (!trust_problem_.empty()) throw std::runtime_error(trust_problem_);
     if (!os::status(root_)) {
-        os::make_folders(root_.parent_path(), access_ == Access::owner ? 0700 : 0755);
+        os::make_folders(root_.parent_path(), access_ == Access::owner
+                                                  ? permissions_
+                                                  : os::Permissions::everyone_reads());
         os::make_folders(root_, permissions_);
         // Only a folder of our own making, and never one that is meant to be shipped.
         if (access_ != Access::published) {
-            const auto tag = os::File::create(root_ / "CACHEDIR.TAG", file_permissions());
+            const auto tag = os::File::create(root_ / "CACHEDIR.TAG", permissions_);
             if (tag) tag->write(cache_tag);
         }
     }
-    if (access_ == Access::published)
-        fs::permissions(root_, fs::perms(permissions_), fs::perm_options::add);
+    if (access_ == Access::published) os::grant(root_, permissions_);
     os::make_folders(folder, permissions_);
 }
 
@@ -96,20 +97,21 @@ auto Folder::making_folders(const fs::path& path, auto attempt) const {
 }
 
 std::optional<os::File> Folder::create(const fs::path& path) const {
-    return making_folders(path, [&] { return os::File::create(path, file_permissions()); });
+    return making_folders(path, [&] { return os::File::create(path, permissions_); });
 }
 
 os::File Folder::append_to(const fs::path& path) const {
-    return making_folders(path, [&] { return os::File::append_to(path, file_permissions()); });
+    return making_folders(path, [&] { return os::File::append_to(path, permissions_); });
 }
 
-void Folder::put(const fs::path& path, std::string_view bytes, bool secret) const {
+void Folder::put(const fs::path& path, std::string_view bytes, Readers readers) const {
+    const bool secret = readers == Readers::owner_only;
     const fs::path temporary = temporaries() / (os::unique_name() + ".clcache");
     try {
-        unsigned permissions = secret ? 0600 : file_permissions();
+        os::Permissions permissions = secret ? os::Permissions::user_only() : permissions_;
         // An entry that a job improves stays readable to those whom it was published for.
         if (const auto old = secret ? std::nullopt : os::status(path))
-            permissions |= old->permissions & 044;
+            permissions = permissions.and_readers_of(old->security);
         const os::File file = making_folders(temporary, [&] {
                                   return os::File::create(temporary, permissions);
                               }).value();

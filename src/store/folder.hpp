@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "key/request.hpp"
-#include "os/file.hpp"
+#include "os/users.hpp"
 
 namespace clcache {
 
@@ -54,8 +54,10 @@ public:
     /// These make missing folders.
     std::optional<os::File> create(const fs::path& path) const;
     os::File append_to(const fs::path& path) const;
-    /// Puts a whole file in place by renaming it. A `secret` one is for its owner alone.
-    void put(const fs::path& path, std::string_view bytes, bool secret = false) const;
+    enum class Readers { as_the_folder, owner_only };
+    /// Puts a whole file in place by renaming it.
+    void put(const fs::path& path, std::string_view bytes,
+             Readers readers = Readers::as_the_folder) const;
     void make(const fs::path& folder) const;
 
     /// Visits the files under `entries()` that clcache made, and no others.
@@ -63,13 +65,13 @@ public:
         const std::function<void(const Key&, Item, const os::FileInfo&)>& visit) const;
 
 private:
+    bool is_trusted_owner(const os::FileInfo& file) const;
     auto making_folders(const fs::path& path, auto attempt) const;
-    unsigned file_permissions() const { return permissions_ & 0666; }
 
     fs::path root_;
     Access access_;
-    unsigned owner_;
-    unsigned permissions_ = 0700;
+    os::User owner_ = os::User::current();
+    os::Permissions permissions_ = os::Permissions::user_only();
     std::string trust_problem_;
     bool on_network_;
     fs::path host_;

@@ -91,7 +91,8 @@ std::vector<fs::path> all_journals(const Folder& folder) {
 /// Rewrites this host's journals as one, with a record for each key that is `counted`.
 void fold(const Folder& folder, const os::File& main_file,
           const std::function<bool(const KeyPrefix&)>& counted) {
-    if (main_file.lock(true) == os::Lock::busy || main_file.status().unlinked) return;
+    if (main_file.lock(os::LockMode::exclusive) == os::Lock::busy || main_file.status().unlinked)
+        return;
     const fs::path main = folder.host() / "journal";
     const std::vector<fs::path> paths = journals_in(folder.host());
     std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
@@ -135,7 +136,7 @@ uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key&
     const std::string record = to_bytes({outcome, reason, prefix_of(key), 1, saved_micros});
     const fs::path path = folder.host() / "journal";
     const os::File file = folder.append_to(path);
-    if (file.lock(false) == os::Lock::busy || file.status().unlinked) {
+    if (file.lock(os::LockMode::shared) == os::Lock::busy || file.status().unlinked) {
         // It is being folded. Rather than wait, leave the record for the next fold.
         folder.put(folder.host() / (os::unique_name() + ".journal"), record);
         return step / 2;

@@ -4,92 +4,70 @@
 
 #include "os/process.hpp"
 #include "os/threads.hpp"
-#include "util/text.hpp"
+#include "util/archive.hpp"
 
 namespace clcache {
 namespace {
 
 constexpr auto beat_interval = 500ms;
 constexpr auto frozen_after = 6s;
-constexpr auto stillborn_after = 500ms;  // a holder signs its lease as soon as it has made it
-constexpr auto abandoned_after = 10min;  // by file time, for those who will not wait and watch
+constexpr auto unsigned_for = 500ms;  // a holder writes its lease as soon as it has made it
+constexpr auto abandoned_after =
+    10min;  // by the file's time, for those who will not wait and watch
 
-fs::path wanted_path(const fs::path& lease) {
-    return lease.native() + ".wanted";
+fs::path with_suffix(fs::path path, const char* suffix) {
+    return path += suffix;
 }
 
-/// What a lease file shows at one moment: "KERNEL-OR-DASH TOKEN 0", and its time.
-struct LeaseSnapshot {
-    std::string text;
-    os::FileInfo status;
-    bool local = false;
-    bool unlocked = false;
-
-    bool is_dead() const { return local && unlocked; }
-    bool is_signed() const { return std::count(text.begin(), text.end(), ' ') == 2; }
-    bool shows(const LeaseSnapshot& other) const {
-        return status.id == other.status.id && status.modified == other.status.modified &&
-               text == other.text;
-    }
-};
-
-std::optional<LeaseSnapshot> look(const fs::path& path) {
+/// A lease file holds "KERNEL-OR-DASH TOKEN 0". Under the same kernel, its lock shows a death.
+std::optional<LeaseSnapshot> look(const Folder& folder, const fs::path& path) {
     const std::optional<os::File> file = os::File::open(path);  // anew: NFS revalidates on open
     if (!file) return std::nullopt;
     std::string buffer(128, '\0');
-    LeaseSnapshot seen{std::string(file->read(0, buffer)), file->status()};
+    const std::string_view text = file->read(0, buffer);
+    const os::FileInfo info = file->status();
+    LeaseSnapshot seen{encode(info.id), encode(text, info.modified.time_since_epoch().count()),
+                       frozen_after};
+    if (std::ranges::count(text, ' ') != 2 && !folder.is_on_network())
+        seen.dead_after = unsigned_for;
+    // An empty lease is left unprobed: the probe could take the lock from its maker.
     const std::string kernel = os::kernel_instance();
-    seen.local = !kernel.empty() && seen.text.starts_with(kernel);
-    // An unsigned lease is left unprobed: the probe could take the lock from its maker.
-    seen.unlocked = seen.local && file->lock(false) == os::Lock::taken;
+    if (!kernel.empty() && text.starts_with(kernel) &&
+        file->lock(os::LockMode::shared) == os::Lock::taken)
+        seen.dead_after = 0s;
     return seen;
 }
 
 }  // namespace
 
-class Contender {
-public:
-    Contender(const Folder& folder, std::string_view name)
-        : folder_(folder), path_(folder.locks() / name) {}
-
-    const fs::path& path() const { return path_; }
-
-    std::unique_ptr<Lease> take() const {
-        std::optional<os::File> file = folder_.create(path_);
-        if (!file) return nullptr;
-        auto lease = std::make_unique<Lease>(path_, std::move(*file));
-        lease->start_heartbeat();
-        return lease;
+std::unique_ptr<Lease> Lease::take(const Folder& folder, const fs::path& path,
+                                   const std::optional<LeaseSnapshot>& dead) {
+    // Of all who found the same holder dead, the one who creates the claim succeeds it.
+    const fs::path first_name = with_suffix(path, dead ? ".claim" : "");
+    std::optional<os::File> file = folder.create(first_name);
+    if (!file) return nullptr;
+    auto lease = std::make_unique<Lease>(first_name, std::move(*file));
+    if (dead) {
+        const std::optional<LeaseSnapshot> now = look(folder, path);
+        if (!now || now->holder != dead->holder || now->heartbeat != dead->heartbeat)
+            return nullptr;
+        fs::rename(first_name, path);
+        lease->path_ = path;
     }
-
-    /// Of all who found the same holder dead, the one who creates the claim succeeds it.
-    std::unique_ptr<Lease> take_from(const LeaseSnapshot& dead) const {
-        const fs::path claim = path_.native() + ".claim";
-        std::optional<os::File> file = folder_.create(claim);
-        if (!file) return nullptr;
-        auto lease = std::make_unique<Lease>(claim, std::move(*file));
-        const std::optional<LeaseSnapshot> now = look(path_);
-        if (!now || !now->shows(dead)) return nullptr;
-        fs::rename(claim, path_);
-        lease->path_ = path_;
-        lease->start_heartbeat();
-        return lease;
-    }
-
-    /// For when the claimant has died too.
-    void clear_claim() const { os::remove(path_.native() + ".claim"); }
-
-private:
-    const Folder& folder_;
-    fs::path path_;
-};
+    // This goes by the file's name: at any moment, the application may close our handle and get
+    // its number for a file of its own.
+    lease->heartbeat_ = os::repeat(beat_interval, [own = lease.get()](const std::stop_token&) {
+        if (own->is_ours()) os::touch(own->path_);
+    });
+    return lease;
+}
 
 Lease::Lease(fs::path path, os::File file) : path_(std::move(path)) {
     try {
-        const bool locked = file.lock(true) == os::Lock::taken;
+        const bool locked = file.lock(os::LockMode::exclusive) == os::Lock::taken;
         file.write(fmt::format("{} {} 0", locked ? os::kernel_instance() : "-", os::unique_name()));
         file.flush();
-        lock_ = os::HeldDescriptor(std::move(file));
+        lock_ = os::HeldHandle(std::move(file));
     } catch (...) {
         os::remove(path_);
         throw;
@@ -102,7 +80,7 @@ Lease::~Lease() {
         if (!is_ours()) return;
     } catch (const std::exception&) {  // then it is ours, or as good as gone
     }
-    os::remove(wanted_path(path_));
+    os::remove(with_suffix(path_, ".wanted"));
     os::remove(path_);
 }
 
@@ -111,65 +89,44 @@ bool Lease::is_ours() const {
     return current && current->id == lock_.id();
 }
 
-/// This goes by the file's name: at any moment, the application may close our descriptor and get
-/// its number for a file of its own.
-void Lease::start_heartbeat() {
-    heartbeat_ = os::repeat(beat_interval, [this](const std::stop_token&) {
-        if (is_ours()) os::touch(path_);
-    });
-}
-
 bool Lease::is_wanted() const {
     // Removing asks the server, where looking might get an answer from the client's cache.
-    return os::remove(wanted_path(path_));
+    return os::remove(with_suffix(path_, ".wanted"));
 }
 
-Lease::Holder Lease::holder(const Folder& folder, std::string_view name) {
-    const std::optional<LeaseSnapshot> seen = look(folder.locks() / name);
-    if (!seen) return Holder::none;
-    const bool old = seen->status.age() > (folder.is_on_network() ? abandoned_after : frozen_after);
+Lease::Holder Lease::holder(const Folder& folder, const std::string& name) {
+    const std::optional<LeaseSnapshot> seen = look(folder, folder.locks() / name);
     // The holder removes the file before it unlocks, so a clean end is not taken for a death.
-    if (seen->is_dead() && !os::status(folder.locks() / name)) return Holder::none;
-    return seen->is_dead() || old ? Holder::dead : Holder::alive;
+    const std::optional<os::FileInfo> file =
+        seen ? os::status(folder.locks() / name) : std::nullopt;
+    if (!file) return Holder::none;
+    const bool old = file->age() > (folder.is_on_network() ? abandoned_after : frozen_after);
+    return seen->dead_after == 0s || old ? Holder::dead : Holder::alive;
 }
 
-std::unique_ptr<Lease> Lease::try_take(const Folder& folder, std::string_view name) {
-    const Contender contender(folder, name);
-    if (auto lease = contender.take()) return lease;
-    const std::optional<LeaseSnapshot> seen = look(contender.path());
-    if (!seen || holder(folder, name) != Holder::dead) return contender.take();
-    if (holder(folder, std::string(name) + ".claim") == Holder::dead) contender.clear_claim();
-    return contender.take_from(*seen);
+std::unique_ptr<Lease> Lease::try_take(const Folder& folder, const std::string& name) {
+    const fs::path path = folder.locks() / name;
+    if (auto lease = take(folder, path)) return lease;
+    const std::optional<LeaseSnapshot> seen = look(folder, path);
+    if (!seen || holder(folder, name) != Holder::dead) return take(folder, path);
+    if (holder(folder, name + ".claim") == Holder::dead) os::remove(with_suffix(path, ".claim"));
+    return take(folder, path, seen);
 }
 
-std::unique_ptr<Lease> Lease::take_or_wait(const Folder& folder, std::string_view name) {
-    const Contender contender(folder, name);
-    if (auto lease = contender.take()) return lease;
-    folder.create(wanted_path(contender.path()));
-
-    std::optional<LeaseSnapshot> last;
-    Stopwatch unchanged;
-    Stopwatch claimed;
-    for (Micros pause = 1ms;;
-         pause = std::min<Micros>(pause * 3 / 2, folder.is_on_network() ? 250ms : 40ms)) {
-        const std::optional<LeaseSnapshot> seen = look(contender.path());
-        if (!seen) return nullptr;
-        if (!last || !seen->shows(*last)) unchanged = {};
-        last = seen;
-
-        const Micros budget =
-            seen->is_signed() || folder.is_on_network() ? frozen_after : Micros(stillborn_after);
-        if (!seen->is_dead() && unchanged.elapsed() < budget) {
-            claimed = {};
-        } else if (auto lease = contender.take_from(*seen)) {
-            return lease;
-        } else if (claimed.elapsed() > 3s) {
-            throw std::runtime_error("the lease of a dead builder cannot be replaced");
-        } else if (claimed.elapsed() > stillborn_after) {
-            contender.clear_claim();
-        }
-        std::this_thread::sleep_for(pause);
-    }
+std::unique_ptr<Lease> Lease::take_or_wait(const Folder& folder, const std::string& name) {
+    const fs::path path = folder.locks() / name;
+    std::unique_ptr<Lease> lease = take(folder, path);
+    if (lease) return lease;
+    folder.create(with_suffix(path, ".wanted"));
+    const auto take_over = [&](const LeaseSnapshot& dead, Micros failing_for) {
+        lease = take(folder, path, dead);
+        // The waiter who made the claim may have died too.
+        if (!lease && failing_for > unsigned_for) os::remove(with_suffix(path, ".claim"));
+        return lease != nullptr;
+    };
+    wait_for_lease([&] { return look(folder, path); }, take_over,
+                   folder.is_on_network() ? 250ms : 40ms);
+    return lease;
 }
 
 }  // namespace clcache

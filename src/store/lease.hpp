@@ -9,21 +9,21 @@
 #include <memory>
 #include <thread>
 
-#include "os/descriptor.hpp"
 #include "store/folder.hpp"
+#include "util/lease_wait.hpp"
 
 namespace clcache {
 
 class Lease {
 public:
     /// Empty if someone holds it who is, or may be, alive.
-    static std::unique_ptr<Lease> try_take(const Folder& folder, std::string_view name);
+    static std::unique_ptr<Lease> try_take(const Folder& folder, const std::string& name);
 
-    /// Takes the lease, or waits for its holder: empty if that one finished, not if passed over.
-    static std::unique_ptr<Lease> take_or_wait(const Folder& folder, std::string_view name);
+    /// Takes the lease, waiting for any holder. Empty if that holder finished its work.
+    static std::unique_ptr<Lease> take_or_wait(const Folder& folder, const std::string& name);
 
     enum class Holder { none, alive, dead };
-    static Holder holder(const Folder& folder, std::string_view name);
+    static Holder holder(const Folder& folder, const std::string& name);
 
     Lease(fs::path path, os::File file);
     Lease(const Lease&) = delete;
@@ -34,13 +34,14 @@ public:
     bool is_wanted() const;
 
 private:
-    friend class Contender;
+    /// Takes a free lease or, given its snapshot, that of a dead holder.
+    static std::unique_ptr<Lease> take(const Folder& folder, const fs::path& path,
+                                       const std::optional<LeaseSnapshot>& dead = {});
     /// After a freeze, the file of our name may be a successor's.
     bool is_ours() const;
-    void start_heartbeat();
 
     fs::path path_;
-    os::HeldDescriptor lock_;
+    os::HeldHandle lock_;
     std::jthread heartbeat_;
 };
 

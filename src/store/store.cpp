@@ -1,14 +1,13 @@
 #include "store/store.hpp"
 
+#include <fmt/format.h>
+
 #include "store/frame.hpp"
 #include "store/trim.hpp"
 
 namespace clcache {
 
-Store::Store(const Settings& settings, bool published)
-    : limit_(settings.max_size),
-      keeps_source_(settings.record && !settings.shared),
-      is_private_(!published && !settings.shared) {
+Store::Store(Settings chosen) : settings(std::move(chosen)) {
     using Access = Folder::Access;
     const auto reachable = [](const fs::path& root, Access access) -> std::optional<Folder> {
         try {
@@ -17,9 +16,9 @@ Store::Store(const Settings& settings, bool published)
         }
         return std::nullopt;
     };
-    own_ = reachable(settings.dir, published         ? Access::published
-                                   : settings.shared ? Access::shared
-                                                     : Access::owner);
+    own_ = reachable(settings.dir, settings.published ? Access::published
+                                   : settings.shared  ? Access::shared
+                                                      : Access::owner);
     writable_ = own_ && own_->trust_problem().empty() && !settings.readonly;
     for (const fs::path& root : settings.prebuilt) {
         if (auto folder = reachable(root, settings.shared ? Access::shared : Access::published)) {
@@ -65,18 +64,18 @@ std::optional<Recipe> Store::load_recipe(const Key& key) const noexcept {
     return std::nullopt;
 }
 
-void Store::save(const fs::path& path, std::string_view bytes, bool secret) const {
+void Store::save(const fs::path& path, std::string_view bytes, Folder::Readers readers) const {
     if (!writable_) return;
-    if (bytes.size() > limit_ / 10 * 9)
+    if (bytes.size() > settings.max_size / 10 * 9)
         throw std::runtime_error("it is too large for CLCACHE_MAX_SIZE");
-    with_room(*own_, bytes.size(), [&] { own_->put(path, bytes, secret); });
+    with_room(*own_, bytes.size(), [&] { own_->put(path, bytes, readers); });
     grew(bytes.size());
 }
 
 void Store::save(Entry entry) const {
     if (!writable_) return;
-    if (!keeps_source_) entry.forget_source();
-    if (!is_private_) entry.hide_variables();
+    if (!settings.record || settings.shared) entry.forget_source();
+    if (settings.published || settings.shared) entry.hide_variables();
     const fs::path path = own_->path(entry.key, Item::entry);
     if (const auto file = own_->open(path)) {
         std::string start(frame_header_size, '\0');
@@ -84,11 +83,13 @@ void Store::save(Entry entry) const {
             is_newer(file->read_all(max_frame_size)))
             throw NewerFormat();
     }
-    save(path, entry.to_bytes(), false);
+    save(path, entry.to_bytes(), Folder::Readers::as_the_folder);
 }
 
 void Store::save(const Key& key, const Recipe& recipe, uint64_t build_micros) const {
-    if (writable_) save(own_->path(key, Item::recipe), recipe.to_bytes(key, build_micros), true);
+    if (writable_)
+        save(own_->path(key, Item::recipe), recipe.to_bytes(key, build_micros),
+             Folder::Readers::owner_only);
 }
 
 bool Store::is_marked(const Key& key, Item mark) const {
@@ -113,7 +114,23 @@ void Store::count(RemoteEvent event) const {
 }
 
 void Store::grew(uint64_t bytes) const {
-    if (writable_ && bytes > 0) account(*own_, bytes, limit_);
+    if (writable_ && bytes > 0) account(*own_, bytes, settings.max_size);
+}
+
+void Store::log(std::string_view line) const noexcept {
+    try {
+        const std::string text = fmt::format("clcache[{}]: {}\n", os::process_id(), line);
+        if (settings.log == "stderr") {
+            std::fputs(text.c_str(), stderr);
+        } else if (!settings.log.empty() && !os::would_intrude(settings.log)) {
+            os::File::append_to(settings.log, os::Permissions::user_only()).write(text);
+        }
+    } catch (const std::exception&) {  // there is nowhere left to say so
+    }
+}
+
+driver::Target Store::identify(cl_device_id device) const {
+    return driver::identify(device, std::bind_front(&Store::remember, this));
 }
 
 std::string Store::remember(const Digest& subject,
@@ -133,7 +150,7 @@ std::string Store::remember(const Digest& subject,
     try {
         if (writable_)
             save(own_->drivers() / hex(subject), write_frame({Kind::driver, subject, 0}, {value}),
-                 false);
+                 Folder::Readers::as_the_folder);
     } catch (const std::exception&) {  // then the next process computes it too
     }
     return value;

@@ -11,8 +11,11 @@ namespace clcache {
 
 class Store {
 public:
-    /// A `published` store makes a folder for CLCACHE_PREBUILT.
-    explicit Store(const Settings& settings, bool published = false);
+    explicit Store(Settings chosen);
+
+    const Settings settings;
+    /// Writes a line to CLCACHE_LOG, if that is set.
+    void log(std::string_view line) const noexcept;
 
     /// Empty if there is no home folder to keep one in.
     const std::optional<Folder>& own() const { return own_; }
@@ -20,17 +23,18 @@ public:
     /// The folder to write to, or null.
     const Folder* writable() const { return writable_ ? &*own_ : nullptr; }
 
-    uint64_t limit() const { return limit_; }
-
     /// Marks the entry as used. What is damaged is removed, and any failure is a miss.
     std::optional<Entry> load(const Key& key) const noexcept;
     std::optional<Recipe> load_recipe(const Key& key) const noexcept;
+    bool has_recipe(const Key& key) const {
+        return settings.record && own_ && os::status(own_->path(key, Item::recipe));
+    }
 
     /// These throw when the folder cannot take the file. An entry loses what the folder's readers
     /// must not see.
     void save(Entry entry) const;
     void save(const Key& key, const Recipe& recipe, uint64_t build_micros) const;
-    void save(const fs::path& path, std::string_view bytes, bool secret) const;
+    void save(const fs::path& path, std::string_view bytes, Folder::Readers readers) const;
 
     /// Marks fade after thirty days, in case the process that died was killed from outside.
     bool is_marked(const Key& key, Item mark) const;
@@ -41,18 +45,16 @@ public:
     /// Tells of growth that did not come through `save`.
     void grew(uint64_t bytes) const;
 
-    /// A driver::Memo.
-    std::string remember(const Digest& subject, const std::function<std::string()>& compute) const;
+    /// `driver::identify`, with the hashes of the driver's files kept in the store.
+    driver::Target identify(cl_device_id device) const;
 
 private:
+    std::string remember(const Digest& subject, const std::function<std::string()>& compute) const;
     std::optional<Entry> load_from(const Folder& folder, const Key& key) const;
 
     std::optional<Folder> own_;
     std::vector<Folder> prebuilt_;
     bool writable_ = false;
-    uint64_t limit_;
-    bool keeps_source_;
-    bool is_private_;
 };
 
 }  // namespace clcache

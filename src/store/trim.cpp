@@ -81,34 +81,40 @@ struct Inventory {
             [&](auto name) { return keyed(name) || matches_any("trim* worker-*", name); }, 1h);
         // Removing a file that is still being written costs one store, no more.
         add(
-            folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min, true);
+            folder.temporaries(), [](auto name) { return name.ends_with(".clcache"); }, 1min,
+            Need::dispensable);
         os::list(folder.hosts(), [&](std::string_view name, const os::FileInfo& status) {
             const fs::path host = folder.hosts() / name;
             size += status.disk_size;
             add(host, journal::is_journal, forgotten_after);
             add(
                 host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after,
-                true, false);
+                Need::dispensable);
             add(host / "jobs", keyed, forgotten_after);
-            add(host / "uploads", keyed, forgotten_after, true);
+            add(host / "uploads", keyed, forgotten_after, Need::dispensable);
             add(host / "loading", keyed, forgotten_after);
         });
     }
 
 private:
+    enum class Need { kept, dispensable };
+
     void add(const fs::path& folder, const std::function<bool(std::string_view)>& ours,
-             WallClock::duration lifetime, bool can_go = false, bool with_folders = true) {
+             WallClock::duration lifetime, Need need = Need::kept) {
         os::list(folder, [&](std::string_view name, const os::FileInfo& status) {
-            if (status.folder && with_folders) size += status.disk_size;
+            if (status.folder && counted_folders_.insert(status.id).second)
+                size += status.disk_size;
             if (!status.regular || !ours(name)) return;
             size += status.disk_size;
             if (status.age() > lifetime) {
                 leftovers.emplace_back(folder / name, status.disk_size);
-            } else if (can_go) {
+            } else if (need == Need::dispensable) {
                 dispensable.emplace_back(folder / name, status.disk_size);
             }
         });
     }
+
+    std::set<os::FileId> counted_folders_;
 };
 
 uint64_t remove_all(const std::vector<std::pair<fs::path, uint64_t>>& files) {

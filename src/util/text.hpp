@@ -9,7 +9,7 @@
 namespace clcache {
 
 inline bool contains(std::string_view text, std::string_view part) {
-    return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+    return text.find(part) != std::string_view::npos;
 }
 
 template <class Range, class T>

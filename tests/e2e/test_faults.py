@@ -59,9 +59,9 @@ def test_with_every_file_damaged_no_bad_byte_reaches_the_driver(box, how):
         assert (report["sound"], len(report["damaged"])) == (0, 4)
     else:
         assert box.json("ls") == []
-    mending, mended = box.run(*BOTH), box.run(*BOTH)
-    assert (mending.out, mending.seen) == (four(1) + four(2), {"build": 2})
-    assert (mended.out, mended.seen) == (four(1) + four(2), {"load": 2})
+    repairing, repaired = box.run(*BOTH), box.run(*BOTH)
+    assert (repairing.out, repairing.seen) == (four(1) + four(2), {"build": 2})
+    assert (repaired.out, repaired.seen) == (four(1) + four(2), {"load": 2})
     assert len(box.json("ls")) == 2
     box.cli("verify")
 

@@ -63,7 +63,7 @@ def test_a_local_hit_touches_no_network_and_an_application_loads_no_network_libr
     assert "libcurl" not in run.out and "hiredis" not in run.out
     assert network.connections == 1
     node.expect(value=1, compiles=0)
-    node.cli("warm", "--recorded", "--beside")  # what `run --prewarm` starts
+    node.cli("--background", "prewarmer", "runner")  # what `run --prewarm` starts
     assert network.connections == 1
 
 

@@ -47,5 +47,6 @@ def test_a_batch_job_does_not_wait_out_lists_that_do_not_keep(fleet):
     node = fleet.node(through=network, CLCACHE_WORKER="off")
     node.run(*[word for i in range(30) for word in (f"options=-DN={i}", "build=k.cl")])
     network.note, network.deliver = hide_lists, after(0.005)
-    err = node.cli("warm", "--pending", "--spare", 1700).err  # what such a job runs at its exit
-    assert "left for later" in err and node.counters()["pending_uploads"] == 30
+    keys = [entry.name for entry in node.entries()]
+    node.cli("--background", "finisher", 1700, *keys)  # what such a job runs at its exit
+    assert node.counters()["pending_uploads"] == 30

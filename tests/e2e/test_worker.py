@@ -1,5 +1,7 @@
 """Background work on PoCL: entries that are ready to run, at no cost to the application."""
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -51,7 +53,9 @@ def test_the_worker_waits_for_the_application_and_holds_nothing_of_it(box):
     worker = box.workers()[0]
     held = box.call("ls", "-l", f"/proc/{worker}/fd", f"/proc/{worker}/cwd").out
     assert "pipe:" not in held and str(box.work) not in held
-    assert box.call("cut", "-d ", "-f19", f"/proc/{worker}/stat").out == "19\n"
+    wait_until(lambda: os.sched_getscheduler(worker) == os.SCHED_IDLE)
+    autogroup = Path(f"/proc/{worker}/autogroup")  # which outranks a process's own priority
+    assert not autogroup.exists() or autogroup.read_text().endswith("nice 19\n")
     assert "hunter2" not in box.call("cat", f"/proc/{worker}/environ").out
     assert not box.entries()
     box.write("done", "")

@@ -76,7 +76,7 @@ void failures() {
     cl_program program = machine->program("kernel void k(global int* out) { out[0] = missing; }");
     note("a compile error", build(program, ""));
     show_all("failed", program);
-    note("mended", build(program, "-Dmissing=4"));
+    note("corrected", build(program, "-Dmissing=4"));
     note("result", machine->run(program));
     note("broken again", build(program, "-Dother"));
     // Against the specification, Intel's GPU driver still lists the kernels of the build before.

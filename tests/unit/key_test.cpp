@@ -12,7 +12,7 @@ namespace {
 
 Inputs inputs_of(const std::string& source, const std::string& options = "") {
     const Request request{.code = std::make_shared<const std::string>(source), .options = options};
-    return read_inputs(request, driver::traits_for("Oclgrind", true), os::environment());
+    return read_inputs(request, driver::traits_for("Oclgrind", /*cpu=*/true), os::environment());
 }
 
 bool alike(const std::string& a, const std::string& b, const std::string& options = "") {
@@ -50,7 +50,7 @@ TEST_CASE("the text of comments does not count, and lines do") {
 
 TEST_CASE("the lexer reads on past a NUL, which a header may hold") {
     using namespace std::string_literals;
-    const Lexed lexed = lex("a\0/* \0\n*/b\\\n\0// \0 c\n#d\0"s, false);
+    const Lexed lexed = lex("a\0/* \0\n*/b\\\n\0// \0 c\n#d\0"s, /*cxx=*/false);
     CHECK(lexed.code == "a\0 b\0 \n#d\0"s);
     CHECK(lexed.directives == std::vector<size_t>{8});
 }
@@ -70,8 +70,8 @@ TEST_CASE("the device, the driver, the step and a link's inputs count") {
     CHECK(make_key(inputs, {}, std::array{Key{1}, Key{2}}) !=
           make_key(inputs, {}, std::array{Key{2}, Key{1}}));
     const Request compile{.step = Step::compile, .code = std::make_shared<const std::string>("a")};
-    CHECK(read_inputs(compile, driver::traits_for("Oclgrind", true), os::environment()).digest() !=
-          inputs.digest());
+    CHECK(read_inputs(compile, driver::traits_for("Oclgrind", /*cpu=*/true), os::environment())
+              .digest() != inputs.digest());
 }
 
 TEST_CASE("time macros, written out or in pieces") {

@@ -121,7 +121,8 @@ std::optional<Inputs> scan_main() {
         .code = std::make_shared<const std::string>(os::read_file("main.cl", 1 << 20).value()),
         .options = options};
     try {
-        return read_inputs(request, driver::traits_for("Oclgrind", true), os::environment());
+        return read_inputs(request, driver::traits_for("Oclgrind", /*cpu=*/true),
+                           os::environment());
     } catch (const Uncacheable&) {
         return std::nullopt;
     }

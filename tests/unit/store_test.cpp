@@ -88,11 +88,13 @@ TEST_CASE("a published entry stays readable when a job replaces it") {
     const Scratch scratch;
     fs::create_directory("cache");
     fs::permissions("cache", fs::perms::owner_all);
-    Store(settings_in(scratch), true).save(sample(1));
+    Settings published = settings_in(scratch);
+    published.published = true;
+    Store(published).save(sample(1));
     const Store store(settings_in(scratch));
     store.save(sample(1));
-    CHECK(os::status(store.own()->path({1}, Item::entry))->permissions == 0644);
-    CHECK(os::status("cache")->permissions == 0755);
+    CHECK(os::status(store.own()->path({1}, Item::entry))->security.mode == 0644);
+    CHECK(os::status("cache")->security.mode == 0755);
 }
 
 TEST_CASE("the index follows the files, and keeps text as text") {

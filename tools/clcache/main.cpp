@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include "background/policy.hpp"
 #include "commands/commands.hpp"
 #include "support/output.hpp"
 
@@ -27,8 +28,10 @@ public:
     }
 
     int execute(int count, char** words) {
-        // For the build and for shells, not for people.
+        // These are for clcache itself, its build and shells, and not for people.
         const std::string_view first = count > 1 ? words[1] : "";
+        if (first == background::hidden_command)
+            return play_role(Settings::load(), {words + 2, words + count});
         if (first == "manual") return manual(usages());
         if (first == "complete") return complete(usages(), {words + 2, words + count});
         try {
@@ -104,13 +107,14 @@ private:
         CLI::App* app =
             command("run", "Run a program, unchanged, with its OpenCL builds cached",
                     "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
-                    "  clcache run --wait -- ./solver     # and finish the put-off work",
+                    "  clcache run --wait -- ./solver     # and wait until all is stored",
                     [this](const Settings& settings) {
                         run_.json = json_;
                         return run(settings, run_);
                     });
         app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
-        app->add_flag("--wait", run_.wait, "Finish put-off work before returning");
+        app->add_flag("--wait", run_.wait,
+                      "Wait until everything that was built is stored and uploaded");
         app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
         app->add_flag("--prewarm", run_.prewarm,
                       "Build what it built before, on all cores, while it starts");
@@ -138,13 +142,15 @@ private:
                        "Build with -DNAME=A, and with -DNAME=B; repeat for a grid");
         add_repeatable(app, "-d,--device", warm_.devices, "DEVICE",
                        "A number, cpu, gpu, or part of a name; default all");
+        add_repeatable(app, "--work-group-size", warm_.work_group_sizes, "64|16x16",
+                       "A local size that the kernels will be launched with");
         CLI::Option* recorded =
             app->add_flag("--recorded", warm_.recorded, "Build again what applications have built");
         app->add_option("--application,--app", warm_.application,
                         "With --recorded: only this application's")
             ->needs(recorded);
         app->add_flag("--pending", warm_.pending,
-                      "Do the put-off work, and return when none is left");
+                      "Do the background work, and return when none is left");
         app->add_option("--into", warm_.into,
                         "Fill this world-readable folder, for CLCACHE_PREBUILT")
             ->type_name("DIR");
@@ -157,13 +163,6 @@ private:
             ->check(CLI::Range(1, 1'000'000))
             ->capture_default_str();
         app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
-        app->add_flag("--background", warm_.background)->group("");
-        app->add_flag("--beside", warm_.beside)->group("");
-        app->add_flag("--uploads", warm_.uploads)->group("");
-        app->add_option("--spare", warm_.spare_millis)->group("");
-        app->add_option("--hurry", warm_.hurry)->group("");
-        app->add_flag("--export", warm_.export_for_parent)->group("");
-        app->add_option("--job", warm_.job)->group("");
     }
 
     static void add_filter(CLI::App* app, Filter& filter) {

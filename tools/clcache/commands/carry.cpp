@@ -4,8 +4,6 @@
 
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
-#include "os/child.hpp"
-#include "os/threads.hpp"
 #include "store/bundle.hpp"
 #include "support/devices.hpp"
 #include "support/select.hpp"
@@ -67,9 +65,9 @@ std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
 }  // namespace
 
 int export_bundle(const Settings& settings, const CarryArguments& arguments) {
-    const Cache cache(settings);
-    worker::drain(cache, os::processor_count());
-    const std::vector<Row> rows = select(settings, cache.store, arguments.filter);
+    const Store store(settings);
+    background::drain(store);
+    const std::vector<Row> rows = select(store, arguments.filter);
     if (const auto target = os::status(arguments.file); target && !target->regular) {
         throw UsageError(arguments.file + " is not a regular file");
     }
@@ -77,12 +75,12 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
     BundleWriter bundle(arguments.file, arguments.with_sources);
     std::set<Key> recipes;
     for (const Row& row : rows) {
-        Entry entry = read_entry(cache.store, row.key);
+        Entry entry = read_entry(store, row.key);
         if (!arguments.with_sources) entry.forget_source();
         entry.hide_variables();
         bundle.add(entry.to_bytes());
         if (arguments.with_sources)
-            add_recipes(cache.store, row.key, entry.build_micros, recipes, bundle);
+            add_recipes(store, row.key, entry.build_micros, recipes, bundle);
     }
     const uint64_t size = bundle.finish();
     if (arguments.json) {
@@ -96,10 +94,9 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
 }
 
 int import_bundle(Settings settings, const CarryArguments& arguments) {
-    const bool published = !arguments.into.empty();
-    if (published) settings = settings.for_publishing(arguments.into);
-    const Store store(settings, published);
-    own_folder(store, true);
+    if (!arguments.into.empty()) settings = settings.for_publishing(arguments.into);
+    const Store store(settings);
+    writable_folder(store);
     const std::optional<os::File> file = os::File::open(arguments.file);
     if (!file) throw UsageError(arguments.file + ": no such file");
     std::vector<driver::Device> made_for;
@@ -121,7 +118,7 @@ int import_bundle(Settings settings, const CarryArguments& arguments) {
         }
     });
 
-    const std::vector<Described> devices = describe_devices(settings);
+    const std::vector<Described> devices = describe_devices();
     std::map<std::string, size_t> misfits;
     for (const driver::Device& device : made_for) ++misfits[misfit(device, devices)];
     const size_t fit = misfits[""];

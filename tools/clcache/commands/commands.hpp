@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "config/settings.hpp"
-#include "os/child.hpp"
 #include "os/threads.hpp"
 #include "support/filter.hpp"
 #include "support/usage.hpp"
@@ -29,6 +28,7 @@ struct WarmArguments {
     std::string options;
     std::vector<std::string> vary;
     std::vector<std::string> devices;
+    std::vector<std::string> work_group_sizes;
     std::string application;
     std::string into;
     unsigned parallel = os::processor_count();
@@ -37,18 +37,10 @@ struct WarmArguments {
     bool pending = false;
     bool quiet = false;
     bool json = false;
-    // Between clcache's own processes:
-    bool background = false;
-    bool beside = false;
-    bool export_for_parent = false;
-    bool uploads = false;
-    unsigned spare_millis = 0;
-    std::string job;
-    std::string hurry;
+    bool beside_application = false;  ///< for `run --prewarm`
 };
-int warm(Settings settings, const WarmArguments& arguments);
-/// `warm` with nothing to build: the put-off work.
-int run_pending(const Settings& settings, const WarmArguments& arguments);
+int warm(const Settings& settings, const WarmArguments& arguments);
+int play_role(const Settings& settings, const std::vector<std::string>& words);
 
 struct ListArguments {
     Filter filter;

@@ -23,7 +23,7 @@ int config(const Settings& settings, bool json) {
     } else {
         print_table({{"SETTING"}, {"VALUE"}, {"FROM"}}, std::move(rows));
         const fs::path file = settings_file();
-        if (!file.empty()) print_line("\nSettings file: " + file.native());
+        if (!file.empty()) print_line("\nSettings file: " + file.string());
     }
     return 0;
 }

@@ -1,14 +1,12 @@
 #include <nlohmann/json.hpp>
 
+#include "attach/environment.hpp"
 #include "commands/commands.hpp"
-#include "os/child.hpp"
 #include "os/module.hpp"
 #include "store/trim.hpp"
-#include "support/attach.hpp"
 #include "support/builder.hpp"
 #include "support/devices.hpp"
 #include "support/output.hpp"
-#include "util/archive.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -29,10 +27,11 @@ public:
         check("loader",
               "Install clcache whole, with `cmake --install`, under a path without a colon.",
               [&] { return describe_loader(); });
-        check("folder",
-              "Name a folder of your own in CLCACHE_DIR, or mend this one's owner and permissions "
-              "(chmod 700).",
-              [&] { return describe_folder(); });
+        check(
+            "folder",
+            "Name a folder of your own in CLCACHE_DIR, or correct this one's owner and permissions "
+            "(chmod 700).",
+            [&] { return describe_folder(); });
         if (findings_.back().remedy.empty()) {
             check("size", "Make room on that disk, or name another in CLCACHE_DIR.",
                   [&] { return describe_size(); });
@@ -68,9 +67,9 @@ private:
     std::string describe_loader() const {
         attaching_environment(settings_, "");
         const fs::path loader =
-            os::module_path(os::load_symbol("libOpenCL.so.1", "clGetPlatformIDs"));
+            os::module_path(os::load_symbol(os::loader_file, "clGetPlatformIDs"));
         const bool layers = contains(os::read_file(loader, 1 << 28).value_or(""), "OPENCL_LAYERS");
-        return loader.native() +
+        return loader.string() +
                (layers ? " supports layers"
                        : " ignores layers, so `clcache run` puts a shim in front of it");
     }
@@ -87,7 +86,7 @@ private:
             folder.put(probe, "probe");
             os::remove(probe);
         }
-        return folder.root().native() + (folder.is_on_network()
+        return folder.root().string() + (folder.is_on_network()
                                              ? ", on a file system that other hosts may share"
                                              : ", on a local file system");
     }
@@ -106,8 +105,8 @@ private:
     static std::string describe_prebuilt(const Folder& folder) {
         if (!folder.trust_problem().empty()) throw std::runtime_error(folder.trust_problem());
         const uint64_t entries = measure(folder).entries;
-        if (entries == 0) throw std::runtime_error(folder.root().native() + " holds no entries");
-        return folder.root().native() + " holds " + counted(entries, "entry", "entries");
+        if (entries == 0) throw std::runtime_error(folder.root().string() + " holds no entries");
+        return folder.root().string() + " holds " + counted(entries, "entry", "entries");
     }
 
     void examine_remote() {
@@ -115,8 +114,7 @@ private:
             findings_.emplace_back(Finding{"remote", settings_.remote.address.shown(), ""});
         try {
             const Stopwatch stopwatch;
-            remote::Remote(settings_, store_,
-                           remote::TimeBudget::for_each_call(remote::TimeBudget::usual))
+            remote::Remote(store_, remote::TimeBudget::for_each_call(remote::TimeBudget::usual))
                 .probe();
             finding.detail += fmt::format(" can be read{}; that took {}",
                                           settings_.remote.readonly ? "" : " and written",
@@ -145,21 +143,15 @@ private:
     /// Two builds of a new program, each in a fresh process, through a cache made for the purpose.
     std::string miss_then_hit(size_t device) const {
         const os::TemporaryFolder scratch;
-        Settings settings = settings_.for_publishing(scratch.path() / "cache");
-        settings.set("native", "0", "doctor");
-        settings.set("remote", "", "doctor");
-        const BuildSpec target{scratch.path() / "probe.cl", "", scratch.path(), {}};
-        os::File::create(target.file, 0600)
+        const fs::path file = scratch.path() / "probe.cl";
+        os::File::create(file, os::Permissions::user_only())
             .value()
             .write("kernel void probe(global long* x) { x[0] = 0x" + os::unique_name() + "; }");
+        const BuildTask task{{file.string(), "", scratch.path().string()}, {}, {}, device};
         std::vector<Built> builds;
         for (int round = 0; round < 2; ++round) {
-            os::supervise(
-                1, {1, 120s},
-                [&](size_t) { return encode(Builder(settings, false).build(target, device)); },
-                [&](size_t, const os::ItemResult& result) {
-                    builds.push_back(Built::from(result));
-                });
+            build_all({task}, {.into = (scratch.path() / "cache").string(), .local_only = true}, 1,
+                      120s, [&](size_t, const Built& built) { builds.push_back(built); });
             if (builds.back().status == Built::Verdict::failed)
                 throw std::runtime_error(builds.back().problem);
         }
@@ -175,7 +167,7 @@ private:
               "Install your device's OpenCL driver, or PoCL, and look at OCL_ICD_VENDORS if it is "
               "set.",
               [&] {
-                  devices = describe_devices(settings_);
+                  devices = describe_devices();
                   if (devices.empty()) throw std::runtime_error("the loader finds no device");
                   return counted(devices.size(), "device");
               });

@@ -91,7 +91,7 @@ Json as_json(const std::vector<Difference>& differences) {
 
 int explain(const Settings& settings, const std::vector<std::string>& prefixes, bool json) {
     const Store store(settings);
-    const std::vector<Row> rows = select(settings, store, {});
+    const std::vector<Row> rows = select(store, {});
     const auto named = [&](const std::string& prefix) {
         return read_entry(store, resolve_key(prefix, keys_of(rows)));
     };

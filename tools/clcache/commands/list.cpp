@@ -49,13 +49,13 @@ void print_rows(const std::vector<Row>& rows, bool json) {
                          std::to_string(row.hits), show_age(row.last_used)});
     }
     print_table({{"KEY"},
-                 {"KERNELS", false, true},
-                 {"APPLICATION", false, true},
-                 {"DEVICE", false, true},
-                 {"SIZE", true},
-                 {"BUILD", true},
-                 {"HITS", true},
-                 {"USED", true}},
+                 {.title = "KERNELS", .shrinks = true},
+                 {.title = "APPLICATION", .shrinks = true},
+                 {.title = "DEVICE", .shrinks = true},
+                 {.title = "SIZE", .right = true},
+                 {.title = "BUILD", .right = true},
+                 {.title = "HITS", .right = true},
+                 {.title = "USED", .right = true}},
                 std::move(cells));
 }
 
@@ -79,7 +79,7 @@ int list(const Settings& settings, const ListArguments& arguments) {
     if (arguments.purge) return purge(settings, arguments);
     if (arguments.dry_run) throw UsageError("--dry-run goes with --purge");
     const Store store(settings);
-    std::vector<Row> rows = select(settings, store, arguments.filter);
+    std::vector<Row> rows = select(store, arguments.filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
     print_rows(rows, arguments.json);
     if (arguments.json) return 0;
@@ -96,8 +96,8 @@ int purge(const Settings& settings, const ListArguments& arguments) {
                                   : "name keys or a filter, or give --all to remove everything");
     }
     const Store store(settings);
-    const Folder& folder = own_folder(store, !arguments.dry_run);
-    std::vector<Row> rows = select(settings, store, arguments.filter);
+    const Folder& folder = arguments.dry_run ? own_folder(store) : writable_folder(store);
+    std::vector<Row> rows = select(store, arguments.filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
     if (arguments.json || arguments.dry_run) print_rows(rows, arguments.json);
 

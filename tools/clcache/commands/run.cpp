@@ -1,12 +1,12 @@
-#include <csignal>
-
+#include "attach/environment.hpp"
+#include "background/jobs.hpp"
+#include "background/policy.hpp"
 #include "background/uploader.hpp"
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "os/child.hpp"
+#include "os/helper.hpp"
 #include "os/installation.hpp"
-#include "os/threads.hpp"
-#include "support/attach.hpp"
 #include "support/output.hpp"
 #include "support/report.hpp"
 
@@ -26,9 +26,9 @@ void prewarm(const Settings& settings, const std::vector<std::string>& command) 
     if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
     os::Environment environment = settings.to_environment();  // first, so that these are found
     for (std::string& variable : os::environment()) environment.push_back(std::move(variable));
-    os::spawn_detached({os::installed_program(), "warm", "--recorded", "--beside",
-                        "--application=" + os::application_name(command)},
-                       environment);
+    os::spawn({os::installed_program().string(), background::hidden_command, "prewarmer",
+               os::application_name(command)},
+              environment);
 }
 
 }  // namespace
@@ -60,12 +60,18 @@ int run(const Settings& settings, const RunArguments& arguments) {
     run.took_micros = steady_micros() - run.began_micros;
     run.messages = run_channel::receive(channel);
 
-    std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
+    os::survive_broken_pipes();  // a closed standard error must not change the status
     try {
-        if (arguments.wait && exit.signal == 0) {
-            const Cache cache(settings);
-            worker::drain(cache, os::processor_count());
-            if (!run.gave_up_on_remote()) worker::send_uploads(cache);
+        const Store store(settings);
+        if (arguments.wait && !exit.was_killed()) {
+            background::drain(store);
+            if (!run.gave_up_on_remote()) background::send_uploads(store);
+        }
+        for (const run_channel::Received& received : run.messages) {
+            const Key& key = received.event.key;
+            if (received.event.queued && store.own() && jobs::is_queued(*store.own(), key) &&
+                !os::status(store.own()->path(key, Item::entry)))
+                run.not_stored_yet.insert(key);
         }
     } catch (const std::exception& problem) {  // nor must trouble with the cache
         warn(problem.what());

@@ -3,8 +3,6 @@
 
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
-#include "os/child.hpp"
-#include "os/threads.hpp"
 #include "remote/remote.hpp"
 #include "support/select.hpp"
 #include "util/text.hpp"
@@ -68,15 +66,15 @@ int naming_the_remote(const Settings& settings, const std::function<int()>& comm
 }  // namespace
 
 int push(const Settings& settings, const Filter& filter, bool force, bool json) {
-    const Cache cache(settings);
-    remote::Remote remote(settings, cache.store, budget());
+    const Store store(settings);
+    remote::Remote remote(store, budget());
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
-    worker::drain(cache, os::processor_count());
-    const std::vector<Key> keys = keys_of(select(settings, cache.store, filter));
+    background::drain(store);
+    const std::vector<Key> keys = keys_of(select(store, filter));
     return naming_the_remote(settings, [&] {
         std::vector<Key> there;
         const Moves moves(keys, [&](const Key& key) {
-            const bool sent = remote.upload(read_entry(cache.store, key), {.replace = force});
+            const bool sent = remote.upload(read_entry(store, key), {.replace = force});
             there.push_back(key);
             return sent;
         });
@@ -87,9 +85,9 @@ int push(const Settings& settings, const Filter& filter, bool force, bool json) 
 
 int pull(const Settings& settings, const Filter& filter, bool json) {
     const Store store(settings);
-    remote::Remote remote(settings, store, budget());
-    const Folder& folder = own_folder(store, true);
-    const Selector is_chosen(settings, filter);
+    remote::Remote remote(store, budget());
+    const Folder& folder = writable_folder(store);
+    const Selector is_chosen(filter);
     return naming_the_remote(settings, [&] {
         // Whole keys need no listing, which the credentials may not allow.
         std::set<Key> keys;

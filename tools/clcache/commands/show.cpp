@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/commands.hpp"
-#include "os/terminal.hpp"
+#include "os/process.hpp"
 #include "store/compress.hpp"
 #include "support/select.hpp"
 #include "util/text.hpp"
@@ -73,7 +73,7 @@ void print_facts(const Json& facts, const Row& row) {
 
 int show(const Settings& settings, const ShowArguments& arguments) {
     const Store store(settings);
-    const Row row = select(settings, store, {.keys = {arguments.key}}).at(0);
+    const Row row = select(store, {.keys = {arguments.key}}).at(0);
     const Entry entry = read_entry(store, row.key);
     const std::optional<Recipe> recipe = store.load_recipe(row.key);
     if (arguments.source) {
@@ -86,9 +86,9 @@ int show(const Settings& settings, const ShowArguments& arguments) {
     } else if (arguments.native) {
         if (entry.native.empty())
             throw std::runtime_error("this entry has no native code apart from its binary");
-        print_content(entry.native.unpack(), false);
+        print_content(entry.native.unpack(), /*text=*/false);
     } else if (arguments.binary) {
-        print_content(entry.binary.unpack(), false);
+        print_content(entry.binary.unpack(), /*text=*/false);
     } else if (arguments.json) {
         print_json(describe(entry, row, recipe));
     } else {

@@ -27,7 +27,7 @@ constexpr std::array<RemoteCounter, 6> remote_counters = {{
 
 int stats(const Settings& settings, bool zero, bool json) {
     const Store store(settings);
-    const Folder& folder = own_folder(store, zero);
+    const Folder& folder = zero ? writable_folder(store) : own_folder(store);
     if (zero) journal::clear(folder);
     Tally tally = journal::read(folder);
     const auto [entries, size] = measure(folder);
@@ -52,7 +52,7 @@ int stats(const Settings& settings, bool zero, bool json) {
                     {"max_size", settings.max_size},
                     {"pending_jobs", waiting},
                     {"remote", remote},
-                    {"dir", folder.root().native()}});
+                    {"dir", folder.root().string()}});
         return 0;
     }
     const uint64_t builds = tally.hits + tally.misses + tally.uncached_total();
@@ -75,7 +75,7 @@ int stats(const Settings& settings, bool zero, bool json) {
     line("Size",
          show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
     line("Jobs waiting", std::to_string(waiting));
-    line("Folder", folder.root());
+    line("Folder", folder.root().string());
     if (!shares) return 0;
     line("Remote", settings.remote.is_set() ? settings.remote.address.shown() : "none at present");
     for (const RemoteCounter& counter : remote_counters)

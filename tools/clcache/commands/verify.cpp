@@ -25,7 +25,7 @@ void check_file(const Folder& folder, const Key& key, Item item) {
 
 int verify(const Settings& settings, bool repair, bool json) {
     const Store store(settings);
-    const Folder& folder = own_folder(store, repair);
+    const Folder& folder = repair ? writable_folder(store) : own_folder(store);
     size_t sound = 0;
     size_t newer = 0;
     size_t set_aside = 0;
@@ -37,7 +37,9 @@ int verify(const Settings& settings, bool repair, bool json) {
             if (repair) fs::remove(path);
             return;
         }
-        if (item == Item::recipe && settings.shared && status.owner != os::user_id()) return;
+        if (item == Item::recipe && settings.shared &&
+            os::User::owner_of(status) != os::User::current())
+            return;
         try {
             check_file(folder, key, item);
             ++sound;
@@ -45,8 +47,8 @@ int verify(const Settings& settings, bool repair, bool json) {
             ++newer;
         } catch (const std::exception& problem) {
             damaged.push_back(
-                {{"key", hex(key)}, {"file", path.native()}, {"problem", problem.what()}});
-            if (!json) print_line(path.native() + ": " + problem.what());
+                {{"key", hex(key)}, {"file", path.string()}, {"problem", problem.what()}});
+            if (!json) print_line(path.string() + ": " + problem.what());
             if (repair) fs::remove(path);
         }
     });

@@ -3,22 +3,13 @@
 #include "background/uploader.hpp"
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
-#include "os/child.hpp"
 #include "support/builder.hpp"
 #include "support/devices.hpp"
 #include "support/recorded.hpp"
 #include "support/select.hpp"
-#include "util/archive.hpp"
 
 namespace clcache::cli {
 namespace {
-
-struct Task {
-    std::string label;
-    std::string options;
-    size_t device = 0;
-    std::function<Built(Builder&)> run;
-};
 
 /// Equal devices share their entries, so one of each kind will do.
 std::vector<size_t> distinct_devices(const std::vector<Described>& devices,
@@ -36,13 +27,14 @@ public:
     Report(const WarmArguments& arguments, size_t tasks)
         : arguments_(arguments), progress_(arguments.quiet ? 0 : tasks) {}
 
-    void add(const Task& task, const std::string& device, const Built& built) {
+    void add(const std::string& label, const std::string& options, const std::string& device,
+             const Built& built) {
         constexpr std::array names = {"cached", "built", "failed"};
         const auto status = static_cast<size_t>(built.status);
         const bool failed = built.status == Built::Verdict::failed;
         ++counts_[status];
-        Json item = {{"source", task.label},
-                     {"options", task.options},
+        Json item = {{"source", label},
+                     {"options", options},
                      {"device", device},
                      {"status", names[status]},
                      {"seconds", static_cast<double>(built.micros) / 1e6}};
@@ -51,8 +43,7 @@ public:
 
         progress_.clear();
         const std::string what =
-            task.label + (task.options.empty() ? "" : fmt::format(" {:.200}", task.options)) +
-            " for " + device;
+            label + (options.empty() ? "" : fmt::format(" {:.200}", options)) + " for " + device;
         if (failed) {
             warn(what + ": " + built.problem);
         } else if (!arguments_.json && !arguments_.quiet) {
@@ -82,64 +73,71 @@ private:
     Json items_ = Json::array();
 };
 
+/// The next run of an application stores what a job could not, so that is no failure here.
+void run_pending(const Store& store, const WarmArguments& arguments, bool prints_json) {
+    const std::vector<std::string> problems =
+        background::drain(store, {arguments.parallel, arguments.beside_application});
+    if (prints_json) print_json({{"dropped", problems.size()}});
+    for (const std::string& problem : problems) warn(problem);
+    if (!problems.empty())
+        warn(counted(problems.size(), "job") +
+             " could not be done; the next run of the application stores what can be stored");
+    background::send_uploads(store);
+}
+
 }  // namespace
 
-int warm(Settings settings, const WarmArguments& arguments) {
-    if (!arguments.recorded && arguments.paths.empty()) return run_pending(settings, arguments);
+int warm(const Settings& settings, const WarmArguments& arguments) {
+    if (!arguments.recorded && arguments.paths.empty()) {
+        if (!arguments.pending)
+            throw UsageError("name files, folders or a manifest, or give --recorded or --pending");
+        run_pending(Store(settings), arguments, arguments.json);
+        return 0;
+    }
     if (settings.disable) throw std::runtime_error("CLCACHE_DISABLE is set");
 
-    const std::vector<BuildSpec> targets =
-        find_builds(arguments.paths, arguments.options, arguments.vary);
-    const Store recipes(settings);
-    const bool published = !arguments.into.empty();
-    if (published) settings = settings.for_publishing(arguments.into);
-    const Cache cache(settings, published);
-    own_folder(cache.store, true);
-    // Under `clcache run` our own builds would otherwise pass through the layer as well.
-    os::set_variable("CLCACHE_DISABLE", "1");
-
-    const std::vector<Described> devices = describe_devices(settings);
+    const std::vector<BuildSpec> specs =
+        find_builds(arguments.paths, arguments.options, arguments.vary, arguments.work_group_sizes);
+    const Store store(arguments.into.empty() ? settings : settings.for_publishing(arguments.into));
+    writable_folder(store);
+    const std::vector<Described> devices = describe_devices();
     std::vector<size_t> chosen = distinct_devices(devices, arguments.devices);
     // Beside an application, never make it wait for a costly export or lock it out of its GPU.
     std::erase_if(chosen, [&](size_t i) {
-        return arguments.beside &&
+        return arguments.beside_application &&
                (devices[i].exclusive || driver::traits_of(devices[i].device).export_compiles);
     });
-    std::vector<Task> tasks;
-    for (const BuildSpec& target : targets) {
-        const bool own_choice = arguments.devices.empty() && !target.devices.empty();
-        for (const size_t device :
-             own_choice ? distinct_devices(devices, target.devices) : chosen) {
-            tasks.push_back(
-                {target.file, target.options, device,
-                 [&target, device](Builder& builder) { return builder.build(target, device); }});
+
+    std::vector<BuildTask> tasks;
+    std::vector<std::string> labels;
+    for (const BuildSpec& spec : specs) {
+        const bool own_choice = arguments.devices.empty() && !spec.devices.empty();
+        for (const size_t device : own_choice ? distinct_devices(devices, spec.devices) : chosen) {
+            tasks.push_back({.spec = spec, .device = device});
+            labels.push_back(spec.file);
         }
     }
     for (const Recorded& build : arguments.recorded
-                                     ? recorded_builds(recipes, arguments.application)
+                                     ? recorded_builds(Store(settings), arguments.application)
                                      : std::vector<Recorded>()) {
         for (const size_t device : chosen) {
-            tasks.push_back({fmt::format("{} (recipe {:.12})", build.application, hex(build.key)),
-                             build.options, device,
-                             [&recipes, key = build.key, device](Builder& builder) {
-                                 return builder.repeat(recipes, key, device);
-                             }});
+            tasks.push_back(
+                {{.options = build.options, .work_group_sizes = arguments.work_group_sizes},
+                 build.key,
+                 shape_names(build.shapes),
+                 device});
+            labels.push_back(fmt::format("{} (recipe {:.12})", build.application, hex(build.key)));
         }
     }
 
     Report report(arguments, tasks.size());
-    std::optional<Builder> builder;  // each helper process makes its own
-    os::supervise(
-        tasks.size(), {arguments.parallel, std::chrono::seconds(arguments.timeout)},
-        [&](size_t i) {
-            if (!builder) builder.emplace(settings, published).uploads_hits = !arguments.beside;
-            return encode(tasks[i].run(*builder));
-        },
-        [&](size_t i, const os::ItemResult& result) {
-            report.add(tasks[i], devices[tasks[i].device].device.name, Built::from(result));
-        });
-    worker::drain(cache, arguments.parallel, arguments.beside);
-    worker::send_uploads(cache);
+    build_all(tasks, {.into = arguments.into, .uploads_hits = !arguments.beside_application},
+              arguments.parallel, std::chrono::seconds(arguments.timeout),
+              [&](size_t i, const Built& built) {
+                  report.add(labels[i], tasks[i].spec.options, devices[tasks[i].device].device.name,
+                             built);
+              });
+    run_pending(store, arguments, /*prints_json=*/false);
     return report.finish();
 }
 

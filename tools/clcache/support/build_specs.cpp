@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <charconv>
+
 #include "key/lexer.hpp"
 #include "support/usage_error.hpp"
 #include "util/text.hpp"
@@ -21,6 +23,7 @@ struct Group {
     std::vector<Axis> axes;
     fs::path working_folder;
     std::vector<std::string> devices;
+    std::vector<std::string> work_group_sizes;
 };
 
 std::string joined(const std::string& first, const std::string& second) {
@@ -49,24 +52,24 @@ Axis parse_axis(const std::string& text) {
 }
 
 bool has_extension(const fs::path& path, std::string_view choices) {
-    return matches_any(choices, lower(path.extension().native()));
+    return matches_any(choices, lower(path.extension().string()));
 }
 
 std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
     const std::optional<os::FileInfo> status = os::status(path);
-    if (!status) throw UsageError(place + path.native() + ": no such file or folder");
+    if (!status) throw UsageError(place + path.string() + ": no such file or folder");
     if (status->regular) return {path};
     if (!status->folder)
-        throw UsageError(place + path.native() + " is neither a file nor a folder");
+        throw UsageError(place + path.string() + " is neither a file nor a folder");
     std::vector<fs::path> files;
     for (const auto& item : fs::recursive_directory_iterator(path)) {
-        const bool hidden = item.path().filename().native().starts_with('.');
+        const bool hidden = item.path().filename().string().starts_with('.');
         if (!hidden && has_extension(item.path(), ".cl .ocl .clcpp .spv") &&
             item.is_regular_file()) {
             files.push_back(item.path());
         }
     }
-    if (files.empty()) throw UsageError(place + path.native() + " holds no .cl or .spv file");
+    if (files.empty()) throw UsageError(place + path.string() + " holds no .cl or .spv file");
     std::sort(files.begin(), files.end());
     return files;
 }
@@ -79,28 +82,28 @@ public:
     std::vector<Group> read() const {
         constexpr uint64_t limit = 16 << 20;
         const std::optional<os::FileInfo> status = os::status(path_);
-        if (!status || !status->regular) throw UsageError(path_.native() + ": no such file");
-        if (status->size > limit) throw UsageError(path_.native() + " is over 16 MiB");
+        if (!status || !status->regular) throw UsageError(path_.string() + ": no such file");
+        if (status->size > limit) throw UsageError(path_.string() + " is over 16 MiB");
         const std::string text = os::read_file(path_, limit).value_or("");
         if (has(text, '\0'))
-            throw UsageError(path_.native() + " is not UTF-8 text: was it saved as UTF-16?");
+            throw UsageError(path_.string() + " is not UTF-8 text: was it saved as UTF-16?");
         toml::table top;
         try {
             top = toml::parse(text);
         } catch (const toml::parse_error& error) {
-            throw UsageError(fmt::format("{}:{}: {}", path_.native(), error.source().begin.line,
+            throw UsageError(fmt::format("{}:{}: {}", path_.string(), error.source().begin.line,
                                          error.description()));
         }
-        const Group common =
-            read_group(top, {.working_folder = folder_}, "options vary devices program");
+        const Group common = read_group(top, {.working_folder = folder_},
+                                        "options vary devices work_group_sizes program");
         const toml::array* programs = top["program"].as_array();
         if (programs == nullptr || !programs->is_array_of_tables()) {
-            throw UsageError(path_.native() + ": expected one or more [[program]] tables");
+            throw UsageError(path_.string() + ": expected one or more [[program]] tables");
         }
         std::vector<Group> groups;
         for (const toml::node& program : *programs) {
-            groups.push_back(
-                read_group(*program.as_table(), common, "file files options vary devices"));
+            groups.push_back(read_group(*program.as_table(), common,
+                                        "file files options vary devices work_group_sizes"));
             if (groups.back().files.empty())
                 throw UsageError(place(program) + ": this program has no `file`");
         }
@@ -109,7 +112,7 @@ public:
 
 private:
     std::string place(const toml::node& node) const {
-        return fmt::format("{}:{}", path_.native(), node.source().begin.line);
+        return fmt::format("{}:{}", path_.string(), node.source().begin.line);
     }
 
     /// One value, or a list of them.
@@ -123,6 +126,17 @@ private:
         for (const toml::node& item : *list) {
             for (std::string& text : texts(item)) all.push_back(std::move(text));
         }
+        return all;
+    }
+
+    /// Each is written as 64, "16x16" or [16, 16].
+    std::vector<std::string> sizes(const toml::node& node) const {
+        if (!node.is_array())
+            throw UsageError(place(node) + ": expected a list, such as [64, \"16x16\"]");
+        std::vector<std::string> all;
+        for (const toml::node& item : *node.as_array())
+            parse_local_size(all.emplace_back(fmt::format("{}", fmt::join(texts(item), "x"))),
+                             place(item));
         return all;
     }
 
@@ -145,6 +159,9 @@ private:
             }
             if (name == "vary") read_axes(value, group.axes);
             if (name == "devices") group.devices = texts(value);
+            for (const std::string& size :
+                 name == "work_group_sizes" ? sizes(value) : std::vector<std::string>())
+                group.work_group_sizes.push_back(size);
             if (name == "options")
                 group.options =
                     joined(group.options, fmt::format("{}", fmt::join(texts(value), " ")));
@@ -179,15 +196,32 @@ void expand(const Group& group, std::vector<BuildSpec>& targets) {
         throw UsageError("that is over 100,000 builds");
     for (const fs::path& file : group.files) {
         for (const std::string& options : grid)
-            targets.push_back({file, options, group.working_folder, group.devices});
+            targets.push_back({file.string(), options, group.working_folder.string(), group.devices,
+                               group.work_group_sizes});
     }
 }
 
 }  // namespace
 
+driver::LocalSize parse_local_size(const std::string& text, const std::string& place) {
+    driver::LocalSize size = {1, 1, 1};
+    const std::vector<std::string> parts = split(lower(text), "x");
+    bool valid = parts.size() <= size.size() &&
+                 std::ranges::count(lower(text), 'x') + 1 == std::ssize(parts);
+    for (size_t i = 0; valid && i < parts.size(); ++i) {
+        const std::string_view digits = trimmed(parts[i]);
+        const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size[i]);
+        valid = error == std::errc() && end == digits.end() && size[i] > 0 && size[i] <= 65536;
+    }
+    if (!valid)
+        throw UsageError(place + ": \"" + text + "\" is not a local size such as 64 or 16x16");
+    return size;
+}
+
 std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
-                                   const std::string& options,
-                                   const std::vector<std::string>& vary) {
+                                   const std::string& options, const std::vector<std::string>& vary,
+                                   const std::vector<std::string>& work_group_sizes) {
+    for (const std::string& size : work_group_sizes) parse_local_size(size);
     std::vector<Axis> axes;
     std::transform(vary.begin(), vary.end(), std::back_inserter(axes), parse_axis);
     std::vector<BuildSpec> targets;
@@ -200,6 +234,7 @@ std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
         for (Group& group : groups) {
             group.options = joined(group.options, options);
             group.axes.insert(group.axes.end(), axes.begin(), axes.end());
+            std::ranges::copy(work_group_sizes, std::back_inserter(group.work_group_sizes));
             expand(group, targets);
         }
     }

@@ -1,9 +1,14 @@
 #include "support/builder.hpp"
 
+#include <fmt/format.h>
+
 #include "background/stage.hpp"
+#include "compile/replay.hpp"
 #include "engine/table.hpp"
 #include "key/scan.hpp"
 #include "support/devices.hpp"
+#include "util/archive.hpp"
+#include "util/text.hpp"
 
 namespace clcache::cli {
 
@@ -31,82 +36,156 @@ Request read_request(const fs::path& file, const std::string& options) {
             .options = options};
 }
 
-}  // namespace
+class Builder {
+public:
+    Builder(const Settings& settings, BuildOptions options)
+        : recipes_(settings), options_(std::move(options)) {
+        Settings own = options_.into.empty() ? settings : settings.for_publishing(options_.into);
+        if (options_.local_only) {
+            own.set("native", "0", "doctor");
+            own.set("remote", "", "doctor");
+        }
+        cache_ = builders_cache() = std::make_shared<Cache>(std::move(own));
+        engine::hook<builders_cache>(engine_);
+        cache_->counts = false;
+        cache_->observer = [this](const Event& event) { events_.push_back(event); };
+    }
 
-Builder::Builder(const Settings& settings, bool published)
-    : cache_(std::make_shared<Cache>(settings, published)), devices_(all_devices()) {
-    builders_cache() = cache_;
-    engine::hook<builders_cache>(engine_);
-    cache_->scheduler.work_in_foreground();
-    cache_->counts = false;
-    cache_->observer = [this](const Event& event) { events_.push_back(event); };
-}
+    Built run(const BuildTask& task) {
+        const Stopwatch stopwatch;
+        try {
+            device_ = devices_.at(task.device);
+            if (!contexts_[device_]) contexts_[device_] = cl::make_context(device_);
+            const driver::Behaviour& driver = cache_->target(device_).traits->behaviour();
+            std::vector<std::string>& shapes = cache_->scheduler.warm_shapes.emplace(task.shapes);
+            for (const std::string& size : task.spec.work_group_sizes)
+                std::ranges::move(driver.shapes_for(parse_local_size(size)),
+                                  std::back_inserter(shapes));
+            Event last = build(task);
+            if (last.outcome == Outcome::hit && discard_if_short_of(last.key, shapes))
+                last = build(task);
+            return {last.outcome == Outcome::hit ? Built::Verdict::cached : Built::Verdict::built,
+                    last.key, stopwatch.micros(), "",
+                    last.outcome != Outcome::hit && !shapes.empty()};
+        } catch (const std::exception& problem) {
+            const auto& shapes = cache_->scheduler.warm_shapes;
+            return {.micros = stopwatch.micros(),
+                    .problem = problem.what(),
+                    .spent = shapes && !shapes->empty()};
+        }
+    }
 
-cl::Handle<cl_program> Builder::make(const Request& request, const engine::Programs& inputs,
-                                     cl_context context, cl_device_id device) const {
-    auto [program, status] = engine::make_program(context, request, {device}, inputs, "", engine_);
-    if (status == CL_SUCCESS) return std::move(program);
-    std::string log = program ? cl::ask(engine_.clGetProgramBuildInfo, program.get(), device,
-                                        cl_uint{CL_PROGRAM_BUILD_LOG})
-                                    .text()
-                              : "";
-    log.erase(log.find_last_not_of(" \n") + 1);
-    throw std::runtime_error((status == CL_INVALID_BUILD_OPTIONS
-                                  ? "the driver refused the options"
-                                  : "the build failed with error " + std::to_string(status)) +
-                             (log.empty() ? "" : ":\n" + log));
-}
+private:
+    /// Only an export from source adds shapes. If the entry lacks some, this removes it and adds
+    /// those that it had to the list.
+    bool discard_if_short_of(const Key& key, std::vector<std::string>& shapes) const {
+        const std::optional<Entry> entry = shapes.empty() ? std::nullopt : cache_->store.load(key);
+        if (!entry || !entry->is_executable()) return false;
+        const std::vector<std::string>& ids = entry->description.shapes;
+        const bool complete = std::ranges::all_of(shapes, [&](const std::string& name) {
+            return std::ranges::any_of(
+                ids, [&](const std::string& id) { return id.ends_with('/' + name); });
+        });
+        if (complete || !driver::traits_of(entry->description.device).export_compiles) return false;
+        std::ranges::move(shape_names(ids), std::back_inserter(shapes));
+        return os::remove(cache_->store.writable()->path(key, Item::entry));
+    }
 
-cl::Handle<cl_program> Builder::make_recorded(const Store& recipes, const Key& key,
-                                              cl_context context, cl_device_id device, int depth) {
-    const std::optional<Recipe> recipe =
-        depth < max_include_depth ? recipes.load_recipe(key) : std::nullopt;
-    if (!recipe) throw std::runtime_error("the recipe " + hex(key).substr(0, 12) + " is missing");
-    engine::Programs inputs;
-    for (const Key& input : recipe->linked)
-        inputs.push_back(make_recorded(recipes, input, context, device, depth + 1));
-    cache_->application = recipe->application;
-    if (worker::enter_original(*recipe)) return make(recipe->request, inputs, context, device);
-    const worker::Stage stage(*recipe);
-    return make(stage.request(), inputs, context, device);
-}
-
-Built Builder::attempt(size_t device, const Make& make) {
-    const Stopwatch stopwatch;
-    events_.clear();
-    try {
-        cl_device_id id = devices_.at(device);
-        if (!contexts_[device]) contexts_[device] = cl::make_context(id);
-        make(contexts_[device].get(), id);
+    /// Returns the event of its last step.
+    Event build(const BuildTask& task) {
+        events_.clear();
+        if (task.spec.file.empty()) {
+            make_recorded(task.recipe, 0);
+        } else {
+            const Request request = read_request(first_folder_ / task.spec.file, task.spec.options);
+            fs::current_path(task.spec.working_folder);
+            cache_->application = fs::path(task.spec.file).filename().string();
+            make(request, {});
+        }
         for (const Event& event : events_) {
-            if (event.outcome == Outcome::uncached) {
-                throw std::runtime_error("it cannot be cached (" +
-                                         std::string(name_of(event.reason)) + "): " + event.detail);
-            }
-            if (event.trouble) throw std::runtime_error(event.detail);
-            if (uploads_hits && event.outcome == Outcome::hit && !event.fetched)
+            if (event.outcome == Outcome::uncached)
+                throw std::runtime_error(fmt::format("it cannot be cached ({}): {}",
+                                                     name_of(event.reason), event.detail));
+            if (event.store_failed) throw std::runtime_error(event.detail);
+            if (options_.uploads_hits && event.outcome == Outcome::hit && !event.fetched)
                 cache_->scheduler.upload(event.key);
         }
-        const Event& last = events_.at(events_.size() - 1);
-        return {last.outcome == Outcome::hit ? Built::Verdict::cached : Built::Verdict::built,
-                last.key, stopwatch.micros(), ""};
-    } catch (const std::exception& problem) {
-        return {Built::Verdict::failed, {}, stopwatch.micros(), problem.what()};
+        return events_.at(events_.size() - 1);
     }
-}
 
-Built Builder::build(const BuildSpec& target, size_t device) {
-    return attempt(device, [&](cl_context context, cl_device_id id) {
-        const Request request = read_request(first_folder_ / target.file, target.options);
-        fs::current_path(target.working_folder);
-        cache_->application = target.file.filename();
-        return make(request, {}, context, id);
+    cl::Handle<cl_program> make(const Request& request, const compile::Programs& inputs) {
+        auto [program, status] = compile::make_program(contexts_[device_].get(), request, {device_},
+                                                       inputs, "", engine_);
+        if (status == CL_SUCCESS) return std::move(program);
+        std::string log;
+        if (program)
+            log = cl::ask(engine_.clGetProgramBuildInfo, program.get(), device_,
+                          cl_uint{CL_PROGRAM_BUILD_LOG})
+                      .text();
+        log.erase(log.find_last_not_of(" \n") + 1);
+        throw std::runtime_error((status == CL_INVALID_BUILD_OPTIONS
+                                      ? "the driver refused the options"
+                                      : "the build failed with error " + std::to_string(status)) +
+                                 (log.empty() ? "" : ":\n" + log));
+    }
+
+    cl::Handle<cl_program> make_recorded(const Key& key, int depth) {
+        const std::optional<Recipe> recipe =
+            depth < max_include_depth ? recipes_.load_recipe(key) : std::nullopt;
+        if (!recipe)
+            throw std::runtime_error("the recipe " + hex(key).substr(0, 12) + " is missing");
+        compile::Programs inputs;
+        for (const Key& input : recipe->linked) inputs.push_back(make_recorded(input, depth + 1));
+        cache_->application = recipe->application;
+        if (background::enter_original(*recipe)) return make(recipe->request, inputs);
+        return make(background::Stage(*recipe).request(), inputs);
+    }
+
+    const Store recipes_;
+    BuildOptions options_;
+    std::shared_ptr<Cache> cache_;
+    cl_icd_dispatch engine_{};
+    fs::path first_folder_ = fs::current_path();
+    cl::Devices devices_ = all_devices();
+    cl_device_id device_ = nullptr;  ///< of the present task
+    std::map<cl_device_id, cl::Handle<cl_context>> contexts_;
+    std::vector<Event> events_;
+};
+
+}  // namespace
+
+void build_all(const std::vector<BuildTask>& tasks, const BuildOptions& options, unsigned parallel,
+               std::chrono::seconds timeout,
+               const std::function<void(size_t, const Built&)>& done) {
+    std::atomic<size_t> next = 0;
+    std::mutex done_mutex;
+    os::on_threads(std::min<size_t>(parallel, tasks.size()), [&] {
+        std::unique_ptr<os::Helper> helper;
+        for (size_t i = next++; i < tasks.size(); i = next++) {
+            if (!helper) helper = start_driver_helper("builder");
+            const std::optional<std::string> reply =
+                helper->call(encode(options, tasks[i]), timeout);
+            Built built = reply ? decode<Built>(*reply) : Built();
+            if (!reply) {
+                built.problem = helper->is_alive()
+                                    ? fmt::format("timed out after {} s", timeout.count())
+                                    : helper->stop();
+            }
+            if (!reply || built.spent) helper.reset();
+            const std::lock_guard lock(done_mutex);
+            done(i, built);
+        }
     });
 }
 
-Built Builder::repeat(const Store& recipes, const Key& key, size_t device) {
-    return attempt(device, [&](cl_context context, cl_device_id id) {
-        return make_recorded(recipes, key, context, id, 0);
+void serve_as_builder(const Settings& settings) {
+    std::optional<Builder> builder;
+    os::serve_parent([&](std::string_view request) {
+        BuildOptions options;
+        BuildTask task;
+        Reader{request}(options, task);
+        if (!builder) builder.emplace(settings, options);
+        return encode(builder->run(task));
     });
 }
 

@@ -1,12 +1,30 @@
+// Builds in helper processes, through the engine, so that the entries are those of an application.
 #pragma once
 
-#include "compile/replay.hpp"
-#include "engine/cache.hpp"
-#include "os/child.hpp"
+#include "config/settings.hpp"
+#include "key/request.hpp"
 #include "support/build_specs.hpp"
-#include "util/archive.hpp"
 
 namespace clcache::cli {
+
+struct BuildTask {
+    BuildSpec spec;                   ///< a file, or if that is empty:
+    Key recipe{};                     ///< a build that was recorded, for any device
+    std::vector<std::string> shapes;  ///< by the driver's names, besides those of the spec
+    size_t device = 0;                ///< a place in `all_devices`
+    static void fields(auto& self, auto& visit) {
+        visit(self.spec, self.recipe, self.shapes, self.device);
+    }
+};
+
+struct BuildOptions {
+    std::string into;           ///< a folder to publish to, in place of the cache
+    bool local_only = false;    ///< no remote, and no native code
+    bool uploads_hits = false;  ///< so that the remote gets what was cached here already
+    static void fields(auto& self, auto& visit) {
+        visit(self.into, self.local_only, self.uploads_hits);
+    }
+};
 
 struct Built {
     enum class Verdict : uint8_t { cached, built, failed };
@@ -14,43 +32,15 @@ struct Built {
     Key key{};
     uint64_t micros = 0;
     std::string problem;  ///< with the build log
-
-    static Built from(const os::ItemResult& result) {
-        return result.failure.empty() ? decode<Built>(result.output)
-                                      : Built{.problem = result.failure};
-    }
+    bool spent = false;   ///< the builder may have requested shapes, and must be replaced
     static void fields(auto& self, auto& visit) {
-        visit(self.status, self.key, self.micros, self.problem);
+        visit(self.status, self.key, self.micros, self.problem, self.spent);
     }
 };
 
-/// Builds through the engine, as an application would, so the entries are the very same.
-/// It loads the drivers: make it in a supervised process. Devices are places in `all_devices`.
-class Builder {
-public:
-    Builder(const Settings& settings, bool published);
-
-    Built build(const BuildSpec& target, size_t device);
-    /// Repeats what was recorded under a key, for any device.
-    Built repeat(const Store& recipes, const Key& key, size_t device);
-
-    bool uploads_hits = false;  ///< so that the remote gets what was cached here already
-
-private:
-    using Make = std::function<cl::Handle<cl_program>(cl_context, cl_device_id)>;
-
-    Built attempt(size_t device, const Make& make);
-    cl::Handle<cl_program> make(const Request& request, const engine::Programs& inputs,
-                                cl_context context, cl_device_id device) const;
-    cl::Handle<cl_program> make_recorded(const Store& recipes, const Key& key, cl_context context,
-                                         cl_device_id device, int depth);
-
-    std::shared_ptr<Cache> cache_;
-    cl_icd_dispatch engine_{};
-    fs::path first_folder_ = fs::current_path();
-    cl::Devices devices_;
-    std::map<size_t, cl::Handle<cl_context>> contexts_;
-    std::vector<Event> events_;
-};
+/// A crash or a time-out costs that task alone. `done` gets one task's number at a time.
+void build_all(const std::vector<BuildTask>& tasks, const BuildOptions& options, unsigned parallel,
+               std::chrono::seconds timeout, const std::function<void(size_t, const Built&)>& done);
+[[noreturn]] void serve_as_builder(const Settings& settings);
 
 }  // namespace clcache::cli

@@ -48,7 +48,8 @@ std::vector<std::string> unmatched(const Pieces& first, const Pieces& second, bo
 std::vector<std::string> compare_options(const std::string& first, const std::string& second) {
     const std::vector<std::string> ours = list_options(first);
     const std::vector<std::string> theirs = list_options(second);
-    return unmatched({ours.begin(), ours.end()}, {theirs.begin(), theirs.end()}, false);
+    return unmatched({ours.begin(), ours.end()}, {theirs.begin(), theirs.end()},
+                     /*numbered=*/false);
 }
 
 struct Side {
@@ -101,10 +102,7 @@ Values results_of(const Entry& entry) {
     Values results = {{"build time", show_duration(entry.build_micros)}};
     for (const KernelAnswers& kernel : entry.kernels.unpack()) {
         const auto number = [&](cl_uint query) {
-            const auto* place =
-                std::find(work_group_queries.begin(), work_group_queries.end(), query);
-            return kernel.work_group.at(static_cast<size_t>(place - work_group_queries.begin()))
-                .as<uint64_t>();
+            return kernel.work_group_info(query).as<uint64_t>();
         };
         results["kernel " + kernel.name] =
             fmt::format("private memory {} B, local memory {} B, work-groups of up to {}",
@@ -135,10 +133,10 @@ std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
             } else if (label == "device" || label == "driver" || contains(label, "variable ")) {
                 lines = both(before, after);
             } else if (before == nullptr || after == nullptr) {
-                lines = both(before, after, false);
+                lines = both(before, after, /*values=*/false);
             } else if (ours.texts.contains(label) && theirs.texts.contains(label)) {
                 lines = unmatched(lines_of(ours.texts.at(label)), lines_of(theirs.texts.at(label)),
-                                  true);
+                                  /*numbered=*/true);
             }
         });
     // Which directive finds which header changes along with most other things.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "os/child.hpp"
+#include "os/installation.hpp"
 #include "support/usage_error.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
@@ -11,19 +11,30 @@ namespace clcache::cli {
 
 cl::Devices all_devices() {
     cl::use_loader();
-    cl_uint count = 0;
-    if (cl::below().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-    std::vector<cl_platform_id> platforms(count);
-    cl::check(cl::below().clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
     cl::Devices devices;
-    for (cl_platform_id platform : platforms) {
+    for (cl_platform_id platform : cl::platforms_of(cl::below().clGetPlatformIDs)) {
         for (cl_device_id device : cl::devices_of(platform)) devices.push_back(device);
     }
     return devices;
 }
 
-std::vector<Described> describe_devices(const Settings& settings) {
-    const auto describe = [&](size_t) {
+std::unique_ptr<os::Helper> start_driver_helper(const char* role) {
+    os::Environment environment = os::environment();
+    environment.insert(environment.begin(), "CLCACHE_DISABLE=1");
+    return std::make_unique<os::Helper>(std::vector<std::string>{os::installed_program().string(),
+                                                                 background::hidden_command, role},
+                                        environment, os::Launch::child);
+}
+
+std::vector<Described> describe_devices() {
+    const std::unique_ptr<os::Helper> helper = start_driver_helper("devices");
+    if (const auto reply = helper->call("", 120s)) return decode<std::vector<Described>>(*reply);
+    throw std::runtime_error("the OpenCL drivers did not start: " +
+                             (helper->is_alive() ? "timed out after 120 s" : helper->stop()));
+}
+
+void serve_device_list(const Settings& settings) {
+    os::serve_parent([&](std::string_view) {
         Cache cache(settings);
         std::vector<Described> found;
         for (cl_device_id device : all_devices()) {
@@ -42,14 +53,7 @@ std::vector<Described> describe_devices(const Settings& settings) {
             }
         }
         return encode(found);
-    };
-    std::vector<Described> devices;
-    os::supervise(1, {1, 120s}, describe, [&](size_t, const os::ItemResult& result) {
-        if (!result.failure.empty())
-            throw std::runtime_error("the OpenCL drivers did not start: " + result.failure);
-        devices = decode<std::vector<Described>>(result.output);
     });
-    return devices;
 }
 
 bool mentions(std::string_view text, std::string_view part) {

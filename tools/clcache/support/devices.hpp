@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cache.hpp"
+#include "os/helper.hpp"
 
 namespace clcache::cli {
 
@@ -16,8 +17,12 @@ struct Described {
         visit(self.device, self.type, self.problem, self.exclusive);
     }
 };
-/// The same list, from a child process, so that this one stays free to fork.
-std::vector<Described> describe_devices(const Settings& settings);
+/// The same list, from a helper process, so that a driver cannot crash this one.
+std::vector<Described> describe_devices();
+[[noreturn]] void serve_device_list(const Settings& settings);
+
+/// A helper in that role, with our settings, whose OpenCL calls no layer of ours caches again.
+std::unique_ptr<os::Helper> start_driver_helper(const char* role);
 
 /// The places in that list that match one of `wanted`: a number, a type, `all`, or part of a
 /// device's or platform's name. None wanted means all. Throws UsageError for one that matches

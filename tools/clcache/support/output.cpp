@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "os/process.hpp"
-#include "os/terminal.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -32,7 +31,7 @@ std::string fit(std::string text, size_t width, bool right) {
 }  // namespace
 
 std::string to_text(const Json& value, int indent) {
-    return value.dump(indent, ' ', true, Json::error_handler_t::replace);
+    return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 void print_json(const Json& value) {
@@ -110,7 +109,7 @@ void print_table(const std::vector<Column>& columns, std::vector<std::vector<std
         for (size_t i = 0; i < columns.size(); ++i)
             (line += fit(row[i], widths[i], columns[i].right)) += "  ";
         line.erase(line.find_last_not_of(' ') + 1);
-        if (width_of(line) > room) line = fit(line, room, false);
+        if (width_of(line) > room) line = fit(line, room, /*right=*/false);
         fmt::print("{}\n", &row == &rows.front() ? paint(line, Colour::bold) : line);
     }
 }

@@ -40,13 +40,18 @@ private:
 std::vector<Recorded> recorded_builds(const Store& store, const std::string& application) {
     Recipes recipes(store);
     std::vector<Recorded> builds;
-    std::set<Digest> seen;
+    std::map<Digest, size_t> places;
     own_folder(store).for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
         if (item != Item::recipe) return;
         const auto& summary = recipes.summary_of(key);
-        if (summary && mentions(summary->application, application) &&
-            seen.insert(summary->identity).second)
-            builds.push_back({key, summary->application, summary->options, status.modified});
+        if (!summary || !mentions(summary->application, application)) return;
+        const auto [place, fresh] = places.try_emplace(summary->identity, builds.size());
+        if (fresh) builds.push_back({key, summary->application, summary->options, status.modified});
+        try {
+            std::ranges::move(read_entry(store, key).description.shapes,
+                              std::back_inserter(builds[place->second].shapes));
+        } catch (const std::exception&) {  // the recipe is good without its entry
+        }
     });
     std::sort(builds.begin(), builds.end(),
               [](const Recorded& a, const Recorded& b) { return a.when < b.when; });

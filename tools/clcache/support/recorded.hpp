@@ -9,6 +9,7 @@ struct Recorded {
     std::string application;
     std::string options;
     WallClock::time_point when;
+    std::vector<std::string> shapes;  ///< the ids of those in its entries, for any driver
 };
 
 /// One for each different build, however many devices and drivers it was recorded for, in the order

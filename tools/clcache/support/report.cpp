@@ -25,8 +25,11 @@ std::string summary(const Settings& settings, const Run& run) {
     line += ", " + counted(tally.misses, "miss", "misses");
     if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
     line += ", " + show_duration(tally.saved_micros) + " saved";
+    if (!run.not_stored_yet.empty())
+        line += "; " + counted(run.not_stored_yet.size(), "program") +
+                " not stored yet (`clcache run --wait` waits for that)";
     for (const auto& [message, at, event] : run.messages) {
-        if (event.trouble) return line + " (" + printable(event.detail) + ')';
+        if (event.store_failed) return line + " (" + printable(event.detail) + ')';
         if (!event.remote_problem.empty())
             return line + " (the remote: " + printable(event.remote_problem) + ')';
         if (event.outcome == Outcome::uncached)
@@ -95,6 +98,7 @@ void print_summary(const Settings& settings, const Run& run, bool report, bool j
                     {"remote_hits", tally.remote[RemoteEvent::hit]},
                     {"misses", tally.misses},
                     {"uncached", tally.uncached_total()},
+                    {"not_stored_yet", run.not_stored_yet.size()},
                     {"saved_seconds", seconds(tally.saved_micros)},
                     {"seconds", seconds(run.took_micros)}};
         for (const auto& [phase, micros, detail] : spans)

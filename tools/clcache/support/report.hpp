@@ -10,6 +10,7 @@ struct Run {
     std::vector<run_channel::Received> messages;
     uint64_t began_micros = 0;
     uint64_t took_micros = 0;
+    std::set<Key> not_stored_yet;
 
     bool attached() const { return !messages.empty(); }
     Tally tally() const;

@@ -31,13 +31,16 @@ bool is_outdated(const Row& row, const std::vector<Described>& devices) {
 
 }  // namespace
 
-const Folder& own_folder(const Store& store, bool for_writing) {
+const Folder& own_folder(const Store& store) {
     if (!store.own()) throw std::runtime_error("no cache folder can be reached: set CLCACHE_DIR");
     if (!store.own()->trust_problem().empty())
         throw std::runtime_error(store.own()->trust_problem());
-    if (for_writing && store.writable() == nullptr)
-        throw std::runtime_error("CLCACHE_READONLY is set");
     return *store.own();
+}
+
+const Folder& writable_folder(const Store& store) {
+    if (&own_folder(store) != store.writable()) throw std::runtime_error("CLCACHE_READONLY is set");
+    return *store.writable();
 }
 
 Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
@@ -62,13 +65,13 @@ std::vector<Key> keys_of(const std::vector<Row>& rows) {
     return keys;
 }
 
-Selector::Selector(const Settings& settings, const Filter& filter)
+Selector::Selector(const Filter& filter)
     : filter_(filter),
       least_age_(flag_value("--older-than", filter.older_than, parse_age, Micros::min())),
       most_age_(flag_value("--newer-than", filter.newer_than, parse_age, Micros::max())),
       over_(flag_value("--larger-than", filter.larger_than, parse_size, uint64_t{0})),
       under_(flag_value("--smaller-than", filter.smaller_than, parse_size, UINT64_MAX)),
-      devices_(filter.outdated ? describe_devices(settings) : std::vector<Described>()) {}
+      devices_(filter.outdated ? describe_devices() : std::vector<Described>()) {}
 
 bool Selector::operator()(const Row& row) const {
     const Micros age(now_ - row.last_used);
@@ -79,9 +82,9 @@ bool Selector::operator()(const Row& row) const {
            (!filter_.outdated || is_outdated(row, devices_));
 }
 
-std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter) {
+std::vector<Row> select(const Store& store, const Filter& filter) {
     own_folder(store);
-    const Selector is_chosen(settings, filter);
+    const Selector is_chosen(filter);
     std::vector<Row> rows = list_entries(store);
     std::set<Key> named;
     for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));

@@ -10,12 +10,13 @@
 namespace clcache::cli {
 
 /// Throws unless the user's own folder is there to be read and, if asked, written.
-const Folder& own_folder(const Store& store, bool for_writing = false);
+const Folder& own_folder(const Store& store);
+const Folder& writable_folder(const Store& store);
 
 /// All of a filter but its keys.
 class Selector {
 public:
-    Selector(const Settings& settings, const Filter& filter);
+    Selector(const Filter& filter);
     bool operator()(const Row& row) const;
 
 private:
@@ -29,7 +30,7 @@ private:
 };
 
 /// Throws UsageError for a value that cannot be read, and for a prefix that is not one entry's.
-std::vector<Row> select(const Settings& settings, const Store& store, const Filter& filter);
+std::vector<Row> select(const Store& store, const Filter& filter);
 
 /// The one key that starts with `prefix`.
 Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);

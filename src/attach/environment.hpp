@@ -2,10 +2,10 @@
 
 #include "config/settings.hpp"
 
-namespace clcache::cli {
+namespace clcache {
 
 /// This process's environment, changed so that a program gets the layer on top of any others,
 /// whatever its loader. Throws if clcache's libraries are not installed beside it.
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel);
 
-}  // namespace clcache::cli
+}  // namespace clcache

@@ -1,17 +1,16 @@
-#include "support/attach.hpp"
+#include "attach/environment.hpp"
 
 #include <fmt/format.h>
 
 #include "attach/attach.h"
 #include "engine/event.hpp"
-#include "engine/other_layers.hpp"
 #include "os/installation.hpp"
 #include "util/text.hpp"
 
-namespace clcache::cli {
+namespace clcache {
 namespace {
 
-using engine::layer_file;
+using os::layer_file;
 
 std::string installed(const fs::path& relative) {
     const fs::path path = os::installed_file(relative);
@@ -61,4 +60,4 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
     return environment;
 }
 
-}  // namespace clcache::cli
+}  // namespace clcache

@@ -1,0 +1,141 @@
+#include "os/helper.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "os/posix.hpp"
+#include "util/text.hpp"
+
+// glibc's other name for clone. ThreadSanitizer takes a call by the usual one for a fork, and kills
+// an application that was built with it at its next thread.
+extern "C" int plain_clone(int (*body)(void*), void* stack, int flags, void* data,
+                           ...) asm("__clone");
+
+namespace clcache::os {
+namespace {
+
+struct Spawn {
+    std::vector<char*> arguments, variables;
+    posix_spawn_file_actions_t files{};
+    posix_spawnattr_t attributes{};
+    pid_t child = 0;
+    int error = 0;
+
+    static int run(void* data) {
+        auto& self = *static_cast<Spawn*>(data);
+        self.error = posix_spawn(&self.child, self.arguments[0], &self.files, &self.attributes,
+                                 self.arguments.data(), self.variables.data());
+        return 0;
+    }
+
+    /// A go-between spawns the program and ends, which hands it to init. The go-between shares our
+    /// memory, so no page tables are copied, and has no exit signal, so wait() never sees it.
+    void run_detached() {
+        std::vector<char> stack(size_t{256} << 10);
+        const SignalsBlocked no_handlers_on_that_stack;
+        const pid_t between =
+            plain_clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, this);
+        if (between < 0) error = errno;
+        if (between > 0) uninterrupted([&] { return waitpid(between, nullptr, __WALL); });
+        child = 0;
+    }
+};
+
+/// A compiler may still be adding files.
+void remove_scratch(const fs::path& folder) {
+    std::error_code error = std::make_error_code(std::errc::directory_not_empty);
+    for (int attempt = 0; error && attempt < 5; ++attempt) fs::remove_all(folder, error);
+}
+
+}  // namespace
+
+int spawn(const std::vector<std::string>& command, const Environment& environment, Launch launch,
+          const Channel* channel) {
+    Spawn call{c_strings(command), c_strings(environment)};
+    posix_spawn_file_actions_init(&call.files);
+    for (int stream = 0; stream <= (launch == Launch::child ? STDIN_FILENO : STDERR_FILENO);
+         ++stream)
+        posix_spawn_file_actions_addopen(&call.files, stream, "/dev/null", O_RDWR, 0);
+    if (launch == Launch::child)
+        posix_spawn_file_actions_adddup2(&call.files, STDERR_FILENO, STDOUT_FILENO);
+    if (channel != nullptr)
+        posix_spawn_file_actions_adddup2(&call.files, channel->native(), STDIN_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&call.files, STDERR_FILENO + 1);
+    sigset_t signals;
+    posix_spawnattr_init(&call.attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&call.attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&call.attributes, &signals);
+    constexpr short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+    if (launch == Launch::detached) {
+        posix_spawn_file_actions_addchdir_np(&call.files, "/");
+        posix_spawnattr_setflags(&call.attributes, flags | POSIX_SPAWN_SETSID);
+        call.run_detached();
+    } else {
+        posix_spawnattr_setflags(&call.attributes, flags);
+        Spawn::run(&call);
+    }
+    posix_spawn_file_actions_destroy(&call.files);
+    posix_spawnattr_destroy(&call.attributes);
+    if (call.error != 0) fail(command[0], call.error);
+    return call.child;
+}
+
+Helper::Helper(const std::vector<std::string>& command, Environment environment, Launch launch)
+    : scratch_("/tmp") {
+    for (const std::string& item : environment) {
+        if (item.starts_with("TMPDIR=/")) scratch_ = item.substr(item.find('=') + 1);
+    }
+    scratch_ /= "clcache-" + unique_name();
+    environment.insert(environment.begin(), scratch_variable + ('=' + scratch_.native()));
+    auto [ours, theirs] = Channel::pair();
+    child_ = spawn(command, environment, launch, &theirs);
+    channel_.emplace(std::move(ours));
+}
+
+std::optional<std::string> Helper::call(std::string_view request, Channel::Timeout timeout) const {
+    return channel_->send(request, timeout) ? channel_->receive(timeout) : std::nullopt;
+}
+
+std::string Helper::stop() {
+    channel_->hang_up();
+    int status = 0;
+    if (const pid_t child = std::exchange(child_, 0); child != 0) {
+        kill(child, SIGKILL);
+        uninterrupted([&] { return waitpid(child, &status, 0); });
+    }
+    remove_scratch(scratch_);
+    if (WIFSIGNALED(status))
+        return "the process was ended by a signal (" + std::string(strsignal(WTERMSIG(status))) +
+               ')';
+    return "the process ended with status " + std::to_string(WEXITSTATUS(status));
+}
+
+void serve_parent(const std::function<std::string(std::string_view)>& answer) {
+    // The parent gets these too, and we tidy up when it has gone.
+    sigset_t requests_to_end;
+    sigemptyset(&requests_to_end);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&requests_to_end, number);
+    pthread_sigmask(SIG_BLOCK, &requests_to_end, nullptr);
+    const Channel parent = Channel::inherited();
+    const auto end = [scratch = variable(scratch_variable)] {
+        remove_scratch(scratch);
+        _exit(0);  // the driver need not tidy up
+    };
+    std::thread([&] {
+        parent.wait_for_hangup();
+        end();
+    }).detach();
+    while (const std::optional<std::string> request = parent.receive())
+        parent.send(answer(*request));
+    end();
+    std::abort();
+}
+
+}  // namespace clcache::os
