@@ -5,7 +5,7 @@ add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
   os/channel.cpp os/file.cpp os/helper.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
   os/threads.cpp os/users.cpp
-  config/remote.cpp config/settings.cpp config/settings_file.cpp config/values.cpp
+  config/remote.cpp config/settings.cpp config/values.cpp
   cl/api.cpp
   driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
   driver/rusticl.cpp driver/traits.cpp

@@ -10,8 +10,6 @@
 namespace clcache {
 namespace {
 
-using os::layer_file;
-
 std::string installed(const fs::path& relative) {
     const fs::path path = os::installed_file(relative);
     if (has(path.native(), ':'))
@@ -36,8 +34,8 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
         environment.push_back(fmt::format("{}={}", name, fmt::join(items, ":")));
     };
 
-    std::vector<std::string> layers = others_in("OPENCL_LAYERS", layer_file);
-    layers.push_back(installed(layer_file));  // the last is called first
+    std::vector<std::string> layers = others_in("OPENCL_LAYERS", os::layer_file);
+    layers.push_back(installed(os::layer_file));  // the last is called first
     set("OPENCL_LAYERS", layers);
 
     std::vector<std::string> auditors = others_in("LD_AUDIT", CLCACHE_AUDIT_FILE);

@@ -18,7 +18,7 @@ cl::Devices open_devices(const Store& store, const driver::Device& wanted) {
     const auto lookup = reinterpret_cast<void* (*)(const char*)>(
         os::load_symbol(wanted.library, "clGetExtensionFunctionAddress"));
     const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
-    for (cl_platform_id platform : cl::platforms_of(list)) {
+    for (cl_platform_id platform : cl::ids<cl_platform_id>(list)) {
         cl::process_table = cl::table_of(platform);
         cl::Devices devices = cl::devices_of(platform);
         std::erase_if(devices, [&](cl_device_id device) {

@@ -42,9 +42,7 @@ std::vector<Listed> list(const Folder& folder) {
         const std::optional<Key> key = parse_digest(name);
         if (key && status.regular) found.push_back({*key, status});
     });
-    std::sort(found.begin(), found.end(), [](const Listed& a, const Listed& b) {
-        return a.status.modified < b.status.modified;
-    });
+    std::ranges::sort(found, {}, [](const Listed& job) { return job.status.modified; });
     return found;
 }
 

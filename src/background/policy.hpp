@@ -2,11 +2,15 @@
 #pragma once
 
 #include "config/settings.hpp"
+#include "os/installation.hpp"
 
 namespace clcache::background {
 
 /// `clcache --background ROLE` starts each kind of process that docs/architecture.md shows.
 constexpr const char* hidden_command = "--background";
+inline std::vector<std::string> command_for(const char* role, auto... more) {
+    return {os::installed_program().string(), hidden_command, role, more...};
+}
 
 enum class Executor {
     worker,       ///< a process that outlives the application

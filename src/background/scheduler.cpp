@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "background/runner.hpp"
-#include "os/installation.hpp"
 #include "store/crash_guard.hpp"
 #include "store/lease.hpp"
 #include "util/text.hpp"
@@ -49,7 +48,7 @@ Executor Scheduler::executor() {
         executor_ = choose_executor(now);
         // The jobs that it left are other applications', so this one does not wait for them.
         if (now.last_worker_was_killed)
-            start_unless_alive("worker", jobs::worker_lease(*folder), Settings::Secrets::left_out);
+            start_unless_alive("worker", jobs::worker_lease(*store_.writable()));
     });
     return executor_;
 }
@@ -63,8 +62,7 @@ void Scheduler::start_unless_alive(const char* role, const std::string& lease,
         if (!first_time && last->second.elapsed() < 50ms) return;
         last->second = {};
     }
-    os::spawn({os::installed_program().string(), hidden_command, role},
-              store_.settings.to_environment(secrets));
+    os::spawn(command_for(role), store_.settings.to_environment(secrets));
 }
 
 bool Scheduler::submit(Job job) {
@@ -74,8 +72,7 @@ bool Scheduler::submit(Job job) {
     if (const auto lock = mutex_.hold(); who == Executor::application)
         own_work_[os::process_id()].insert(key);
     if (who == Executor::worker)
-        start_unless_alive("worker", jobs::worker_lease(*store_.writable()),
-                           Settings::Secrets::left_out);
+        start_unless_alive("worker", jobs::worker_lease(*store_.writable()));
     return true;
 }
 
@@ -182,8 +179,7 @@ void Scheduler::wait_for_own_work() {
     const Micros spare = store_.settings.uploads() && remote_.get() != nullptr
                              ? remote_.get()->client().time_left()
                              : 0us;
-    std::vector<std::string> command = {os::installed_program().string(), hidden_command,
-                                        "finisher", std::to_string(spare / 1ms)};
+    std::vector<std::string> command = command_for("finisher", std::to_string(spare / 1ms));
     for (const Key& key : keys) command.push_back(hex(key));
     auto [ours, theirs] = os::Channel::pair();
     os::spawn(command,

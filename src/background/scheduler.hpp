@@ -37,7 +37,8 @@ public:
 
 private:
     Executor executor();
-    void start_unless_alive(const char* role, const std::string& lease, Settings::Secrets secrets);
+    void start_unless_alive(const char* role, const std::string& lease,
+                            Settings::Secrets secrets = Settings::Secrets::left_out);
     bool submit(Job job);
     void submit_shapes(Job job);
     void queue_export(const Entry& draft);

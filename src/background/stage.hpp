@@ -6,11 +6,9 @@
 namespace clcache::background {
 
 /// Lays a recipe's headers out in a temporary folder, and works there while it lives.
-class Stage {
+class Stage : NonCopyable {
 public:
     explicit Stage(const Recipe& recipe);
-    Stage(const Stage&) = delete;
-    Stage& operator=(const Stage&) = delete;
     ~Stage();
 
     /// The recipe's request, with options that find the headers here.

@@ -8,7 +8,6 @@
 #include "background/policy.hpp"
 #include "background/uploads.hpp"
 #include "os/helper.hpp"
-#include "os/installation.hpp"
 #include "os/threads.hpp"
 #include "remote/remote.hpp"
 #include "store/lease.hpp"
@@ -22,8 +21,7 @@ using remote::TimeBudget;
 
 constexpr Micros call_timeout = 2s;
 constexpr Micros prompt_upload = 150ms;
-constexpr Micros idle_lifetime =
-    1s;  // the next build is likely to follow, and can use the connection
+constexpr Micros idle_lifetime = 1s;  // the next build can then use the same connection
 constexpr Micros worker_grace = 60s;  // at its priority, a busy machine may not let it run
 constexpr Micros longest_retry_pause = 320s;
 constexpr Micros reading_interval = 500ms;  // a lease that is handed over needs renewing
@@ -44,11 +42,9 @@ public:
     const std::string& given_up() const { return given_up_; }
 
     bool has_new_requests() const {
-        const auto requests = uploads::list(folder_, remote_.id());
-        return std::any_of(requests.begin(), requests.end(), [&](const auto& item) {
-            const auto pending = pending_.find(item.first);
-            return pending == pending_.end() ||
-                   pending->second.requests.size() != item.second.size();
+        return std::ranges::any_of(uploads::list(folder_, remote_.id()), [&](const auto& item) {
+            const auto known = pending_.find(item.first);
+            return known == pending_.end() || known->second.requests.size() != item.second.size();
         });
     }
 
@@ -93,9 +89,8 @@ private:
         std::erase_if(pending_, [&](const auto& item) {
             return item.first != current && !requests.contains(item.first);
         });
-        auto leases = static_cast<size_t>(
-            std::count_if(pending_.begin(), pending_.end(),
-                          [](const auto& item) { return bool(item.second.lease); }));
+        auto leases = static_cast<size_t>(std::ranges::count_if(
+            pending_, [](const auto& item) { return bool(item.second.lease); }));
         bool any = false;
         for (const auto& [key, paths] : requests) {
             if (key == current ||
@@ -123,7 +118,7 @@ private:
         std::vector<Key> keys;
         keys.reserve(pending_.size());
         for (const auto& item : pending_) keys.push_back(item.first);
-        std::shuffle(keys.begin(), keys.end(), random_);
+        std::ranges::shuffle(keys, random_);
         std::partition(keys.begin(), keys.end(),
                        [&](const Key& key) { return bool(pending_.at(key).lease); });
         return keys;
@@ -215,8 +210,7 @@ private:
         pending.asked = {};
         pending.job_started = pending.lease->is_wanted();
         if (pending.job_started)
-            os::spawn({os::installed_program().string(), hidden_command, "finisher", "0", hex(key)},
-                      store_.settings.to_environment());
+            os::spawn(command_for("finisher", "0", hex(key)), store_.settings.to_environment());
     }
 
     const Store& store_;
@@ -266,7 +260,7 @@ void send_uploads(const Store& store, const UploadOptions& options) {
     } catch (const remote::Failure& failure) {
         warn(fmt::format("uploads to {} are left for later: {}",
                          store.settings.remote.address.shown(), failure.what()));
-    } catch (const BadSetting&) {  // there is no secret, as each build has said
+    } catch (const BadInput&) {  // there is no secret, as each build has said
     }
 }
 

@@ -22,8 +22,7 @@ std::optional<std::string> run_job(const Store& store, Runner& runner, const job
                                  ? runner.run({*job, "", beside_application}, longest_job)
                                  : JobResult();
     std::string problem;
-    if (result.code != JobResult::Code::done &&
-        jobs::is_queued(folder, listed.key)) {  // not purged
+    if (result.code != JobResult::Code::done && jobs::is_queued(folder, listed.key)) {
         store.log(problem = fmt::format("job {:.12}: {}", hex(listed.key), result.text));
         if (result.code != JobResult::Code::out_of_memory) store.mark(listed.key, Item::job_failed);
     }

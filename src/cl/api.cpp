@@ -15,24 +15,6 @@ bool is_shortage(const std::exception& failure) {
                             : dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
 }
 
-std::vector<cl_platform_id> platforms_of(decltype(cl_icd_dispatch::clGetPlatformIDs) list) {
-    cl_uint size = 0;
-    if (list == nullptr || list(0, nullptr, &size) != CL_SUCCESS || size == 0) return {};
-    std::vector<cl_platform_id> platforms(size);
-    check(list(size, platforms.data(), nullptr), "clGetPlatformIDs");
-    return platforms;
-}
-
-Devices devices_of(cl_platform_id platform) {
-    cl_uint size = 0;
-    if (below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &size) != CL_SUCCESS)
-        return {};
-    Devices devices(size);
-    check(below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, devices.data(), nullptr),
-          "clGetDeviceIDs");
-    return devices;
-}
-
 cl_device_id root_of(cl_device_id device) {
     auto* parent = info(device, CL_DEVICE_PARENT_DEVICE).as<cl_device_id>();
     return parent != nullptr && parent != device ? root_of(parent) : device;

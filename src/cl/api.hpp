@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "util/lifetime.hpp"
+
 namespace clcache::cl {
 
 /// What is below clcache in the library and the command line: the loader, or a worker's driver.
@@ -21,11 +23,9 @@ void use_loader();
 
 /// While it lives, this thread's calls go to another table. A process can hold several loaders, so
 /// the layer names the one that each call came through.
-class TableScope {
+class TableScope : NonCopyable {
 public:
     explicit TableScope(const cl_icd_dispatch& table) : outer_(std::exchange(current_, &table)) {}
-    TableScope(const TableScope&) = delete;
-    TableScope& operator=(const TableScope&) = delete;
     ~TableScope() { current_ = outer_; }
 
     static const cl_icd_dispatch& current() { return *current_; }
@@ -171,9 +171,19 @@ inline cl_uint count(const auto& items) {
     return static_cast<cl_uint>(items.size());
 }
 
-/// Empty if `list`, which is clGetPlatformIDs or a driver's own form of it, fails.
-std::vector<cl_platform_id> platforms_of(decltype(cl_icd_dispatch::clGetPlatformIDs) list);
-Devices devices_of(cl_platform_id platform);
+/// Makes a clGet*IDs call; `subject` is its first arguments. Empty if there are none.
+template <class Id>
+std::vector<Id> ids(auto list, auto... subject) {
+    cl_uint size = 0;
+    if (list == nullptr || list(subject..., 0, nullptr, &size) != CL_SUCCESS || size == 0)
+        return {};
+    std::vector<Id> found(size);
+    check(list(subject..., size, found.data(), nullptr), "listing platforms or devices");
+    return found;
+}
+inline Devices devices_of(cl_platform_id platform) {
+    return ids<cl_device_id>(below().clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL});
+}
 /// The device that a sub-device was cut from; any other device itself.
 cl_device_id root_of(cl_device_id device);
 Handle<cl_context> make_context(cl_device_id device);

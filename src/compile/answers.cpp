@@ -1,6 +1,6 @@
 #include "compile/answers.hpp"
 
-#include <fmt/format.h>
+#include "util/text.hpp"
 
 namespace clcache::compile {
 
@@ -35,7 +35,7 @@ Answers record_answers(cl_program program, cl_device_id device, const driver::Tr
     if (answers.is_executable() && traits.longest_listed_name != SIZE_MAX) {
         const std::vector<std::string> names = traits.behaviour().kernel_names_in(binary);
         answers.kernel_count = cl::Answer::of(names.size());
-        answers.kernel_names = cl::Answer::of_text(fmt::format("{}", fmt::join(names, ";")));
+        answers.kernel_names = cl::Answer::of_text(join(names, ";"));
         return answers;
     }
     answers.kernel_count = cl::info(program, CL_PROGRAM_NUM_KERNELS);

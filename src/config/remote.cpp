@@ -11,26 +11,25 @@ Address Address::parse(std::string_view text) {
     const size_t colon = text.find("://");
     Address address{.scheme = lower(text.substr(0, colon))};
     if (colon == std::string_view::npos || !matches_any("file redis http https s3", address.scheme))
-        throw BadSetting(
+        throw BadInput(
             "expected an address that starts with file://, redis://, http://, https:// or s3://");
     text.remove_prefix(colon + 3);
     if (address.scheme == "file") {
         if (text.starts_with("localhost/")) text.remove_prefix(text.find('/'));
         if (!text.starts_with('/'))
-            throw BadSetting("expected an absolute path, as in file:///shared/clcache");
+            throw BadInput("expected an absolute path, as in file:///shared/clcache");
     } else {
         if (const size_t at = text.rfind('@'); at != std::string_view::npos) {
             address.credentials = text.substr(0, at);
             text.remove_prefix(at + 1);
         }
         if (has(address.credentials, '/'))
-            throw BadSetting("write / in a password as %2F, and @ in a path as %40");
-        if (text.empty() || text.starts_with('/'))
-            throw BadSetting("the host or bucket is missing");
+            throw BadInput("write / in a password as %2F, and @ in a path as %40");
+        if (text.empty() || text.starts_with('/')) throw BadInput("the host or bucket is missing");
         if (text.find_first_of("?#") != std::string_view::npos || printable(text) != text)
-            throw BadSetting("the address may hold no ?, # or control character");
+            throw BadInput("the address may hold no ?, # or control character");
         if (address.scheme == "s3" && !address.credentials.empty())
-            throw BadSetting("give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+            throw BadInput("give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
     }
     while (text.size() > 1 && text.ends_with('/')) text.remove_suffix(1);
     address.place = text;
@@ -44,13 +43,13 @@ std::string Address::shown() const {
 std::string RemoteSettings::read_secret() const {
     if (!secret.empty()) return secret;
     if (secret_file.empty()) {
-        throw BadSetting(
+        throw BadInput(
             "it needs a secret, the same on every machine, to sign entries with. Make one with "
             "`(umask 077; openssl rand -hex 32 > clcache.secret)` and name that file in "
             "CLCACHE_REMOTE_SECRET_FILE, or put its text in CLCACHE_REMOTE_SECRET");
     }
     const auto bad = [&](const std::string& why) {
-        return BadSetting("the secret file " + secret_file.string() + ' ' + why);
+        return BadInput("the secret file " + secret_file.string() + ' ' + why);
     };
     constexpr size_t limit = 65536;
     const std::optional<os::FileInfo> status = os::status(secret_file);
@@ -73,13 +72,12 @@ os::Environment network_environment() {
         const std::string path = os::variable(name.c_str());
         if (!path.empty()) variables.push_back(name + '=' + fs::absolute(path).string());
     }
-    for (std::string& variable : os::environment(
-             "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
-             "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
-             "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY " +
-             std::string(os::library_variables))) {
-        variables.push_back(std::move(variable));
-    }
+    append(variables,
+           os::environment(
+               "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
+               "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
+               "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY " +
+               std::string(os::library_variables)));
     return variables;
 }
 

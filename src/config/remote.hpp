@@ -11,7 +11,7 @@ struct Address {
     std::string credentials;  ///< USER:PASSWORD
     std::string place;
 
-    /// Throws BadSetting, which never quotes the text.
+    /// Throws BadInput, which never quotes the text.
     static Address parse(std::string_view text);
     /// With the credentials hidden.
     std::string shown() const;
@@ -34,7 +34,7 @@ struct RemoteSettings {
     Micros expiry{};
 
     bool is_set() const { return !address.scheme.empty(); }
-    /// From the setting or else the file. Throws BadSetting, which says how to make one.
+    /// From the setting or else the file. Throws BadInput, which says how to make one.
     std::string read_secret() const;
 };
 

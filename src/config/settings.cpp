@@ -1,10 +1,8 @@
 #include "config/settings.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 
-#include "config/settings_file.hpp"
+#include "config/toml.hpp"
 #include "os/users.hpp"
 #include "util/text.hpp"
 
@@ -16,7 +14,7 @@ WorkerMode parse_worker(std::string_view text) {
     if (word == "auto") return WorkerMode::automatic;
     if (word == "inline") return WorkerMode::application;
     if (word == "off") return WorkerMode::off;
-    throw BadSetting("expected auto, inline or off");
+    throw BadInput("expected auto, inline or off");
 }
 
 /// Absolute, so that an application which changes folder keeps its cache.
@@ -40,7 +38,7 @@ constexpr std::array table = {
     Setting{"max_size", "5 GiB", "The most that the folder may hold: `500MB`, `2 GiB`, `1.5g`.",
             [](Settings& s, Text text) {
                 s.max_size = parse_size(text);
-                if (s.max_size < 100'000) throw BadSetting("under 100 kB; is the unit missing?");
+                if (s.max_size < 100'000) throw BadInput("under 100 kB; is the unit missing?");
             }},
     Setting{"disable", "0", "Build everything as if clcache were not there.",
             [](Settings& s, Text text) { s.disable = parse_switch(text); }},
@@ -82,7 +80,7 @@ constexpr std::array table = {
             [](Settings& s, Text text) {
                 s.remote.token = trimmed(text);
                 if (printable(s.remote.token) != s.remote.token)
-                    throw BadSetting("it holds a control character");
+                    throw BadInput("it holds a control character");
             },
             true},
     Setting{"remote_readonly", "0", "Load from the remote, and write nothing to it.",
@@ -109,16 +107,14 @@ fs::path settings_file() {
 }
 
 void Settings::set(std::string_view name, const std::string& text, const std::string& origin) {
-    const auto* row = std::find_if(table.begin(), table.end(),
-                                   [&](const Setting& setting) { return setting.name == name; });
+    const auto* row = std::ranges::find(table, name, &Setting::name);
     if (row == table.end())
-        throw BadSetting(fmt::format("{}: {}: there is no such setting", origin, name));
+        throw BadInput(fmt::format("{}: {}: there is no such setting", origin, name));
     try {
         row->apply(*this, text);
-    } catch (const BadSetting& problem) {
-        throw BadSetting(fmt::format("{}: {}{}: {}", origin, name,
-                                     row->confidential ? "" : " = \"" + text + '"',
-                                     problem.what()));
+    } catch (const BadInput& problem) {
+        throw BadInput(fmt::format("{}: {}{}: {}", origin, name,
+                                   row->confidential ? "" : " = \"" + text + '"', problem.what()));
     }
     given[std::string(name)] = {text, origin};
 }
@@ -130,10 +126,17 @@ std::string Settings::shown(const Setting& row) const {
     return row.confidential && !text.empty() ? "***" : text;
 }
 
+void Settings::read(const fs::path& file) {
+    for (const auto& [name, value] : read_toml(file))
+        set(name.str(), join(texts_of(value), os::list_separator), place_of(value.source()));
+}
+
 Settings Settings::load() {
     Settings settings;
     for (const Setting& row : table) settings.set(row.name, std::string(row.fallback), "default");
-    read_settings_file(settings_file(), settings);
+    // A home folder that cannot be entered, as after `su`, holds no settings for this user.
+    if (std::error_code unreachable; fs::exists(settings_file(), unreachable))
+        settings.read(settings_file());
     for (const Setting& row : table) {
         const std::string name = row.variable();
         const std::string text = os::variable(name.c_str());
@@ -144,6 +147,7 @@ Settings Settings::load() {
 
 Settings Settings::for_publishing(const std::string& folder) const {
     Settings settings = *this;
+    if (folder.empty()) return settings;
     settings.published = true;
     const std::map<std::string_view, std::string> changes = {
         {"dir", folder},  {"max_size", "1000 TiB"}, {"readonly", "0"},       {"record", "0"},

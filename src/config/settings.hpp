@@ -37,11 +37,13 @@ struct Settings {
     std::map<std::string, Given, std::less<>> given;
 
     /// The defaults, overridden by clcache.toml, overridden by the environment.
-    /// Throws BadSetting.
+    /// Throws BadInput.
     static Settings load();
-    /// Throws BadSetting.
+    /// These throw BadInput.
+    void read(const fs::path& file);
     void set(std::string_view name, const std::string& text, const std::string& origin);
     /// For filling a folder that others will name in CLCACHE_PREBUILT: no sources, no eviction.
+    /// Without a folder, these settings as they are.
     Settings for_publishing(const std::string& folder) const;
     /// Variables that give a child process these settings. The remote's settings are secrets.
     enum class Secrets { left_out, included };

@@ -30,7 +30,7 @@ bool parse_switch(std::string_view text) {
     const std::string word = lower(trimmed(text));
     if (matches_any("1 true yes on", word)) return true;
     if (matches_any("0 false no off", word)) return false;
-    throw BadSetting("expected 1 or 0 (or true, false, yes, no, on, off)");
+    throw BadInput("expected 1 or 0 (or true, false, yes, no, on, off)");
 }
 
 uint64_t parse_size(std::string_view text) {
@@ -44,7 +44,7 @@ uint64_t parse_size(std::string_view text) {
         if (unit.starts_with('i')) unit.remove_prefix(1);
     }
     if (!(unit.empty() || unit == "b") || number >= 1e18)
-        throw BadSetting("expected a size such as 500MB, 2 GiB or 1.5g");
+        throw BadInput("expected a size such as 500MB, 2 GiB or 1.5g");
     return static_cast<uint64_t>(number);
 }
 
@@ -63,7 +63,7 @@ Micros parse_age(std::string_view text) {
             !trimmed(text).ends_with('M'))
             return Micros(static_cast<int64_t>(*given.number * seconds * 1e6));
     }
-    throw BadSetting("expected an age such as 90s, 15m, 12h, 30d or 2w");
+    throw BadInput("expected an age such as 90s, 15m, 12h, 30d or 2w");
 }
 
 }  // namespace clcache

@@ -1,4 +1,4 @@
-// Values as people type them, in settings and in flags. All of these throw BadSetting.
+// Values as people type them, in settings and in flags. All of these throw BadInput.
 #pragma once
 
 #include <stdexcept>
@@ -8,7 +8,8 @@
 
 namespace clcache {
 
-struct BadSetting : std::runtime_error {
+/// A wrong setting, flag or manifest. The command line then ends with status 2.
+struct BadInput : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 

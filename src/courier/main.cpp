@@ -74,8 +74,7 @@ private:
 
     /// Only what is signed counts as progress, so that nobody waits for an endless stream.
     void received(std::string_view so_far) {
-        const size_t before =
-            std::exchange(transfer_.received, so_far.size());  // more, if it began again
+        const size_t before = std::exchange(transfer_.received, so_far.size());  // it may restart
         if (transfer_.blob.check_start(so_far))
             moved(so_far.size() - std::min(before, so_far.size()));
     }

@@ -123,14 +123,14 @@ private:
                                      sizes.data()));
         for (int done = 0; done == 0;) {
             const size_t before = sdslen(context_->obuf);
-            os::wait_to_write(static_cast<uintptr_t>(context_->fd));
+            os::wait_for_socket(static_cast<uintptr_t>(context_->fd), os::ReadyTo::write);
             check(redisBufferWrite(context_.get(), &done));
             if (done == 0) watcher_.moved(before - sdslen(context_->obuf));
         }
         void* raw = nullptr;
         while (raw == nullptr) {
             report_arrivals(words[0] == "GET");
-            os::wait_to_read(static_cast<uintptr_t>(context_->fd));
+            os::wait_for_socket(static_cast<uintptr_t>(context_->fd), os::ReadyTo::read);
             check(redisBufferRead(context_.get()));
             check(redisGetReplyFromReader(context_.get(), &raw));
         }

@@ -20,11 +20,8 @@ struct Watcher {
 };
 
 /// All calls throw Failure, or any other exception for ReplyCode::failed.
-class Server {
+class Server : NonCopyable {
 public:
-    Server() = default;
-    Server(const Server&) = delete;
-    Server& operator=(const Server&) = delete;
     virtual ~Server() = default;
 
     virtual std::optional<std::string> get(const std::string& name) = 0;
@@ -32,18 +29,12 @@ public:
     virtual void put(const std::string& name, std::string_view value, Micros lifetime) = 0;
 
     // Only where the Address says so.
-    virtual bool create(const std::string& /*name*/, std::string_view /*value*/,
-                        Micros /*lifetime*/) {
-        unsupported();
+    virtual bool create(const std::string& /*name*/, std::string_view /*value*/, Micros) {
+        throw std::logic_error("this kind of server has no leases");
     }
-    virtual void remove(const std::string& /*name*/) { unsupported(); }
+    virtual void remove(const std::string& /*name*/) {}
     /// The names that are keys.
-    virtual std::vector<Key> list() { unsupported(); }
-
-private:
-    [[noreturn]] static void unsupported() {
-        throw std::logic_error("this kind of server cannot do that");
-    }
+    virtual std::vector<Key> list() { throw std::logic_error("this kind of server has no list"); }
 };
 
 std::unique_ptr<Server> open_folder(const Address& address, const Watcher& watcher);

@@ -6,11 +6,8 @@
 #include <stdexcept>
 
 namespace clcache::courier {
-namespace {
 
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
-
-}  // namespace
 
 std::string percent_decoded(std::string_view text) {
     if (text.empty()) return "";  // libcurl takes a length of 0 for a terminated string

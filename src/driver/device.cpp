@@ -43,8 +43,8 @@ std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl
     const auto* code = reinterpret_cast<const void*>(cl::table_of(device).clBuildProgram);
     std::vector<os::Module> found;
     const auto add_first = [&](auto matches) {
-        const auto module = std::find_if(loaded.begin(), loaded.end(), matches);
-        if (module != loaded.end() && std::none_of(found.begin(), found.end(), matches)) {
+        const auto module = std::ranges::find_if(loaded, matches);
+        if (module != loaded.end() && std::ranges::none_of(found, matches)) {
             found.push_back(*module);
         }
     };
@@ -53,8 +53,9 @@ std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl
     for_each_piece(traits.opened_compiler, " ", [&](std::string_view name) {
         // If an application has brought a second copy, either may be the driver's.
         const size_t before = found.size();
-        std::copy_if(loaded.begin(), loaded.end(), std::back_inserter(found),
-                     [&](const os::Module& module) { return matches_any(name, module.name); });
+        std::ranges::copy_if(loaded, std::back_inserter(found), [&](const os::Module& module) {
+            return matches_any(name, module.name);
+        });
         if (found.size() == before)
             throw std::runtime_error("the driver has not loaded its compiler " + std::string(name));
     });
@@ -74,8 +75,7 @@ std::vector<fs::path> on_demand_files(const std::vector<os::Module>& loaded,
                                       const fs::path& driver_folder, const Traits& traits) {
     std::vector<fs::path> files;
     for_each_piece(traits.compiler_on_demand, " ", [&](std::string_view name) {
-        const auto module = std::find_if(loaded.begin(), loaded.end(),
-                                         [&](const os::Module& one) { return one.name == name; });
+        const auto module = std::ranges::find(loaded, name, &os::Module::name);
         if (module != loaded.end()) require_unreplaced(*module);
         fs::path file = module != loaded.end() ? fs::path(module->path) : os::find_library(name);
         if (file.empty()) file = driver_folder / name;  // through a built-in search path
@@ -205,7 +205,7 @@ os::Environment code_variables(const Traits& traits, const os::Environment& envi
                                       matches_any(traits.unkeyable_variables, name);
         if (counts && !matches_any(traits.harmless, name)) found.push_back(variable);
     }
-    std::sort(found.begin(), found.end());
+    std::ranges::sort(found);
     return found;
 }
 

@@ -82,7 +82,7 @@ class Pocl final : public Behaviour {
             if (const auto shape = shape_of_library(binary.substr(start, at + 3 - start)))
                 ids.push_back(shape->id());
         }
-        std::sort(ids.begin(), ids.end());
+        std::ranges::sort(ids);
         ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
         return ids;
     }
@@ -95,7 +95,7 @@ class Pocl final : public Behaviour {
         const std::string_view name = pop(path);
         const std::string_view kernel = pop(path);
         if (file != kernel || name.empty() || name[0] < '1' || name[0] > '9' ||
-            std::count(name.begin(), name.end(), '-') < 2) {
+            std::ranges::count(name, '-') < 2) {
             return std::nullopt;
         }
         return Shape{std::string(pop(path)), std::string(kernel), std::string(name)};

@@ -10,29 +10,24 @@
 namespace clcache::engine {
 namespace {
 
-/// With the one call alone, the application's calls on kernels go straight to the driver.
-enum class KernelCalls { through_engine, direct };
-
 struct Call {
     cl_uint device_count = 0;
     const cl_device_id* devices = nullptr;
     const char* options = nullptr;
     Callback callback;
-    KernelCalls kernel_calls = KernelCalls::through_engine;
     /// The rest of the application's arguments. May throw Uncacheable.
     std::function<Request(const Program&)> request;
     std::function<cl_int(cl_program, const char* options, Notify, void*)> to_driver;
+    KernelCalls kernel_calls = KernelCalls::through_engine;
 };
 
-/// Builds of one program take turns. A turn may end on another thread, and ends before the
-/// application's callback, which may build again. Until it is destroyed the handle stays valid.
-class BuildLock {
+/// One build of a program runs at a time. The lock may be released on another thread, and is so
+/// before the application's callback, which may build again. It keeps the handle valid too.
+class BuildLock : NonCopyable {
 public:
     explicit BuildLock(std::shared_ptr<Program> program) : program_(std::move(program)) {
         program_->begin_build();
     }
-    BuildLock(const BuildLock&) = delete;
-    BuildLock& operator=(const BuildLock&) = delete;
     ~BuildLock() {
         end();
         program_->drop_build_reference();
@@ -53,10 +48,9 @@ std::vector<Build> kept_builds(Program& program, const State& state, const Call&
         program.traits().build_is_for_all_devices || program.traits().build_drops_other_devices) {
         return kept;
     }
-    std::copy_if(state.builds.begin(), state.builds.end(), std::back_inserter(kept),
-                 [&](const Build& build) {
-                     return !has(std::span(call.devices, call.device_count), build.device);
-                 });
+    std::ranges::copy_if(state.builds, std::back_inserter(kept), [&](const Build& build) {
+        return !has(std::span(call.devices, call.device_count), build.device);
+    });
     return kept;
 }
 
@@ -247,20 +241,6 @@ cl_int build(cl_program handle, const Call& call) {
     return CL_SUCCESS;
 }
 
-Call build_call(cl_uint device_count, const cl_device_id* devices, const char* options,
-                Callback callback, KernelCalls kernel_calls) {
-    return {device_count,
-            devices,
-            options,
-            callback,
-            kernel_calls,
-            [](const Program& program) { return program.request(Step::build); },
-            [=](cl_program program, const char* text, Notify notify, void* data) {
-                return cl::below().clBuildProgram(program, device_count, devices, text, notify,
-                                                  data);
-            }};
-}
-
 std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers,
                                         const char** names) {
     if ((count == 0) != (headers == nullptr) || (count == 0) != (names == nullptr)) {
@@ -280,16 +260,14 @@ std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers
 
 }  // namespace
 
-cl_int build_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
-                     const char* options, Notify notify, void* data) {
-    return build(handle, build_call(device_count, devices, options, {notify, data},
-                                    KernelCalls::through_engine));
-}
-
-cl_int build_for_plain_kernels(cl_program handle, cl_uint device_count, const cl_device_id* devices,
-                               const char* options, Notify notify, void* data) {
+cl_int build_program(KernelCalls calls, cl_program handle, cl_uint device_count,
+                     const cl_device_id* devices, const char* options, Notify notify, void* data) {
+    const auto request = [](const Program& program) { return program.request(Step::build); };
+    const auto to_driver = [&](cl_program program, auto... rest) {
+        return cl::below().clBuildProgram(program, device_count, devices, rest...);
+    };
     return build(handle,
-                 build_call(device_count, devices, options, {notify, data}, KernelCalls::direct));
+                 {device_count, devices, options, {notify, data}, request, to_driver, calls});
 }
 
 cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
@@ -303,19 +281,12 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
         made.embedded_headers = embedded_headers(header_count, headers, header_names);
         return made;
     };
-    const auto to_driver = [&](cl_program program, const char* text, Notify relay,
-                               void* relay_data) {
+    const auto to_driver = [&](cl_program program, const char* text, auto... callback) {
         return cl::below().clCompileProgram(program, device_count, devices, text, header_count,
                                             origins.empty() ? headers : origins.data(),
-                                            header_names, relay, relay_data);
+                                            header_names, callback...);
     };
-    return build(handle, {device_count,
-                          devices,
-                          options,
-                          {notify, data},
-                          KernelCalls::through_engine,
-                          request,
-                          to_driver});
+    return build(handle, {device_count, devices, options, {notify, data}, request, to_driver});
 }
 
 }  // namespace clcache::engine

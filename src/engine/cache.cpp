@@ -11,11 +11,7 @@ struct OpenCaches {
     os::Mutex mutex;
     std::vector<std::weak_ptr<Cache>> list;
 };
-
-OpenCaches& open_caches() {
-    static auto* const caches = new OpenCaches;
-    return *caches;
-}
+constexpr auto open_caches = immortal<OpenCaches>;
 
 /// Some drivers compile at launches, so only now is it known what an entry should hold.
 void finish_open_caches() {
@@ -59,10 +55,7 @@ std::shared_ptr<Cache> Cache::open(Settings chosen) {
 const driver::Target& Cache::target(cl_device_id device) {
     // A sub-device runs its parent's code, and its handle may be reused once it is released.
     device = cl::root_of(device);
-    {
-        const auto lock = mutex_.hold();
-        if (const auto known = targets_.find(device); known != targets_.end()) return known->second;
-    }
+    if (const auto lock = mutex_.hold(); targets_.contains(device)) return targets_.at(device);
     try {
         driver::Target target = store.identify(device);
         const auto lock = mutex_.hold();

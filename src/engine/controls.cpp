@@ -22,12 +22,12 @@ clcache_cache open(const char* const* pairs, cl_int* status) {
         Settings settings = Settings::load();
         for (; pairs != nullptr && pairs[0] != nullptr; pairs += 2) {
             if (pairs[1] == nullptr)
-                throw BadSetting(std::string("clcacheOpen: no value for ") + pairs[0]);
+                throw BadInput(std::string("clcacheOpen: no value for ") + pairs[0]);
             settings.set(pairs[0], pairs[1], "clcacheOpen");
         }
         result = CL_SUCCESS;
         return new clcache_cache_object{Cache::open(std::move(settings))};
-    } catch (const BadSetting& problem) {
+    } catch (const BadInput& problem) {
         warn(problem.what());
         result = CL_INVALID_VALUE;
         return nullptr;

@@ -26,11 +26,12 @@ cl_int release_program(cl_program handle);
 cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, const void* value);
 cl_int set_release_callback(cl_program handle, Notify notify, void* data);
 
-cl_int build_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
-                     const char* options, Notify notify, void* data);
-/// For a caller whose calls on kernels do not pass through the engine.
-cl_int build_for_plain_kernels(cl_program handle, cl_uint device_count, const cl_device_id* devices,
-                               const char* options, Notify notify, void* data);
+/// With the one call alone, the application's calls on kernels go straight to the driver. The
+/// engine then never sees a kernel again, so the kernel does not keep the handle alive.
+enum class KernelCalls { through_engine, direct };
+
+cl_int build_program(KernelCalls calls, cl_program handle, cl_uint device_count,
+                     const cl_device_id* devices, const char* options, Notify notify, void* data);
 cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_id* devices,
                        const char* options, cl_uint header_count, const cl_program* headers,
                        const char** header_names, Notify notify, void* data);
@@ -40,12 +41,9 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
 cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
                       size_t size, void* value, size_t* size_ret);
 
-/// The engine will not see these kernels again, so they do not keep the handle alive.
-cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status);
-cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count);
-
-cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status);
-cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count);
+cl_kernel create_kernel(KernelCalls calls, cl_program handle, const char* name, cl_int* status);
+cl_int create_kernels(KernelCalls calls, cl_program handle, cl_uint size, cl_kernel* kernels,
+                      cl_uint* count);
 cl_kernel clone_kernel(cl_kernel kernel, cl_int* status);
 cl_int retain_kernel(cl_kernel kernel);
 cl_int release_kernel(cl_kernel kernel);

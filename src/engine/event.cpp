@@ -35,11 +35,9 @@ std::vector<Received> receive(const os::File& channel) {
     std::vector<Received> received;
     const std::string bytes = channel.read_all(uint64_t{1} << 32);
     try {
-        for (Reader reader(bytes); !reader.done();) {
-            Received next;
+        Received next;
+        for (Reader reader(bytes); !reader.done(); received.push_back(next))
             reader(next.message, next.at_micros, next.event);
-            received.push_back(std::move(next));
-        }
     } catch (const Damaged&) {  // a process was killed in the middle of a message
     }
     return received;

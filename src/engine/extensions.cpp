@@ -49,10 +49,7 @@ cl_program create_with_il_khr(cl_context context, const void* il, size_t size, c
     return nullptr;
 }
 
-struct StandIn {
-    std::string_view name;
-    void* function;
-};
+using StandIn = std::pair<std::string_view, void*>;
 
 template <auto function>
 StandIn stand_in(std::string_view name) {
@@ -77,10 +74,8 @@ void* extension_function(const char* name, void* found) {
                 "clSetProgramReleaseCallback"),
             stand_in(vendors)...};
     });
-    for (const StandIn& one : stand_ins) {
-        if (one.name == name) return one.function;
-    }
-    return found;
+    const auto* known = std::ranges::find(stand_ins, name, &StandIn::first);
+    return known != stand_ins.end() ? known->second : found;
 }
 
 }  // namespace clcache::engine

@@ -34,20 +34,15 @@ std::shared_ptr<const KernelAnswers> recorded(cl_kernel kernel, cl_device_id dev
     return {build->served, build->served->kernel(cl::info(kernel, CL_KERNEL_FUNCTION_NAME).text())};
 }
 
-/// Done to each new kernel of a program that the engine knows.
-using KernelHook = void (*)(Program&, cl_kernel);
-
-void track(Program& program, cl_kernel kernel) {
-    program.add_kernel(kernel);
-}
-
-void fix(Program& program, cl_kernel kernel) {
-    const std::shared_ptr<const State> state = program.state();
-    if (state->is_served())
+void adopt_kernel(KernelCalls calls, Program& program, cl_kernel kernel) {
+    if (calls == KernelCalls::through_engine) return program.add_kernel(kernel);
+    if (const std::shared_ptr<const State> state = program.state(); state->is_served())
         program.traits().behaviour().fix_kernel(kernel, state->builds.back().device);
 }
 
-cl_kernel create_one(KernelHook hook, cl_program handle, const char* name, cl_int* status) {
+}  // namespace
+
+cl_kernel create_kernel(KernelCalls calls, cl_program handle, const char* name, cl_int* status) {
     if (const cl_int refusal = name != nullptr ? kernel_refusal(handle) : CL_SUCCESS;
         refusal != CL_SUCCESS) {
         if (status != nullptr) *status = refusal;
@@ -55,12 +50,12 @@ cl_kernel create_one(KernelHook hook, cl_program handle, const char* name, cl_in
     }
     cl_kernel kernel = cl::below().clCreateKernel(serving_program_of(handle), name, status);
     if (const auto program = Program::find(handle); program && kernel != nullptr)
-        hook(*program, kernel);
+        adopt_kernel(calls, *program, kernel);
     return kernel;
 }
 
-cl_int create_all(KernelHook hook, cl_program handle, cl_uint size, cl_kernel* kernels,
-                  cl_uint* count) {
+cl_int create_kernels(KernelCalls calls, cl_program handle, cl_uint size, cl_kernel* kernels,
+                      cl_uint* count) {
     if (const cl_int refusal = kernel_refusal(handle); refusal != CL_SUCCESS) {
         if (refusal != CL_INVALID_KERNEL_NAME) return refusal;
         if (count != nullptr) *count = 0;  // this driver takes it for a program without kernels
@@ -72,26 +67,8 @@ cl_int create_all(KernelHook hook, cl_program handle, cl_uint size, cl_kernel* k
     const cl_int status =
         cl::below().clCreateKernelsInProgram(serving_program_of(handle), size, kernels, count);
     for (cl_uint i = 0; program && status == CL_SUCCESS && i < std::min(size, *count); ++i)
-        hook(*program, kernels[i]);
+        adopt_kernel(calls, *program, kernels[i]);
     return status;
-}
-
-}  // namespace
-
-cl_kernel create_plain_kernel(cl_program handle, const char* name, cl_int* status) {
-    return create_one(fix, handle, name, status);
-}
-
-cl_int create_plain_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    return create_all(fix, handle, size, kernels, count);
-}
-
-cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
-    return create_one(track, handle, name, status);
-}
-
-cl_int create_kernels(cl_program handle, cl_uint size, cl_kernel* kernels, cl_uint* count) {
-    return create_all(track, handle, size, kernels, count);
 }
 
 cl_kernel clone_kernel(cl_kernel kernel, cl_int* status) {

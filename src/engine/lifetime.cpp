@@ -57,9 +57,8 @@ cl_int release_program(cl_program handle) {
 cl_int set_specialization_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
     const cl_int status =
         cl::below().clSetProgramSpecializationConstant(origin_of(handle), id, size, value);
-    if (const auto program = Program::find(handle); program && status == CL_SUCCESS) {
+    if (const auto program = Program::find(handle); program && status == CL_SUCCESS)
         program->set_constant({id, std::string(static_cast<const char*>(value), size)});
-    }
     return status;
 }
 

@@ -67,21 +67,17 @@ private:
 };
 
 /// The link's result, which the driver may show first to the callback or first to the caller.
-class LinkOutput {
-public:
-    explicit LinkOutput(std::shared_ptr<Cache> cache) : cache_(std::move(cache)) {}
+struct LinkOutput {
+    std::shared_ptr<Cache> cache;
+    std::mutex mutex;
+    std::shared_ptr<Program> program;
 
     std::shared_ptr<Program> adopt(cl_program linked) {
         if (linked == nullptr) return nullptr;
-        const std::lock_guard lock(mutex_);
-        if (!program_) program_ = Program::adopt(cache_, linked, nullptr, Program::Code::source);
-        return program_;
+        const std::lock_guard lock(mutex);
+        if (!program) program = Program::adopt(cache, linked, nullptr, Program::Code::source);
+        return program;
     }
-
-private:
-    std::shared_ptr<Cache> cache_;
-    std::mutex mutex_;
-    std::shared_ptr<Program> program_;
 };
 
 }  // namespace
@@ -109,7 +105,7 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     }
 
     const auto lookup = std::make_shared<Lookup>(cache);
-    const auto result = std::make_shared<LinkOutput>(cache);
+    const std::shared_ptr<LinkOutput> result(new LinkOutput{cache});
     std::shared_ptr<Program> linked;
     lookup->attempt([&] {
         if (context == nullptr || !callback.is_valid())

@@ -9,7 +9,7 @@ namespace clcache::engine {
 namespace {
 
 void require_a_folder(const Store& store) {
-    if (!store.prebuilt().empty()) return;
+    if (!store.folders().empty() && &store.folders().back() != store.own()) return;  // prebuilt
     if (!store.own()) {
         throw Uncacheable(Reason::untrusted_folder,
                           "no cache folder can be reached: set CLCACHE_DIR");

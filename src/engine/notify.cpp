@@ -22,10 +22,7 @@ struct Pending {
 os::Mutex pending_mutex;
 
 /// The driver gets a number rather than a pointer, so that a late or second callback is harmless.
-std::map<uintptr_t, std::shared_ptr<Pending>>& pending_builds() {
-    static auto* const all = new std::map<uintptr_t, std::shared_ptr<Pending>>;
-    return *all;
-}
+constexpr auto pending_builds = immortal<std::map<uintptr_t, std::shared_ptr<Pending>>>;
 
 void complete(const Pending& pending, BuildEnd ending) {
     cl_program handle = pending.finish(ending);
@@ -35,8 +32,7 @@ void complete(const Pending& pending, BuildEnd ending) {
 void CL_CALLBACK on_notify(cl_program program, void* number) {
     std::optional<cl::TableScope> scope;  // outlives `pending`, which may release programs
     std::shared_ptr<Pending> pending;
-    {
-        const auto lock = pending_mutex.hold();
+    if (const auto lock = pending_mutex.hold()) {
         auto node = pending_builds().extract(reinterpret_cast<uintptr_t>(number));
         if (node.empty()) return;
         pending = std::move(node.mapped());
@@ -59,14 +55,10 @@ cl_int call_and_finish(const Callback& callback, const std::function<BuildEnd(No
     static std::atomic<uintptr_t> last_number;
     const uintptr_t number = ++last_number;
     const auto pending = std::make_shared<Pending>(Pending{callback, std::move(finish)});
-    {
-        const auto lock = pending_mutex.hold();
-        pending_builds()[number] = pending;
-    }
+    if (const auto lock = pending_mutex.hold()) pending_builds()[number] = pending;
     const BuildEnd ending =
         call(on_notify, reinterpret_cast<void*>(number));  // NOLINT(performance-no-int-to-ptr)
-    {
-        const auto lock = pending_mutex.hold();
+    if (const auto lock = pending_mutex.hold()) {
         pending->returned = true;
         if (ending.status == CL_SUCCESS && !pending->notified) return CL_SUCCESS;
         pending_builds().erase(number);

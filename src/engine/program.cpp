@@ -13,11 +13,7 @@ struct Registry {
     std::unordered_map<cl_program, Program*> by_driver_program;
 };
 
-/// Never destroyed: at exit the driver may be gone before us.
-Registry& registry() {
-    static auto* const all = new Registry;
-    return *all;
-}
+constexpr auto registry = immortal<Registry>;
 
 }  // namespace
 
@@ -31,10 +27,8 @@ const KernelAnswers* CachedBuild::kernel(const std::string& name) const {
 }
 
 const Build* State::find(cl_device_id device) const {
-    for (const Build& build : builds) {
-        if (build.device == device) return &build;
-    }
-    return nullptr;
+    const auto found = std::ranges::find(builds, device, &Build::device);
+    return found != builds.end() ? &*found : nullptr;
 }
 
 std::shared_ptr<Program> Program::adopt(std::shared_ptr<Cache> cache, cl_program origin,
@@ -91,8 +85,7 @@ Request Program::request(Step step) const {
 void Program::set_constant(Constant constant) {
     const auto lock = registry().mutex.hold();
     std::erase_if(constants_, [&](const Constant& old) { return old.id == constant.id; });
-    const auto place = std::find_if(constants_.begin(), constants_.end(),
-                                    [&](const Constant& other) { return other.id > constant.id; });
+    const auto place = std::ranges::upper_bound(constants_, constant.id, {}, &Constant::id);
     constants_.insert(place, std::move(constant));
 }
 
@@ -120,18 +113,12 @@ void Program::begin_build() {
 }
 
 void Program::end_build() {
-    {
-        const auto lock = registry().mutex.hold();
-        building_ = false;
-    }
+    if (const auto lock = registry().mutex.hold()) building_ = false;
     build_ended_.notify_one();
 }
 
 void Program::drop_build_reference() {
-    {
-        const auto lock = registry().mutex.hold();
-        --build_references_;
-    }
+    if (const auto lock = registry().mutex.hold()) --build_references_;
     forget_if_unused();
 }
 
@@ -141,10 +128,7 @@ void Program::retain() {
 }
 
 void Program::release() {
-    {
-        const auto lock = registry().mutex.hold();
-        if (references_ > 0) --references_;
-    }
+    if (const auto lock = registry().mutex.hold(); references_ > 0) --references_;
     forget_if_unused();
 }
 
@@ -159,8 +143,7 @@ void Program::retain_kernel(cl_kernel kernel) {
 }
 
 void Program::release_kernel(cl_kernel kernel) {
-    {
-        const auto lock = registry().mutex.hold();
+    if (const auto lock = registry().mutex.hold()) {
         const auto known = kernels_.find(kernel);
         if (known != kernels_.end() && --known->second == 0) kernels_.erase(known);
     }

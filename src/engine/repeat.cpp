@@ -4,7 +4,6 @@
 #include "key/key.hpp"
 
 namespace clcache::engine {
-
 namespace {
 
 Inputs require_same_inputs(const Request& request, const driver::Traits& traits) {

@@ -3,6 +3,7 @@
 #include "compile/answers.hpp"
 #include "engine/other_layers.hpp"
 #include "store/crash_guard.hpp"
+#include "util/text.hpp"
 
 namespace clcache::engine {
 namespace {
@@ -50,7 +51,7 @@ void request_shapes(const Entry& entry, std::vector<std::string>& names,
     for (const KernelAnswers& kernel : entry.kernels.unpack()) {
         const auto size =
             kernel.work_group_info(CL_KERNEL_COMPILE_WORK_GROUP_SIZE).as<driver::LocalSize>();
-        if (size[0] != 0) std::ranges::move(driver.shapes_for(size), std::back_inserter(names));
+        if (size[0] != 0) append(names, driver.shapes_for(size));
     }
     if (!names.empty()) driver.request_shapes(names);
 }

@@ -4,10 +4,18 @@
 
 namespace clcache::engine {
 
-template <auto cache, auto function, class... Rest>
-cl_program with_cache(cl_context context, Rest... rest) {
-    return function(cache(), context, rest...);
-}
+/// Gives `function` its first argument: an enumerator, or what a function returns at each call.
+template <auto first, auto function>
+struct Bound;
+template <auto first, class Result, class First, class... Rest, Result (*function)(First, Rest...)>
+struct Bound<first, function> {
+    static Result call(Rest... rest) {
+        if constexpr (std::is_enum_v<First>) return function(first, rest...);
+        if constexpr (!std::is_enum_v<First>) return function(first(), rest...);
+    }
+};
+template <auto first, auto function>
+constexpr auto with = &Bound<first, function>::call;
 
 /// Makes `function` call OpenCL through the table `*below`.
 template <const cl_icd_dispatch* below, auto function>
@@ -27,24 +35,19 @@ constexpr auto entry_point = &Scoped<below, no_throw<function>>::call;
 /// programs use `cache()`.
 template <auto cache, const cl_icd_dispatch* below = &cl::process_table>
 void hook(cl_icd_dispatch& table) {
-    table.clCreateProgramWithSource =
-        entry_point<below, with_cache<cache, create_with_source, cl_uint, const char**,
-                                      const size_t*, cl_int*>>;
-    table.clCreateProgramWithIL =
-        entry_point<below, with_cache<cache, create_with_il, const void*, size_t, cl_int*>>;
-    table.clLinkProgram =
-        entry_point<below,
-                    with_cache<cache, link_program, cl_uint, const cl_device_id*, const char*,
-                               cl_uint, const cl_program*, Notify, void*, cl_int*>>;
+    constexpr KernelCalls calls = KernelCalls::through_engine;
+    table.clCreateProgramWithSource = entry_point<below, with<cache, create_with_source>>;
+    table.clCreateProgramWithIL = entry_point<below, with<cache, create_with_il>>;
+    table.clLinkProgram = entry_point<below, with<cache, link_program>>;
     table.clRetainProgram = entry_point<below, retain_program>;
     table.clReleaseProgram = entry_point<below, release_program>;
     table.clSetProgramSpecializationConstant = entry_point<below, set_specialization_constant>;
-    table.clBuildProgram = entry_point<below, build_program>;
+    table.clBuildProgram = entry_point<below, with<calls, build_program>>;
     table.clCompileProgram = entry_point<below, compile_program>;
     table.clGetProgramInfo = entry_point<below, get_program_info>;
     table.clGetProgramBuildInfo = entry_point<below, get_build_info>;
-    table.clCreateKernel = entry_point<below, create_kernel>;
-    table.clCreateKernelsInProgram = entry_point<below, create_kernels>;
+    table.clCreateKernel = entry_point<below, with<calls, create_kernel>>;
+    table.clCreateKernelsInProgram = entry_point<below, with<calls, create_kernels>>;
     table.clCloneKernel = entry_point<below, clone_kernel>;
     table.clRetainKernel = entry_point<below, retain_kernel>;
     table.clReleaseKernel = entry_point<below, release_kernel>;

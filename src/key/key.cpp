@@ -27,12 +27,10 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
 std::vector<std::string> system_folders(const driver::Traits& traits) {
     std::vector<std::string> folders;
     if (traits.searches_cpath) {
-        for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
-            for (std::string& folder : split(os::variable(name), os::list_separator))
-                folders.push_back(std::move(folder));
-        }
+        for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"})
+            append(folders, split(os::variable(name), os::list_separator));
     }
-    std::ranges::move(split(traits.system_header_folders, " "), std::back_inserter(folders));
+    append(folders, split(traits.system_header_folders, " "));
     return folders;
 }
 
@@ -60,9 +58,7 @@ Digest Inputs::digest() const {
 
 bool Inputs::same_as(const Inputs& other) const {
     return parts == other.parts &&
-           std::equal(scan.headers.begin(), scan.headers.end(), other.scan.headers.begin(),
-                      other.scan.headers.end(),
-                      [](const Header& a, const Header& b) { return a.stamp == b.stamp; });
+           std::ranges::equal(scan.headers, other.scan.headers, {}, &Header::stamp, &Header::stamp);
 }
 
 Inputs read_inputs(const Request& request, const driver::Traits& traits,

@@ -136,8 +136,7 @@ private:
     }
 
     std::optional<Macro> choose(std::string_view name, const Macros::Known& known) {
-        auto choice = std::find_if(choices_.begin(), choices_.end(),
-                                   [&](const Choice& made) { return made.name == name; });
+        auto choice = std::ranges::find(choices_, name, &Choice::name);
         if (choice == choices_.end()) {
             const size_t none = known.certain && !known.undefined ? 0 : 1;
             choice = choices_.insert(choice, {name, 0, known.definitions.size() + none});
@@ -248,8 +247,7 @@ private:
 };
 
 bool is_ascii(std::string_view text) {
-    return std::all_of(text.begin(), text.end(),
-                       [](char c) { return static_cast<uint8_t>(c) < 0x80; });
+    return std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; });
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ std::vector<Option> split_options(std::string_view text, const Dialect& dialect)
 /// Options that touch no file and that the key covers by their text.
 bool is_self_contained(std::string_view option) {
     if (matches_any(driver::vendor_options, option) && !contains(option, "dump")) {
-        return std::count(option.begin(), option.end(), ',') <= 1 || !option.starts_with("-W");
+        return std::ranges::count(option, ',') <= 1 || !option.starts_with("-W");
     }
     if (matches_any("-gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* -fplugin* -fcoverage* "
                     "-ftime* -fsave* -fdollars* -fraw* -cl-save* -cl-dump*",
@@ -131,8 +131,7 @@ void normalise(std::string_view text, Options& parsed) {
     const auto ours = split_words(text, double_quotes);
     const auto same_words = [&](const Dialect& dialect) {
         const auto theirs = split_words(text, dialect);
-        return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
-                          [](const Word& a, const Word& b) { return a.raw == b.raw; });
+        return std::ranges::equal(ours, theirs, {}, &Word::raw, &Word::raw);
     };
     parsed.normalised = text.find_first_of(blanks.substr(1)) == std::string_view::npos &&
                         same_words(shell) && same_words(double_quotes_and_escapes);

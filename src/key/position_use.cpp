@@ -62,7 +62,7 @@ Words find_pieces(std::span<const std::string_view> codes) {
         while (!code.empty()) {
             const std::string_view word = leading_word(code);
             code.remove_prefix(std::max<size_t>(word.size(), 1));
-            if (!word.empty() && std::any_of(names.begin(), names.end(), [&](const Name& name) {
+            if (!word.empty() && std::ranges::any_of(names, [&](const Name& name) {
                     return name.text.find(word) != npos;
                 })) {
                 pieces.insert(word);
@@ -100,9 +100,8 @@ void refuse_other_readers(std::string_view code) {
 PositionUse find_position_use(std::span<const std::string_view> codes) {
     for (const std::string_view code : codes) refuse_other_readers(code);
     const Words starts = find_starts(codes);
-    const bool partial = std::any_of(starts.begin(), starts.end(), [](std::string_view start) {
-        return std::none_of(names.begin(), names.end(),
-                            [&](const Name& name) { return name.text == start; });
+    const bool partial = std::ranges::any_of(starts, [](std::string_view start) {
+        return std::ranges::count(names, start, &Name::text) == 0;
     });
     const Words pieces = partial || starts.contains("__has_include") ? find_pieces(codes) : Words();
 

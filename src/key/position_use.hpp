@@ -12,7 +12,7 @@ struct PositionUse {
     bool through_builtins = false;  ///< lines, columns or paths, after preprocessing
 };
 
-/// Looks through lexed code for the names that give such sight, written out or in pieces that
+/// Looks through lexed code for the names that reveal those things, written out or in pieces that
 /// `##` could join. Throws Uncacheable for those that no key can cover.
 PositionUse find_position_use(std::span<const std::string_view> codes);
 

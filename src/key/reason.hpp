@@ -9,52 +9,18 @@
 namespace clcache {
 
 /// Why a build went uncached. The numbers are stored: add at the end only.
-enum class Reason : uint8_t {
-    none,
-    time_macro,
-    computed_include,
-    unclear_text,
-    unknown_option,
-    unreadable_header,
-    too_large,
-    driver_variable,
-    driver_identity,
-    link_input,
-    changed_during_build,
-    set_aside,
-    kernel_queries,
-    unusual_call,
-    untrusted_folder,
-    internal_error,
-    opted_out,
-    other_layer,
-    lossy_binary,
-    out_of_memory,
-};
-
-constexpr std::array<std::string_view, 20> reason_names = {
-    "none",
-    "time_macro",
-    "computed_include",
-    "unclear_text",
-    "unknown_option",
-    "unreadable_header",
-    "too_large",
-    "driver_variable",
-    "driver_identity",
-    "link_input",
-    "changed_during_build",
-    "set_aside",
-    "kernel_queries",
-    "unusual_call",
-    "untrusted_folder",
-    "internal_error",
-    "opted_out",
-    "other_layer",
-    "lossy_binary",
-    "out_of_memory",
-};
-static_assert(reason_names.size() == static_cast<size_t>(Reason::out_of_memory) + 1);
+// clang-format off
+#define CLCACHE_REASONS(X) \
+    X(none) X(time_macro) X(computed_include) X(unclear_text) \
+    X(unknown_option) X(unreadable_header) X(too_large) X(driver_variable) \
+    X(driver_identity) X(link_input) X(changed_during_build) X(set_aside) \
+    X(kernel_queries) X(unusual_call) X(untrusted_folder) X(internal_error) \
+    X(opted_out) X(other_layer) X(lossy_binary) X(out_of_memory)
+// clang-format on
+#define CLCACHE_ENUMERATOR(name) name,
+#define CLCACHE_TEXT(name) std::string_view(#name),
+enum class Reason : uint8_t { CLCACHE_REASONS(CLCACHE_ENUMERATOR) };
+constexpr std::array reason_names = {CLCACHE_REASONS(CLCACHE_TEXT)};
 
 constexpr std::string_view name_of(Reason reason) {
     const auto index = static_cast<size_t>(reason);

@@ -24,7 +24,7 @@ bool is_literal(std::string_view operand) {
     return operand.starts_with('"') || operand.starts_with('<');
 }
 
-std::string join(std::string_view folder, std::string_view name) {
+std::string path_in(std::string_view folder, std::string_view name) {
     std::string path;
     path.reserve(folder.size() + 1 + name.size());
     ((path += folder) += '/') += name;
@@ -162,14 +162,14 @@ private:
         }
         // Some drivers look beside the includer for <name> too, if only to suggest quotes.
         if (const std::string folder = visits_[visit].folder; !folder.empty()) {
-            attempt(Place::includer, 0, join(folder, name));
+            attempt(Place::includer, 0, path_in(folder, name));
         }
-        attempt(Place::working_folder, 0, join(".", name));
+        attempt(Place::working_folder, 0, path_in(".", name));
         for (size_t i = 0; i < options_.include_folders.size(); ++i) {
-            attempt(Place::option, i, join(options_.include_folders[i], name));
+            attempt(Place::option, i, path_in(options_.include_folders[i], name));
         }
         for (size_t i = 0; i < places_.system_folders.size(); ++i) {
-            attempt(Place::system, i, join(places_.system_folders[i], name));
+            attempt(Place::system, i, path_in(places_.system_folders[i], name));
         }
         for (const NamedText& header : request_.embedded_headers)
             found |= header.name.ends_with(name);

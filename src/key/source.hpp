@@ -6,18 +6,16 @@
 
 #include "key/lexer.hpp"
 #include "util/digest.hpp"
+#include "util/lifetime.hpp"
 
 namespace clcache {
 
 /// One text that the preprocessor may read, with what it asks for in any of its branches.
 /// Its views point into itself, so it stays where it was made.
-class Source {
+class Source : NonCopyable {
 public:
     /// `text` must outlive it. Throws Uncacheable.
     Source(const std::string& text, bool cxx);
-    Source(const Source&) = delete;
-    Source& operator=(const Source&) = delete;
-    ~Source() = default;
 
     /// Blind to the text of comments, unless `exact` or a compiler would warn about one.
     Digest digest(bool exact) const;

@@ -31,12 +31,6 @@ struct Work {
 
 class Builders {
 public:
-    /// Never destroyed: a build may be running at exit.
-    static Builders& of_process() {
-        static auto* const builders = new Builders;
-        return *builders;
-    }
-
     void start(const std::shared_ptr<Work>& work) {
         arrange_to_finish();
         const auto lock = mutex_.hold();
@@ -99,8 +93,7 @@ private:
 
     /// In a forked child no thread takes a queued build, so whoever asks for its result runs it.
     void run_if_stranded(const std::shared_ptr<Work>& work) {
-        {
-            const auto lock = mutex_.hold();
+        if (const auto lock = mutex_.hold()) {
             if (work->phase == Phase::running && work->process != os::process_id()) {
                 work->status = CL_INVALID_OPERATION;  // it was in progress at the fork
                 work->phase = Phase::ended;
@@ -115,7 +108,7 @@ private:
     /// A compiler crashes if its static objects are destroyed under it, so exit waits for it. That
     /// goes for queued builds too, since an exit handler may yet ask for their results.
     static void finish() {
-        Builders& self = of_process();
+        auto& self = immortal<Builders>();
         auto lock = self.mutex_.hold();
         self.changed_.wait(lock,
                            [&] { return self.threads_ == 0 || self.process_ != os::process_id(); });
@@ -157,7 +150,7 @@ clcache_build start_build(cl_program program, cl_uint count, const cl_device_id*
     if (result != CL_SUCCESS) return nullptr;
     const auto work = std::make_shared<Work>(
         Work{cl::Handle(program), {devices, devices + count}, options != nullptr ? options : ""});
-    Builders::of_process().start(work);
+    immortal<Builders>().start(work);
     return new clcache_build_object{work};
 }
 
@@ -170,15 +163,15 @@ clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
 }
 
 cl_bool clcacheIsBuildDone(clcache_build build) {
-    return build == nullptr || Builders::of_process().is_done(build->work) ? CL_TRUE : CL_FALSE;
+    return build == nullptr || immortal<Builders>().is_done(build->work) ? CL_TRUE : CL_FALSE;
 }
 
 cl_int clcacheFinishBuild(clcache_build build) {
     const std::unique_ptr<clcache_build_object> own(build);
-    return own ? Builders::of_process().wait(own->work) : CL_INVALID_VALUE;
+    return own ? immortal<Builders>().wait(own->work) : CL_INVALID_VALUE;
 }
 
 void clcacheCancelBuild(clcache_build build) {
     const std::unique_ptr<clcache_build_object> own(build);
-    if (own) Builders::of_process().cancel(own->work);
+    if (own) immortal<Builders>().cancel(own->work);
 }

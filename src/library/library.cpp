@@ -10,7 +10,7 @@
 namespace {
 
 using namespace clcache;
-using engine::no_throw;
+using engine::no_throw, engine::with;
 
 /// The result would be handed to a plain clLinkProgram, and the driver would crash on our handle.
 cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char*, cl_uint,
@@ -19,23 +19,6 @@ cl_int refuse_plain_compile(cl_program, cl_uint, const cl_device_id*, const char
         "clCompileProgram cannot take a program from clcacheCreateProgramWithSource. Compile with "
         "`-include clcache/dropin.h`, or call clcacheCompileProgram and clcacheLinkProgram.");
     return CL_INVALID_OPERATION;
-}
-
-cl_icd_dispatch handle_table;
-
-[[gnu::constructor(101)]] void set_up() {
-    cl::use_loader();
-    handle_table.clRetainProgram = no_throw<engine::retain_program>;
-    handle_table.clReleaseProgram = no_throw<engine::release_program>;
-    handle_table.clSetProgramSpecializationConstant = no_throw<engine::set_specialization_constant>;
-    handle_table.clSetProgramReleaseCallback = no_throw<engine::set_release_callback>;
-    handle_table.clBuildProgram = no_throw<engine::build_for_plain_kernels>;
-    handle_table.clCompileProgram = refuse_plain_compile;
-    handle_table.clGetProgramInfo = no_throw<engine::get_program_info>;
-    handle_table.clGetProgramBuildInfo = no_throw<engine::get_build_info>;
-    handle_table.clCreateKernel = no_throw<engine::create_plain_kernel>;
-    handle_table.clCreateKernelsInProgram = no_throw<engine::create_plain_kernels>;
-    engine::Program::handle_table = &handle_table;
 }
 
 /// The layer's if it is active, else our own. Loaders pass this call to layers without a platform.
@@ -54,27 +37,37 @@ std::shared_ptr<Cache> process_cache() {
     return layer_is_active() ? nullptr : Cache::of_process();
 }
 
-template <auto function, class... Rest>
-cl_program create(cl_context context, Rest... rest) {
-    return no_throw<engine::with_cache<process_cache, function, Rest...>>(context, rest...);
+cl_icd_dispatch api;           ///< for the functions that dropin.h substitutes
+cl_icd_dispatch handle_table;  ///< for plain OpenCL calls on our handles
+
+[[gnu::constructor(101)]] void set_up() {
+    constexpr auto direct = engine::KernelCalls::direct;
+    cl::use_loader();
+    engine::hook<process_cache>(api);
+    handle_table = api;
+    handle_table.clSetProgramReleaseCallback = no_throw<engine::set_release_callback>;
+    handle_table.clBuildProgram = no_throw<with<direct, engine::build_program>>;
+    handle_table.clCompileProgram = refuse_plain_compile;
+    handle_table.clCreateKernel = no_throw<with<direct, engine::create_kernel>>;
+    handle_table.clCreateKernelsInProgram = no_throw<with<direct, engine::create_kernels>>;
+    engine::Program::handle_table = &handle_table;
 }
 
 }  // namespace
 
 cl_program clcacheCreateProgramWithSource(cl_context context, cl_uint count, const char** strings,
                                           const size_t* lengths, cl_int* errcode_ret) {
-    return create<engine::create_with_source>(context, count, strings, lengths, errcode_ret);
+    return api.clCreateProgramWithSource(context, count, strings, lengths, errcode_ret);
 }
 
 cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length,
                                       cl_int* errcode_ret) {
-    return create<engine::create_with_il>(context, il, length, errcode_ret);
+    return api.clCreateProgramWithIL(context, il, length, errcode_ret);
 }
 
 cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
                            const char* options, clcache_notify pfn_notify, void* user_data) {
-    return no_throw<engine::build_program>(program, num_devices, device_list, options, pfn_notify,
-                                           user_data);
+    return api.clBuildProgram(program, num_devices, device_list, options, pfn_notify, user_data);
 }
 
 cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices,
@@ -82,59 +75,57 @@ cl_int clcacheCompileProgram(cl_program program, cl_uint num_devices,
                              cl_uint num_input_headers, const cl_program* input_headers,
                              const char** header_include_names, clcache_notify pfn_notify,
                              void* user_data) {
-    return no_throw<engine::compile_program>(program, num_devices, device_list, options,
-                                             num_input_headers, input_headers, header_include_names,
-                                             pfn_notify, user_data);
+    return api.clCompileProgram(program, num_devices, device_list, options, num_input_headers,
+                                input_headers, header_include_names, pfn_notify, user_data);
 }
 
 cl_program clcacheLinkProgram(cl_context context, cl_uint num_devices,
                               const cl_device_id* device_list, const char* options,
                               cl_uint num_input_programs, const cl_program* input_programs,
                               clcache_notify pfn_notify, void* user_data, cl_int* errcode_ret) {
-    return create<engine::link_program>(context, num_devices, device_list, options,
-                                        num_input_programs, input_programs, pfn_notify, user_data,
-                                        errcode_ret);
+    return api.clLinkProgram(context, num_devices, device_list, options, num_input_programs,
+                             input_programs, pfn_notify, user_data, errcode_ret);
 }
 
 cl_kernel clcacheCreateKernel(cl_program program, const char* kernel_name, cl_int* errcode_ret) {
-    return no_throw<engine::create_kernel>(program, kernel_name, errcode_ret);
+    return api.clCreateKernel(program, kernel_name, errcode_ret);
 }
 
 cl_int clcacheCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel* kernels,
                                      cl_uint* num_kernels_ret) {
-    return no_throw<engine::create_kernels>(program, num_kernels, kernels, num_kernels_ret);
+    return api.clCreateKernelsInProgram(program, num_kernels, kernels, num_kernels_ret);
 }
 
 cl_kernel clcacheCloneKernel(cl_kernel source_kernel, cl_int* errcode_ret) {
-    return no_throw<engine::clone_kernel>(source_kernel, errcode_ret);
+    return api.clCloneKernel(source_kernel, errcode_ret);
 }
 
 cl_int clcacheRetainKernel(cl_kernel kernel) {
-    return no_throw<engine::retain_kernel>(kernel);
+    return api.clRetainKernel(kernel);
 }
 
 cl_int clcacheReleaseKernel(cl_kernel kernel) {
-    return no_throw<engine::release_kernel>(kernel);
+    return api.clReleaseKernel(kernel);
 }
 
 cl_int clcacheGetKernelInfo(cl_kernel kernel, cl_uint param_name, size_t param_value_size,
                             void* param_value, size_t* param_value_size_ret) {
-    return no_throw<engine::get_kernel_info>(kernel, param_name, param_value_size, param_value,
-                                             param_value_size_ret);
+    return api.clGetKernelInfo(kernel, param_name, param_value_size, param_value,
+                               param_value_size_ret);
 }
 
 cl_int clcacheGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_uint param_name,
                                size_t param_value_size, void* param_value,
                                size_t* param_value_size_ret) {
-    return no_throw<engine::get_argument_info>(kernel, arg_index, param_name, param_value_size,
-                                               param_value, param_value_size_ret);
+    return api.clGetKernelArgInfo(kernel, arg_index, param_name, param_value_size, param_value,
+                                  param_value_size_ret);
 }
 
 cl_int clcacheGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint param_name,
                                      size_t param_value_size, void* param_value,
                                      size_t* param_value_size_ret) {
-    return no_throw<engine::get_work_group_info>(kernel, device, param_name, param_value_size,
-                                                 param_value, param_value_size_ret);
+    return api.clGetKernelWorkGroupInfo(kernel, device, param_name, param_value_size, param_value,
+                                        param_value_size_ret);
 }
 
 void* clcacheGetExtensionFunctionAddressForPlatform(cl_platform_id platform,

@@ -48,8 +48,9 @@ void Channel::hang_up() const {
     shutdown(native(), SHUT_RDWR);
 }
 
-bool Channel::write(std::string_view bytes, Timeout timeout) const {
-    while (!bytes.empty()) {
+bool Channel::send(std::string_view message, Timeout timeout) const {
+    const std::string with_size = encode(message);
+    for (std::string_view bytes = with_size; !bytes.empty();) {
         const ssize_t sent =
             ::send(native(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) {
@@ -74,21 +75,13 @@ std::optional<std::string> Channel::read(size_t size, Timeout timeout) const {
     return bytes;
 }
 
-bool Channel::send(std::string_view message, Timeout timeout) const {
-    return write(encode(message), timeout);
-}
-
 std::optional<std::string> Channel::receive(Timeout timeout) const {
     const std::optional<std::string> size = read(8, timeout);
     return size ? read(decode<uint64_t>(*size), timeout) : std::nullopt;
 }
 
-void wait_to_read(uintptr_t socket) {
-    is_ready(static_cast<int>(socket), POLLIN, {});
-}
-
-void wait_to_write(uintptr_t socket) {
-    is_ready(static_cast<int>(socket), POLLOUT, {});
+void wait_for_socket(uintptr_t socket, ReadyTo what) {
+    is_ready(static_cast<int>(socket), what == ReadyTo::read ? POLLIN : POLLOUT, {});
 }
 
 }  // namespace clcache::os

@@ -32,14 +32,13 @@ public:
 
 private:
     explicit Channel(int fd) : socket_(fd) {}
-    bool write(std::string_view bytes, Timeout timeout) const;
     std::optional<std::string> read(size_t size, Timeout timeout) const;
 
     HeldHandle socket_;
 };
 
+enum class ReadyTo { read, write };
 /// For a socket that a library owns.
-void wait_to_read(uintptr_t socket);
-void wait_to_write(uintptr_t socket);
+void wait_for_socket(uintptr_t socket, ReadyTo what);
 
 }  // namespace clcache::os

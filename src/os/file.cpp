@@ -63,10 +63,7 @@ int create_file(const fs::path& path, int flags, unsigned permissions) {
     return fd;
 }
 
-struct CloseFolder {
-    void operator()(DIR* folder) const { closedir(folder); }
-};
-using Folder = std::unique_ptr<DIR, CloseFolder>;
+using Folder = std::unique_ptr<DIR, decltype([](DIR* folder) { closedir(folder); })>;
 
 }  // namespace
 
@@ -164,10 +161,6 @@ void File::flush() const {
     // NFS writes back on every close, and local file systems do nothing: cheaper than fsync.
     const int copy = fcntl(fd_, F_DUPFD_CLOEXEC, 0);
     if (copy < 0 || close(copy) != 0) fail("write");
-}
-
-void File::touch() const {
-    futimens(fd_, nullptr);
 }
 
 Lock File::lock(LockMode mode) const {

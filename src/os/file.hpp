@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "util/clock.hpp"
+#include "util/lifetime.hpp"
 
 namespace clcache {
 namespace fs = std::filesystem;
@@ -99,8 +100,6 @@ public:
     uint64_t write(std::string_view bytes) const;
     /// Makes what was written visible to other hosts, and reports a late full quota.
     void flush() const;
-    /// Sets the modification time to now, if that is permitted.
-    void touch() const;
     /// An advisory lock that ends with the file or the process. Never waits.
     Lock lock(LockMode mode) const;
     fs::path path_for_children() const;
@@ -161,11 +160,9 @@ std::string unique_name();
 
 /// A private folder under the system's temporary one, or in a helper process under its scratch
 /// folder. It is removed with all that it holds.
-class TemporaryFolder {
+class TemporaryFolder : NonCopyable {
 public:
     TemporaryFolder();
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
     ~TemporaryFolder();
     const fs::path& path() const { return path_; }
 

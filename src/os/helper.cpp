@@ -99,11 +99,13 @@ Helper::Helper(const std::vector<std::string>& command, Environment environment,
     channel_.emplace(std::move(ours));
 }
 
-std::optional<std::string> Helper::call(std::string_view request, Channel::Timeout timeout) const {
+std::optional<std::string> Helper::call(std::string_view request, Micros timeout) {
+    timeout_ = timeout;
     return channel_->send(request, timeout) ? channel_->receive(timeout) : std::nullopt;
 }
 
 std::string Helper::stop() {
+    const bool timed_out = is_alive();
     channel_->hang_up();
     int status = 0;
     if (const pid_t child = std::exchange(child_, 0); child != 0) {
@@ -111,6 +113,7 @@ std::string Helper::stop() {
         uninterrupted([&] { return waitpid(child, &status, 0); });
     }
     remove_scratch(scratch_);
+    if (timed_out) return "timed out after " + std::to_string(timeout_ / 1s) + " s";
     if (WIFSIGNALED(status))
         return "the process was ended by a signal (" + std::string(strsignal(WTERMSIG(status))) +
                ')';

@@ -25,23 +25,22 @@ constexpr const char* scratch_variable = "CLCACHE_SCRATCH";
 
 /// A process that answers requests one at a time, and whose crash costs only that request.
 /// Whichever of the two processes outlives the other removes the helper's temporary files.
-class Helper {
+class Helper : NonCopyable {
 public:
     Helper(const std::vector<std::string>& command, Environment environment, Launch launch);
-    Helper(const Helper&) = delete;
-    Helper& operator=(const Helper&) = delete;
     ~Helper() { stop(); }
 
     /// Empty if the helper has died or the time is up.
-    std::optional<std::string> call(std::string_view request, Channel::Timeout timeout) const;
+    std::optional<std::string> call(std::string_view request, Micros timeout);
     bool is_alive() const { return channel_->is_open(); }
-    /// Ends the process, and says how it ended.
+    /// Ends the process, and says why the last call failed.
     std::string stop();
 
 private:
     fs::path scratch_;
     std::optional<Channel> channel_;
     int child_ = 0;
+    Micros timeout_{};
 };
 
 /// The helper's side. It ends the process as soon as the parent hangs up or dies.

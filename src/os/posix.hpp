@@ -7,6 +7,8 @@
 #include <system_error>
 #include <vector>
 
+#include "util/lifetime.hpp"
+
 namespace clcache::os {
 
 [[noreturn]] inline void fail(const std::string& subject, int error = errno) {
@@ -31,15 +33,13 @@ inline std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 }
 
 /// Blocks all signals for this thread while it lives. Threads that start meanwhile inherit that.
-class SignalsBlocked {
+class SignalsBlocked : NonCopyable {
 public:
     SignalsBlocked() {
         sigset_t all;
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before_);
     }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
     ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 private:

@@ -12,12 +12,9 @@
 #include "os/posix.hpp"
 
 namespace clcache::os {
-namespace {
 
-/// Each holder of a Mutex reads it, and a fork writes it.
-pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
-
-}  // namespace
+/// Each holder of a Mutex locks it for reading, and a fork locks it for writing.
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 void Mutex::lock() {
     [[maybe_unused]] static const int registered = pthread_atfork(

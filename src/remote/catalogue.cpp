@@ -3,9 +3,9 @@
 #include <map>
 #include <random>
 #include <set>
-#include <thread>
 
 #include "util/archive.hpp"
+#include "util/text.hpp"
 
 namespace clcache::remote::catalogue {
 namespace {
@@ -43,9 +43,7 @@ bool extend_list(Client& client, char digit, const std::set<Key>& wanted) {
 
 std::vector<Key> read(Client& client) {
     std::vector<Key> keys;
-    for (const char digit : hex_digits) {
-        for (const Key& key : read_list(client, digit)) keys.push_back(key);
-    }
+    for (const char digit : hex_digits) append(keys, read_list(client, digit));
     return keys;
 }
 

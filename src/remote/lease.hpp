@@ -14,15 +14,13 @@
 namespace clcache::remote {
 
 /// All of these throw Failure.
-class Lease {
+class Lease : NonCopyable {
 public:
     /// Takes the lease, waiting for any holder. Empty if that holder finished its work.
     static std::unique_ptr<Lease> take_or_wait(Client& client, const Key& key);
 
     /// Carries on one that was handed over.
     Lease(Client& client, const Key& key, std::string token);
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
     ~Lease();
 
     /// Whether anyone has been waiting. False if the remote does not say.

@@ -10,11 +10,11 @@ namespace {
 constexpr auto provisional_for = 10min;  // after that, its builder is not going to
 
 Handshake handshake_for(const RemoteSettings& settings) {
-    if (!settings.is_set()) throw BadSetting("CLCACHE_REMOTE is not set");
+    if (!settings.is_set()) throw BadInput("CLCACHE_REMOTE is not set");
     try {
         return {settings.address, settings.token, settings.read_secret()};
     } catch (const std::exception& problem) {
-        throw BadSetting(settings.address.shown() + " is not used: " + problem.what());
+        throw BadInput(settings.address.shown() + " is not used: " + problem.what());
     }
 }
 
@@ -28,17 +28,10 @@ Remote::Remote(const Store& store, const TimeBudget& budget)
     id_ = hex(sha256(encode(address.scheme, address.place, endpoint, secret))).substr(0, 16);
 }
 
-void Remote::count(RemoteEvent event) const {
-    try {
-        store_.count(event);
-    } catch (const std::exception&) {  // a lost count harms no build
-    }
-}
-
 void Remote::count(const Failure& failure) const {
-    count(failure.status == ReplyCode::rejected  ? RemoteEvent::rejected
-          : failure.status == ReplyCode::refused ? RemoteEvent::refused
-                                                 : RemoteEvent::failed);
+    store_.count(failure.status == ReplyCode::rejected  ? RemoteEvent::rejected
+                 : failure.status == ReplyCode::refused ? RemoteEvent::refused
+                                                        : RemoteEvent::failed);
 }
 
 std::optional<Fetched> Remote::fetch(const Key& key, bool awaited) {
@@ -90,7 +83,7 @@ Remote::Response Remote::ask(const Key& key, bool will_upload) {
         answer.problem.clear();
     }
     answer.resting = client_.time_left() == 0us;
-    if (answered) count(answer.fetched ? RemoteEvent::hit : RemoteEvent::miss);
+    if (answered) store_.count(answer.fetched ? RemoteEvent::hit : RemoteEvent::miss);
     return answer;
 }
 
@@ -108,7 +101,7 @@ bool Remote::upload(Entry entry, Sending how) {
         entry.hide_variables();
         client_.call({Verb::put, hex(entry.key), encode(how.provisional, entry.to_bytes()),
                       static_cast<uint64_t>(settings_.expiry / 1ms)});
-        count(RemoteEvent::upload);
+        store_.count(RemoteEvent::upload);
         return true;
     } catch (const Failure& failure) {
         count(failure);
@@ -141,7 +134,7 @@ Remote* OnDemand::get() {
     std::call_once(opened_, [&] {
         try {
             remote_.emplace(store_, TimeBudget());
-        } catch (const BadSetting& problem) {
+        } catch (const BadInput& problem) {
             warn(problem.what());
         }
     });

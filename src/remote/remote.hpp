@@ -16,7 +16,7 @@ struct Fetched {
 
 class Remote {
 public:
-    /// Makes no connection yet. Throws BadSetting if there is no remote or no secret. What
+    /// Makes no connection yet. Throws BadInput if there is no remote or no secret. What
     /// happens is counted in `store`.
     Remote(const Store& store, const TimeBudget& budget);
 
@@ -51,7 +51,6 @@ public:
     void probe();
 
 private:
-    void count(RemoteEvent event) const;
     void count(const Failure& failure) const;
 
     const RemoteSettings& settings_;

@@ -13,11 +13,9 @@
 namespace clcache {
 
 /// Writes beside the target, which only `finish` replaces.
-class BundleWriter {
+class BundleWriter : NonCopyable {
 public:
     BundleWriter(fs::path path, bool holds_sources);
-    BundleWriter(const BundleWriter&) = delete;
-    BundleWriter& operator=(const BundleWriter&) = delete;
     ~BundleWriter();
 
     void add(std::string_view frame);

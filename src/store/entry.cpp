@@ -1,37 +1,14 @@
 #include "store/entry.hpp"
 
-#include "store/frame.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
-
-template <class T>
-void Packed<T>::pack(const T& value) {
-    if constexpr (std::is_same_v<T, std::string>) {
-        bytes = compress(value);
-    } else {
-        bytes = compress(encode(value));
-    }
-}
-
-template <class T>
-T Packed<T>::unpack() const {
-    if constexpr (std::is_same_v<T, std::string>) {
-        return decompress(bytes);
-    } else {
-        return decode<T>(decompress(bytes));
-    }
-}
-
-template struct Packed<std::string>;
-template struct Packed<std::vector<KernelAnswers>>;
-template struct Packed<std::vector<NamedText>>;
 
 bool Entry::improves_on(const Entry& other) const {
     if (native.empty() != other.native.empty()) return other.native.empty();
     const std::vector<std::string>& ours = description.shapes;
     const std::vector<std::string>& theirs = other.description.shapes;
-    return ours != theirs && std::includes(ours.begin(), ours.end(), theirs.begin(), theirs.end());
+    return ours != theirs && std::ranges::includes(ours, theirs);
 }
 
 void Entry::forget_source() {
@@ -67,7 +44,7 @@ void Entry::hide_variables() {
         if (!label.starts_with("variable ") && !label.starts_with("earlier variable ")) continue;
         const std::string_view name = std::string_view(label).substr(label.rfind(' ') + 1);
         if (matches_any(driver::traits_of(description.device).option_variables, name))
-            std::ranges::move(split(value, " \t\n"), std::back_inserter(options));
+            append(options, split(value, " \t\n"));
         value = hidden_value(value);
     }
     key_parts.pack(parts);

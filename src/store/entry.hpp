@@ -5,7 +5,7 @@
 #include <array>
 
 #include "driver/device.hpp"
-#include "key/request.hpp"
+#include "store/frame.hpp"
 
 namespace clcache {
 
@@ -74,9 +74,15 @@ struct Description {
 template <class T>
 struct Packed {
     std::string bytes;
+    void pack(const T& value) { bytes = compress(encode(value)); }
+    T unpack() const { return decode<T>(decompress(bytes)); }
+};
+/// The same for a binary, which needs no encoding.
+struct PackedBinary {
+    std::string bytes;
     bool empty() const { return bytes.empty(); }
-    void pack(const T& value);
-    T unpack() const;
+    void pack(std::string_view binary) { bytes = compress(binary); }
+    std::string unpack() const { return decompress(bytes); }
 };
 
 struct Entry {
@@ -85,8 +91,8 @@ struct Entry {
     Description description;
     Packed<std::vector<KernelAnswers>> kernels;
     Packed<std::vector<NamedText>> key_parts;
-    Packed<std::string> binary;  ///< what CL_PROGRAM_BINARIES gave
-    Packed<std::string> native;  ///< faster to load in its place; may be empty
+    PackedBinary binary;  ///< what CL_PROGRAM_BINARIES gave
+    PackedBinary native;  ///< faster to load in its place; may be empty
 
     bool is_executable() const { return description.answers.is_executable(); }
     std::vector<std::string> kernel_names() const;

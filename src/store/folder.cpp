@@ -18,7 +18,7 @@ Folder::Folder(fs::path root, Access access)
     : root_(std::move(root)), access_(access), on_network_(!os::is_local(root_)) {
     // Containers on one kernel share locks, so on a local disk their changing names do not count.
     std::string host = on_network_ ? os::host_name() : "local";
-    std::replace(host.begin(), host.end(), '/', '_');
+    std::ranges::replace(host, '/', '_');
     host_ = hosts() / (owner_.tag() + '@' + host);
 
     const std::optional<os::FileInfo> status = os::status(root_);

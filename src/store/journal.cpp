@@ -1,5 +1,7 @@
 #include "store/journal.hpp"
 
+#include <algorithm>
+
 #include "util/archive.hpp"
 
 namespace clcache {
@@ -40,8 +42,6 @@ struct Record {
 };
 /// The first record of a folded journal: its count is the size just after folding.
 constexpr auto folded_mark = static_cast<Outcome>(255);
-/// A record whose reason is a RemoteEvent.
-constexpr auto remote_mark = static_cast<Outcome>(254);
 
 std::string check_of(std::string_view content) {
     return encode(checksum(content)).substr(0, 4);
@@ -72,18 +72,14 @@ void for_each_record(std::string_view bytes, const std::function<void(const Reco
     }
 }
 
-std::vector<fs::path> journals_in(const fs::path& host) {
+/// Calls `visit` with each sound record of a host's journals, and returns their paths.
+std::vector<fs::path> read_host(const fs::path& host,
+                                const std::function<void(const Record&)>& visit) {
     std::vector<fs::path> paths;
     os::list(host, [&](std::string_view name, const os::FileInfo&) {
-        if (is_journal(name)) paths.push_back(host / name);
-    });
-    return paths;
-}
-
-std::vector<fs::path> all_journals(const Folder& folder) {
-    std::vector<fs::path> paths;
-    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
-        for (fs::path& path : journals_in(folder.hosts() / host)) paths.push_back(std::move(path));
+        if (is_journal(name))
+            for_each_record(os::read_file(paths.emplace_back(host / name), read_limit).value_or(""),
+                            visit);
     });
     return paths;
 }
@@ -94,18 +90,15 @@ void fold(const Folder& folder, const os::File& main_file,
     if (main_file.lock(os::LockMode::exclusive) == os::Lock::busy || main_file.status().unlinked)
         return;
     const fs::path main = folder.host() / "journal";
-    const std::vector<fs::path> paths = journals_in(folder.host());
     std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
-    for (const fs::path& path : paths) {
-        for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
-            if (record.outcome == folded_mark) return;
-            const bool by_key = record.outcome == Outcome::hit && counted(record.key);
-            auto& [count, saved] =
-                sums[{record.outcome, record.reason, by_key ? record.key : KeyPrefix()}];
-            count += record.count;
-            saved += record.saved_micros;
-        });
-    }
+    const std::vector<fs::path> paths = read_host(folder.host(), [&](const Record& record) {
+        if (record.outcome == folded_mark) return;
+        const bool by_key = record.outcome == Outcome::hit && counted(record.key);
+        auto& [count, saved] =
+            sums[{record.outcome, record.reason, by_key ? record.key : KeyPrefix()}];
+        count += record.count;
+        saved += record.saved_micros;
+    });
     std::string bytes = to_bytes({folded_mark, Reason::none, {}, sums.size() * record_size, 0});
     for (const auto& [what, sum] : sums) {
         bytes += to_bytes({get<0>(what), get<1>(what), get<2>(what), sum.first, sum.second});
@@ -147,10 +140,6 @@ uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key&
     return step;
 }
 
-uint64_t append(const Folder& folder, RemoteEvent event) {
-    return append(folder, remote_mark, static_cast<Reason>(event), {}, 0);
-}
-
 void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone) {
     const fs::path path = folder.host() / "journal";
     if (gone.empty() || !os::status(path)) return;
@@ -159,19 +148,21 @@ void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone) {
 
 Tally read(const Folder& folder) {
     Tally tally;
-    for (const fs::path& path : all_journals(folder)) {
-        for_each_record(os::read_file(path, read_limit).value_or(""), [&](const Record& record) {
+    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
+        read_host(folder.hosts() / host, [&](const Record& record) {
             tally.add(record.outcome, record.reason, record.count, record.saved_micros);
             if (record.outcome == Outcome::hit) tally.hits_by_key[record.key] += record.count;
             if (record.outcome == remote_mark)
                 tally.remote[static_cast<RemoteEvent>(record.reason)] += record.count;
         });
-    }
+    });
     return tally;
 }
 
 void clear(const Folder& folder) {
-    for (const fs::path& path : all_journals(folder)) os::remove(path);
+    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
+        std::ranges::for_each(read_host(folder.hosts() / host, [](const Record&) {}), os::remove);
+    });
 }
 
 }  // namespace journal

@@ -36,10 +36,12 @@ struct Tally {
 
 namespace journal {
 
+/// The outcome of a record whose reason is a RemoteEvent.
+constexpr auto remote_mark = static_cast<Outcome>(254);
+
 /// Returns by how much the folder has grown, in steps.
 uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key& key,
                 uint64_t saved_micros);
-uint64_t append(const Folder& folder, RemoteEvent event);
 /// Keeps evicted entries' hits in the total only, so that the journal stays as small as the cache.
 void forget_keys(const Folder& folder, const std::set<KeyPrefix>& gone);
 /// The sum over all hosts. Damaged records are passed over.

@@ -11,9 +11,8 @@ namespace {
 
 constexpr auto beat_interval = 500ms;
 constexpr auto frozen_after = 6s;
-constexpr auto unsigned_for = 500ms;  // a holder writes its lease as soon as it has made it
-constexpr auto abandoned_after =
-    10min;  // by the file's time, for those who will not wait and watch
+constexpr auto unsigned_for = 500ms;     // a holder writes its lease as soon as it has made it
+constexpr auto abandoned_after = 10min;  // by the file's time, for those who do not wait
 
 fs::path with_suffix(fs::path path, const char* suffix) {
     return path += suffix;

@@ -14,7 +14,7 @@
 
 namespace clcache {
 
-class Lease {
+class Lease : NonCopyable {
 public:
     /// Empty if someone holds it who is, or may be, alive.
     static std::unique_ptr<Lease> try_take(const Folder& folder, const std::string& name);
@@ -26,8 +26,6 @@ public:
     static Holder holder(const Folder& folder, const std::string& name);
 
     Lease(fs::path path, os::File file);
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
     ~Lease();
 
     /// Whether anyone has been waiting.

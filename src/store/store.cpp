@@ -9,22 +9,19 @@ namespace clcache {
 
 Store::Store(Settings chosen) : settings(std::move(chosen)) {
     using Access = Folder::Access;
-    const auto reachable = [](const fs::path& root, Access access) -> std::optional<Folder> {
+    const auto reachable = [&](const fs::path& root, Access access) -> const Folder* {
         try {
-            if (!root.empty()) return Folder(root, access);
+            return root.empty() ? nullptr : &folders_.emplace_back(root, access);
         } catch (const std::system_error&) {  // the other folders may still serve
+            return nullptr;
         }
-        return std::nullopt;
     };
     own_ = reachable(settings.dir, settings.published ? Access::published
                                    : settings.shared  ? Access::shared
                                                       : Access::owner);
     writable_ = own_ && own_->trust_problem().empty() && !settings.readonly;
-    for (const fs::path& root : settings.prebuilt) {
-        if (auto folder = reachable(root, settings.shared ? Access::shared : Access::published)) {
-            prebuilt_.push_back(std::move(*folder));
-        }
-    }
+    for (const fs::path& root : settings.prebuilt)
+        reachable(root, settings.shared ? Access::shared : Access::published);
 }
 
 std::optional<Entry> Store::load_from(const Folder& folder, const Key& key) const {
@@ -37,7 +34,7 @@ std::optional<Entry> Store::load_from(const Folder& folder, const Key& key) cons
             Entry entry = Entry::from_bytes(file->read_all(max_frame_size), key);
             if (entry.binary.empty()) throw Damaged("it holds no binary");
             // On a network each touch is a write that every other reader has to notice.
-            if (ours && (!folder.is_on_network() || file->status().age() > 10min)) file->touch();
+            if (ours && (!folder.is_on_network() || file->status().age() > 10min)) os::touch(path);
             return entry;
         } catch (const Damaged&) {
             if (ours) os::remove(path);
@@ -48,11 +45,10 @@ std::optional<Entry> Store::load_from(const Folder& folder, const Key& key) cons
 }
 
 std::optional<Entry> Store::load(const Key& key) const noexcept {
-    std::optional<Entry> entry = own_ ? load_from(*own_, key) : std::nullopt;
-    for (auto folder = prebuilt_.begin(); !entry && folder != prebuilt_.end(); ++folder) {
-        entry = load_from(*folder, key);
+    for (const Folder& folder : folders_) {
+        if (std::optional<Entry> entry = load_from(folder, key)) return entry;
     }
-    return entry;
+    return std::nullopt;
 }
 
 std::optional<Recipe> Store::load_recipe(const Key& key) const noexcept {
@@ -102,15 +98,16 @@ bool Store::is_marked(const Key& key, Item mark) const {
 }
 
 void Store::mark(const Key& key, Item mark) const {
-    if (writable_) own_->append_to(own_->path(key, mark)).touch();
+    if (writable_) own_->put(own_->path(key, mark), "");
 }
 
-void Store::count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const {
+void Store::count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const try {
     if (writable_) grew(journal::append(*own_, outcome, reason, key, saved_micros));
+} catch (const std::exception&) {  // a lost count harms no build
 }
 
 void Store::count(RemoteEvent event) const {
-    if (writable_) grew(journal::append(*own_, event));
+    count(journal::remote_mark, static_cast<Reason>(event), {}, 0);
 }
 
 void Store::grew(uint64_t bytes) const {
@@ -135,12 +132,9 @@ driver::Target Store::identify(cl_device_id device) const {
 
 std::string Store::remember(const Digest& subject,
                             const std::function<std::string()>& compute) const {
-    std::vector<const Folder*> folders;
-    if (own_) folders.push_back(&*own_);
-    for (const Folder& folder : prebuilt_) folders.push_back(&folder);
-    for (const Folder* folder : folders) {
+    for (const Folder& folder : folders_) {
         try {
-            if (const auto bytes = folder->read(folder->drivers() / hex(subject))) {
+            if (const auto bytes = folder.read(folder.drivers() / hex(subject))) {
                 return std::string(read_frame(*bytes, Kind::driver, subject, 1).sections[0]);
             }
         } catch (const std::exception&) {  // compute it again

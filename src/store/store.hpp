@@ -1,6 +1,8 @@
 // Entries and recipes by key: in the user's folder, then in the prebuilt ones.
 #pragma once
 
+#include <list>
+
 #include "config/settings.hpp"
 #include "store/entry.hpp"
 #include "store/folder.hpp"
@@ -9,7 +11,7 @@
 
 namespace clcache {
 
-class Store {
+class Store : NonCopyable {
 public:
     explicit Store(Settings chosen);
 
@@ -17,11 +19,12 @@ public:
     /// Writes a line to CLCACHE_LOG, if that is set.
     void log(std::string_view line) const noexcept;
 
-    /// Empty if there is no home folder to keep one in.
-    const std::optional<Folder>& own() const { return own_; }
-    const std::vector<Folder>& prebuilt() const { return prebuilt_; }
+    /// Null if there is no home folder to keep one in.
+    const Folder* own() const { return own_; }
+    /// That one, and then the prebuilt ones.
+    const std::list<Folder>& folders() const { return folders_; }
     /// The folder to write to, or null.
-    const Folder* writable() const { return writable_ ? &*own_ : nullptr; }
+    const Folder* writable() const { return writable_ ? own_ : nullptr; }
 
     /// Marks the entry as used. What is damaged is removed, and any failure is a miss.
     std::optional<Entry> load(const Key& key) const noexcept;
@@ -52,8 +55,8 @@ private:
     std::string remember(const Digest& subject, const std::function<std::string()>& compute) const;
     std::optional<Entry> load_from(const Folder& folder, const Key& key) const;
 
-    std::optional<Folder> own_;
-    std::vector<Folder> prebuilt_;
+    std::list<Folder> folders_;
+    const Folder* own_ = nullptr;
     bool writable_ = false;
 };
 

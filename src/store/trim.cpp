@@ -20,7 +20,7 @@ constexpr uint64_t max_estimate_size = uint64_t{64} << 10;
 constexpr double trim_to = 0.92;
 constexpr auto forgotten_after = 24h * 90;
 
-/// Empty if the ledger is new, damaged or long.
+/// Empty if the file is new, damaged or long.
 std::optional<uint64_t> estimate(std::string_view estimate_file) {
     if (estimate_file.empty() || estimate_file.size() % 8 != 0 ||
         estimate_file.size() >= max_estimate_size)
@@ -144,8 +144,7 @@ uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted
     const auto now = WallClock::now();
     os::in_parallel(groups.size(), 256,
                     [&](size_t i) { groups[i].worth = worth_of(folder, groups[i], now); });
-    std::sort(groups.begin(), groups.end(),
-              [](const Group& a, const Group& b) { return a.worth < b.worth; });
+    std::ranges::sort(groups, {}, &Group::worth);
     uint64_t freed = 0;
     std::set<KeyPrefix> gone;
     for (const Group& group : groups) {
@@ -186,9 +185,7 @@ double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_fo
 
 Usage measure(const Folder& folder) {
     const Inventory inventory(folder);
-    const auto entries =
-        std::count_if(inventory.groups.begin(), inventory.groups.end(),
-                      [](const Group& group) { return group.framed == Item::entry; });
+    const auto entries = std::ranges::count(inventory.groups, Item::entry, &Group::framed);
     return {static_cast<uint64_t>(entries), inventory.size};
 }
 
@@ -229,7 +226,7 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
             bytes + static_cast<uint64_t>(static_cast<double>(inventory.size) * (1 - trim_to));
         evict(folder, inventory.groups, wanted - std::min(wanted, freed));
         os::remove(folder.usage());  // so that the size is measured again
-        folder.append_to(futile).touch();
+        folder.put(futile, "");
         write();
     }
     os::remove(futile);

@@ -10,6 +10,10 @@ std::string_view trimmed(std::string_view text) {
     return text.substr(0, text.find_last_not_of(space) + 1);
 }
 
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+    return fmt::format("{}", fmt::join(pieces, separator));
+}
+
 std::string lower(std::string_view text) {
     std::string word(text);
     for (char& c : word) c = c >= 'A' && c <= 'Z' ? char(c | 0x20) : c;

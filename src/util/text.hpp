@@ -17,6 +17,11 @@ bool has(const Range& items, const T& item) {
     return std::find(std::begin(items), std::end(items), item) != std::end(items);
 }
 
+template <class T>
+void append(std::vector<T>& items, std::vector<T> more) {
+    std::ranges::move(more, std::back_inserter(items));
+}
+
 /// Calls `visit` with each non-empty piece between separators.
 void for_each_piece(std::string_view text, std::string_view separators, auto visit) {
     for (size_t at = text.find_first_not_of(separators); at != std::string_view::npos;) {
@@ -31,6 +36,8 @@ inline std::vector<std::string> split(std::string_view text, std::string_view se
     for_each_piece(text, separators, [&](std::string_view piece) { pieces.emplace_back(piece); });
     return pieces;
 }
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
 /// Whether `name` is in a space-separated list, where a final `*` stands for any ending.
 inline bool matches_any(std::string_view list, std::string_view name) {

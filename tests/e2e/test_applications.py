@@ -9,6 +9,8 @@ import pytest
 from box import on, require
 from drivers import APPLICATIONS
 
+pytestmark = pytest.mark.full
+
 
 @on("intel", "pocl")
 @pytest.mark.parametrize("name", APPLICATIONS)

@@ -32,7 +32,7 @@ def test_an_application_does_not_wait_for_the_jobs_of_another(box):
 @on("pocl")
 def test_a_server_that_keeps_building_one_program_gets_hits(box):
     box.write("k.cl", kernel(1))
-    stored = f"shell=until ls {box.cache}/entries/*/* >/dev/null 2>&1; do sleep 0.02; done"
+    stored = f"shell=until ls {box.cache}/entries/*/* | grep -qv recipe; do sleep 0.02; done"
     started = time.monotonic()
     result = box.run("build=k.cl", "build=k.cl", stored, "build=k.cl", run_pending=False)
     assert (result.out, result.compiles) == (3 * four(1), 2)
@@ -45,7 +45,7 @@ def test_one_process_does_many_jobs(box):
     assert box.json("stats")["pending_jobs"] == 4
     command, seen = box.start(CLCACHE, "warm", "--pending", "-j1"), set()
     while command.poll() is None:
-        seen.update(box.workers())
+        seen.update(box.call("pgrep", "--parent", command.pid, status=None).out.split())
     assert command.communicate() == ("", "") and len(seen) == 1
     assert box.json("stats")["pending_jobs"] == 0
     for value in range(4):
@@ -59,7 +59,7 @@ def test_a_crash_costs_one_job(box):
     for value in range(3):
         box.write(f"{value}.cl", kernel(value, unlaunched if value == 1 else ""))
         box.run(f"build={value}.cl", run_pending=False)
-    assert box.cli("warm", "--pending", "-j1").err.count("job ") == 1
+    assert box.cli("warm", "--pending", "-j1").err.count("Segmentation fault") == 1
     assert len(box.entries()) == 2
 
 
@@ -68,8 +68,9 @@ def test_a_crash_costs_one_job(box):
 def test_a_worker_that_is_ended_leaves_no_temporary_files(box, number):
     folder = box.root / "tmp"
     folder.mkdir()
+    box.env.update(TMPDIR=folder, POCL_KERNEL_CACHE=0)
     queue_jobs(box, 8)
-    command = box.start(CLCACHE, "warm", "--pending", env={"TMPDIR": folder})
+    command = box.start(CLCACHE, "warm", "--pending")
     wait_until(lambda: any(folder.rglob("*.bc")))
     command.send_signal(number)
     command.communicate()

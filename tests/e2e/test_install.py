@@ -55,6 +55,7 @@ def check_command(box, clcache):
     assert [(run.out, run.compiles) for run in runs] == [(four(1), 1), (four(1), 0)]
 
 
+@pytest.mark.full
 @on("pocl")
 def test_fetch_content_with_clang(box):
     """First, as it takes longest. The working tree is what is tested, committed or not."""
@@ -122,6 +123,7 @@ def test_the_example_that_warms_while_it_is_installed(box, prefix):
     assert (run.out, run.compiles) == ("ready at once\n", 0)
 
 
+@pytest.mark.full
 @on("pocl")
 def test_the_debian_package(box):
     require(shutil.which("dpkg-shlibdeps"), "dpkg-dev")

@@ -6,6 +6,8 @@ from drivers import DEPS
 from fleet import over
 from test_invisible import assemble
 
+pytestmark = pytest.mark.full
+
 DRIVERS = on("intel", "pocl", "pocl7", "nvidia")
 STEPS = ("options=-Iinc -DN=2", "build=k.cl")
 

@@ -35,6 +35,7 @@ def generated_programs(request, tmp_path_factory):
     return steps
 
 
+@pytest.mark.full
 @on("amd", "intel-gpu")
 def test_what_real_applications_generate_compiles_once(box, generated_programs):
     count = len(generated_programs) // 2

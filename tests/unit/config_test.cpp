@@ -1,4 +1,4 @@
-#include "config/settings_file.hpp"
+#include "config/settings.hpp"
 #include "scratch.hpp"
 #include "util/text.hpp"
 
@@ -13,7 +13,7 @@ TEST_CASE("sizes as people type them") {
     CHECK(parse_size("3Mi") == 3 << 20);
     for (const char* bad :
          {"", "GB", "-1G", "1,5G", "5 GX", "1e3", "nan", "inf", "9999999999T", "1.2.3"}) {
-        CHECK_THROWS_AS(parse_size(bad), BadSetting);
+        CHECK_THROWS_AS(parse_size(bad), BadInput);
     }
 }
 
@@ -23,7 +23,7 @@ TEST_CASE("ages as people type them") {
     CHECK(parse_age("30D") == 24h * 30);
     CHECK(parse_age("0") == 0s);
     for (const char* bad : {"", "30", "d", "-1d", "1,5h", "3M", "1y", "nan s", "99999999w"}) {
-        CHECK_THROWS_AS(parse_age(bad), BadSetting);
+        CHECK_THROWS_AS(parse_age(bad), BadInput);
     }
 }
 
@@ -33,7 +33,7 @@ TEST_CASE("a settings file saved on Windows") {
         "c.toml",
         "\xef\xbb\xbfmax_size = \"1 GB\"\r\nrecord = false\r\nprebuilt = [\"/a\", \"/b\"]\r\n");
     Settings settings;
-    read_settings_file("c.toml", settings);
+    settings.read("c.toml");
     CHECK(settings.max_size == 1'000'000'000);
     CHECK(settings.prebuilt == std::vector<fs::path>{"/a", "/b"});
     CHECK(settings.given.at("record").origin == "c.toml:2");
@@ -47,8 +47,8 @@ TEST_CASE("a mistake in the settings file is named with its line") {
         Settings settings;
         std::string message;
         try {
-            read_settings_file("c.toml", settings);
-        } catch (const BadSetting& problem) {
+            settings.read("c.toml");
+        } catch (const BadInput& problem) {
             message = problem.what();
         }
         CHECK(message.starts_with("c.toml:2: "));

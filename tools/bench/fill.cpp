@@ -9,7 +9,7 @@ int main(int /*count*/, char** words) try {
     using namespace clcache;
     const Settings settings = Settings::load();
     const Store store(settings);
-    const Folder& folder = store.own().value();
+    const Folder& folder = *store.own();
     std::optional<Entry> entry;
     folder.for_each_item([&](const Key& key, Item, const os::FileInfo&) {
         if (!entry) entry = store.load(key);

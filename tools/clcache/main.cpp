@@ -2,7 +2,6 @@
 
 #include "background/policy.hpp"
 #include "commands/commands.hpp"
-#include "support/output.hpp"
 
 namespace {
 
@@ -32,67 +31,44 @@ public:
         const std::string_view first = count > 1 ? words[1] : "";
         if (first == background::hidden_command)
             return play_role(Settings::load(), {words + 2, words + count});
-        if (first == "manual") return manual(usages());
-        if (first == "complete") return complete(usages(), {words + 2, words + count});
+        if (first == "manual") return manual(app_);
+        if (first == "complete") return complete(app_, {words + 2, words + count});
         try {
             app_.parse(take_command(count, words), words);
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
-            throw UsageError(std::string(error.what()) + " (see --help)");
+            throw BadInput(std::string(error.what()) + " (see --help)");
         }
-        if (!action_) {
+        if (action_ == nullptr) {
             std::fputs(app_.help().c_str(), stderr);
             return 2;
         }
-        return action_(Settings::load());
+        const Settings settings = Settings::load();
+        try {
+            return action_(settings, given_);
+        } catch (const remote::Failure& failure) {
+            throw std::runtime_error(settings.remote.address.shown() + ": " + failure.what());
+        }
     }
 
 private:
-    std::vector<Usage> usages() const {
-        std::vector<Usage> all;
-        for (const CLI::App* app : app_.get_subcommands(nullptr)) {
-            Usage& usage = all.emplace_back(Usage{app->get_name(), app->get_description()});
-            for (const std::string& line : split(app->get_footer(), "\n")) {
-                if (line.starts_with(' ')) usage.examples.emplace_back(trimmed(line));
-            }
-            for (const CLI::Option* option : app->get_options()) {
-                if (!option->get_group().empty() && option != app->get_help_ptr())
-                    usage.parameters.push_back(parameter_of(*option));
-            }
-        }
-        return all;
-    }
-
-    static Parameter parameter_of(const CLI::Option& option) {
-        Parameter parameter{.about = option.get_description()};
-        for (const std::string& name : option.get_snames()) parameter.flags.push_back('-' + name);
-        for (const std::string& name : option.get_lnames()) parameter.flags.push_back("--" + name);
-        if (option.get_expected_max() == 0) return parameter;
-        const std::string type = option.get_type_name();  // then a colon and what is checked
-        parameter.value =
-            has(type, '{') ? type.substr(type.find('{')) : type.substr(0, type.find(':'));
-        return parameter;
-    }
-
     /// What `run` is to start is not ours to parse. Returns the number of words that are.
     int take_command(int count, char** words) {
         if (count < 2 || std::string_view(words[1]) != "run") return count;
         int ours = 2;
         while (ours < count && words[ours][0] == '-' && std::string_view(words[ours]) != "--")
             ++ours;
-        run_.command.assign(words + ours + (ours < count && words[ours][0] == '-' ? 1 : 0),
+        given_.words.assign(words + ours + (ours < count && words[ours][0] == '-' ? 1 : 0),
                             words + count);
         return ours;
     }
 
-    using Action = std::function<int(const Settings&)>;
-
     CLI::App* command(const std::string& name, const std::string& about,
-                      const std::string& examples, const Action& action) {
+                      const std::string& examples, Command* action) {
         CLI::App* added = app_.add_subcommand(name, about);
         added->footer("Examples:\n" + examples)->callback([this, action] { action_ = action; });
-        added->add_flag("--json", json_, "Print JSON");
+        added->add_flag("--json", given_.json, "Print JSON");
         return added;
     }
 
@@ -108,18 +84,15 @@ private:
             command("run", "Run a program, unchanged, with its OpenCL builds cached",
                     "  clcache run -- ./solver input.dat\n  mpirun -n 64 clcache run -- ./solver\n"
                     "  clcache run --wait -- ./solver     # and wait until all is stored",
-                    [this](const Settings& settings) {
-                        run_.json = json_;
-                        return run(settings, run_);
-                    });
-        app->add_flag("-q,--quiet", run_.quiet, "Print no summary line");
-        app->add_flag("--wait", run_.wait,
+                    run);
+        app->add_flag("-q,--quiet", given_.quiet, "Print no summary line");
+        app->add_flag("--wait", given_.wait,
                       "Wait until everything that was built is stored and uploaded");
-        app->add_flag("--require-hits", run_.require_hits, "Fail if anything had to be compiled");
-        app->add_flag("--prewarm", run_.prewarm,
+        app->add_flag("--require-hits", given_.require_hits, "Fail if anything had to be compiled");
+        app->add_flag("--prewarm", given_.prewarm,
                       "Build what it built before, on all cores, while it starts");
-        app->add_flag("--report", run_.report, "Show where its start-up went");
-        app->add_option("command", run_.command, "The program and its arguments")
+        app->add_flag("--report", given_.report, "Show where its start-up went");
+        app->add_option("command", given_.words, "The program and its arguments")
             ->type_name("WORD");
     }
 
@@ -130,188 +103,166 @@ private:
                     "  clcache warm gemm.cl --vary TILE=8,16,32 --vary T=float,double --device 0\n"
                     "  clcache warm kernels.toml --into /opt/app/kernels\n"
                     "  clcache warm --recorded            # after a driver update",
-                    [this](const Settings& settings) {
-                        warm_.json = json_;
-                        return warm(settings, warm_);
-                    });
-        app->add_option("paths", warm_.paths, "Kernel files, folders of them, or .toml manifests")
+                    warm);
+        app->add_option("paths", given_.words, "Kernel files, folders of them, or .toml manifests")
             ->type_name("PATH");
-        app->add_option("--options", warm_.options,
+        app->add_option("--options", given_.options,
                         "Build options, as the application passes them");
-        add_repeatable(app, "--vary", warm_.vary, "NAME=A,B",
+        add_repeatable(app, "--vary", given_.vary, "NAME=A,B",
                        "Build with -DNAME=A, and with -DNAME=B; repeat for a grid");
-        add_repeatable(app, "-d,--device", warm_.devices, "DEVICE",
+        add_repeatable(app, "-d,--device", given_.devices, "DEVICE",
                        "A number, cpu, gpu, or part of a name; default all");
-        add_repeatable(app, "--work-group-size", warm_.work_group_sizes, "64|16x16",
+        add_repeatable(app, "--work-group-size", given_.work_group_sizes, "64|16x16",
                        "A local size that the kernels will be launched with");
-        CLI::Option* recorded =
-            app->add_flag("--recorded", warm_.recorded, "Build again what applications have built");
-        app->add_option("--application,--app", warm_.application,
+        CLI::Option* recorded = app->add_flag("--recorded", given_.recorded,
+                                              "Build again what applications have built");
+        app->add_option("--application,--app", given_.filter.application,
                         "With --recorded: only this application's")
             ->needs(recorded);
-        app->add_flag("--pending", warm_.pending,
+        app->add_flag("--pending", given_.pending,
                       "Do the background work, and return when none is left");
-        app->add_option("--into", warm_.into,
+        app->add_option("--into", given_.into,
                         "Fill this world-readable folder, for CLCACHE_PREBUILT")
             ->type_name("DIR");
-        app->add_option("-j,--jobs", warm_.parallel,
+        app->add_option("-j,--jobs", given_.parallel,
                         "Processes at a time; default one for each core")
             ->type_name("N")
             ->check(CLI::Range(1, 4096));
-        app->add_option("--timeout", warm_.timeout, "Seconds that one build may take")
+        app->add_option("--timeout", given_.timeout, "Seconds that one build may take")
             ->type_name("N")
             ->check(CLI::Range(1, 1'000'000))
             ->capture_default_str();
-        app->add_flag("-q,--quiet", warm_.quiet, "Print failures only");
+        app->add_flag("-q,--quiet", given_.quiet, "Print failures only");
     }
 
-    static void add_filter(CLI::App* app, Filter& filter) {
-        const auto text = [&](const std::string& name, std::string& value, const std::string& type,
-                              const std::string& about) {
-            // An empty value, as from an unset shell variable, must not select everything.
-            const auto filled = [](const std::string& given) {
-                return given.empty() ? "the value is empty" : "";
+    void add_filter(CLI::App* app) {
+        Filter& filter = given_.filter;
+        const auto add = [&](const std::string& name, auto& value, auto parse, const char* type,
+                             const char* about) {
+            const auto set = [=, &value](const std::string& text) {
+                try {
+                    // An empty value, as from an unset shell variable, must not select everything.
+                    if (text.empty()) throw BadInput("the value is empty");
+                    value = parse(text);
+                } catch (const BadInput& problem) {
+                    throw BadInput(fmt::format("{} {}: {}", name, text, problem.what()));
+                }
             };
-            app->add_option(name, value, about)->type_name(type)->check(filled)->group("Filters");
+            app->add_option_function<std::string>(name, set, about)
+                ->type_name(type)
+                ->group("Filters");
         };
+        const std::identity text;
         app->add_option("keys", filter.keys, "Keys, or unique starts of them")->type_name("KEY");
-        text("-d,--device", filter.device, "TEXT", "Part of the device's or platform's name");
-        text("--application,--app", filter.application, "TEXT", "Part of the application's name");
-        text("-k,--kernel", filter.kernel, "TEXT", "Part of a kernel's name");
-        text("--older-than", filter.older_than, "AGE",
-             "Last used longer ago than 90s, 15m, 12h, 30d or 2w");
-        text("--newer-than", filter.newer_than, "AGE", "Last used since then");
-        text("--larger-than", filter.larger_than, "SIZE", "Larger than a size such as 10MB");
-        text("--smaller-than", filter.smaller_than, "SIZE", "Smaller than that");
+        add("-d,--device", filter.device, text, "TEXT", "Part of the device's or platform's name");
+        add("--application,--app", filter.application, text, "TEXT",
+            "Part of the application's name");
+        add("-k,--kernel", filter.kernel, text, "TEXT", "Part of a kernel's name");
+        add("--older-than", filter.older_than, parse_age, "AGE",
+            "Last used longer ago than 90s, 15m, 12h, 30d or 2w");
+        add("--newer-than", filter.newer_than, parse_age, "AGE", "Last used since then");
+        add("--larger-than", filter.larger_than, parse_size, "SIZE",
+            "Larger than a size such as 10MB");
+        add("--smaller-than", filter.smaller_than, parse_size, "SIZE", "Smaller than that");
         app->add_flag("--outdated", filter.outdated,
                       "Made by another version of a driver that is here")
             ->group("Filters");
     }
 
     void add_listing() {
-        const auto with_list = [this](auto function) {
-            return [this, function](const Settings& settings) {
-                list_.json = json_;
-                return function(settings, list_);
-            };
-        };
         CLI::App* ls = command("ls", "List the cached binaries",
                                "  clcache ls --sort size\n  clcache ls --application openmm "
                                "--json\n  clcache ls --outdated --purge",
-                               with_list(list));
-        ls->add_option("--sort", list_.sort, "The order")
+                               list);
+        ls->add_option("--sort", given_.sort, "The order")
             ->check(CLI::IsMember({"used", "created", "size", "time", "hits", "key", "kernel",
                                    "application", "device"}))
             ->capture_default_str();
-        ls->add_flag("-r,--reverse", list_.reverse, "Reverse the order");
-        ls->add_flag("--purge", list_.purge, "Remove what is listed");
+        ls->add_flag("-r,--reverse", given_.reverse, "Reverse the order");
+        ls->add_flag("--purge", given_.purge, "Remove what is listed");
         CLI::App* remove = command("purge", "Remove cached binaries",
                                    "  clcache purge 3fa9\n  clcache purge --older-than 30d "
                                    "--dry-run\n  clcache purge --all",
-                                   with_list(purge));
+                                   purge);
         for (CLI::App* app : {ls, remove}) {
-            app->add_flag("--all", list_.all, "Needed to remove everything");
-            app->add_flag("-n,--dry-run", list_.dry_run, "Only show what would be removed");
-            add_filter(app, list_.filter);
+            app->add_flag("--all", given_.all, "Needed to remove everything");
+            app->add_flag("-n,--dry-run", given_.dry_run, "Only show what would be removed");
+            add_filter(app);
         }
     }
 
     void add_show() {
-        CLI::App* app = command("show", "Show one entry",
-                                "  clcache show 3fa9\n  clcache show 3fa9 --source > kernel.cl",
-                                [this](const Settings& settings) {
-                                    show_.json = json_;
-                                    return show(settings, show_);
-                                });
-        app->add_option("key", show_.key, "Its key, or a unique start of it")
+        CLI::App* app =
+            command("show", "Show one entry",
+                    "  clcache show 3fa9\n  clcache show 3fa9 --source > kernel.cl", show);
+        app->add_option("key", given_.filter.keys, "Its key, or a unique start of it")
             ->required()
+            ->expected(1)
+            ->allow_extra_args(false)
             ->type_name("KEY");
         CLI::Option* source =
-            app->add_flag("--source", show_.source, "Print only its source")->excludes("--json");
+            app->add_flag("--source", given_.source, "Print only its source")->excludes("--json");
         CLI::Option* binary =
-            app->add_flag("--binary", show_.binary, "Print only the driver's binary")
+            app->add_flag("--binary", given_.binary, "Print only the driver's binary")
                 ->excludes("--json")
                 ->excludes(source);
-        app->add_flag("--native", show_.native, "Print only its native code (NVIDIA)")
+        app->add_flag("--native", given_.native, "Print only its native code (NVIDIA)")
             ->excludes("--json")
             ->excludes(source)
             ->excludes(binary);
     }
 
     void add_carrying() {
-        const auto with_carry = [this](auto function) {
-            return [this, function](const Settings& settings) {
-                carry_.json = json_;
-                return function(settings, carry_);
-            };
-        };
         CLI::App* out = command("export", "Write entries to one file",
                                 "  clcache export app.bundle --application solver\n  clcache "
                                 "export all.bundle --with-sources",
-                                with_carry(export_bundle));
+                                export_bundle);
         CLI::App* in = command(
             "import", "Take in an exported file",
             "  clcache import app.bundle\n  clcache import app.bundle --into /opt/app/kernels",
-            with_carry(import_bundle));
+            import_bundle);
         for (CLI::App* app : {out, in})
-            app->add_option("file", carry_.file, "The bundle")->required()->type_name("FILE");
-        out->add_flag("--with-sources", carry_.with_sources,
+            app->add_option("file", given_.file, "The bundle")->required()->type_name("FILE");
+        out->add_flag("--with-sources", given_.with_sources,
                       "Add recipes, which hold the sources and headers");
-        add_filter(out, carry_.filter);
-        in->add_option("--into", carry_.into,
+        add_filter(out);
+        in->add_option("--into", given_.into,
                        "Fill this world-readable folder, for CLCACHE_PREBUILT")
             ->type_name("DIR");
     }
 
     void add_sharing() {
-        CLI::App* out = command(
-            "push", "Send entries to the remote",
-            "  clcache push\n  clcache push --application solver",
-            [this](const Settings& settings) { return push(settings, shared_, force_, json_); });
-        out->add_flag("--force", force_,
+        CLI::App* out = command("push", "Send entries to the remote",
+                                "  clcache push\n  clcache push --application solver", push);
+        out->add_flag("--force", given_.force,
                       "Replace the remote's entries even where they seem as good");
         CLI::App* in =
             command("pull", "Fetch entries from the remote",
-                    "  clcache pull\n  clcache pull --device H100 --newer-than 7d",
-                    [this](const Settings& settings) { return pull(settings, shared_, json_); });
-        for (CLI::App* app : {out, in}) add_filter(app, shared_);
+                    "  clcache pull\n  clcache pull --device H100 --newer-than 7d", pull);
+        for (CLI::App* app : {out, in}) add_filter(app);
     }
 
     void add_upkeep() {
         command("explain", "Say why the last miss missed, or how two entries differ",
-                "  clcache explain\n  clcache explain 3fa9\n  clcache explain 3fa9 c01d",
-                [this](const Settings& settings) { return explain(settings, explained_, json_); })
-            ->add_option("keys", explained_, "An entry to explain, or two to compare")
+                "  clcache explain\n  clcache explain 3fa9\n  clcache explain 3fa9 c01d", explain)
+            ->add_option("keys", given_.filter.keys, "An entry to explain, or two to compare")
             ->expected(1, 2)
             ->type_name("KEY");
         command("doctor", "Check the set-up, with a real miss and hit on each device",
-                "  clcache doctor",
-                [this](const Settings& settings) { return doctor(settings, json_); });
+                "  clcache doctor", doctor);
         command("stats", "Show hits, misses, time saved and size",
-                "  clcache stats\n  clcache stats --zero",
-                [this](const Settings& settings) { return stats(settings, zero_, json_); })
-            ->add_flag("-z,--zero", zero_, "Set the counters to zero");
+                "  clcache stats\n  clcache stats --zero", stats)
+            ->add_flag("-z,--zero", given_.zero, "Set the counters to zero");
         command("verify", "Check every stored file", "  clcache verify\n  clcache verify --repair",
-                [this](const Settings& settings) { return verify(settings, repair_, json_); })
-            ->add_flag("--repair", repair_,
+                verify)
+            ->add_flag("--repair", given_.repair,
                        "Remove what is damaged, rebuild the index, and retry what was set aside");
-        command("config", "Show each setting and where it came from", "  clcache config",
-                [this](const Settings& settings) { return config(settings, json_); });
+        command("config", "Show each setting and where it came from", "  clcache config", config);
     }
 
     CLI::App app_{"A program binary cache for OpenCL.", "clcache"};
-    Action action_;
-    bool json_ = false;
-    RunArguments run_;
-    WarmArguments warm_;
-    ListArguments list_;
-    ShowArguments show_;
-    CarryArguments carry_;
-    Filter shared_;
-    std::vector<std::string> explained_;
-    bool force_ = false;
-    bool zero_ = false;
-    bool repair_ = false;
+    Command* action_ = nullptr;
+    Arguments given_;
 };
 
 }  // namespace
@@ -322,10 +273,7 @@ int main(int count, char** words) {
         if (std::fflush(stdout) != 0)
             throw std::system_error(errno, std::generic_category(), "standard output");
         return status;
-    } catch (const UsageError& mistake) {
-        warn(mistake.what());
-        return 2;
-    } catch (const BadSetting& mistake) {
+    } catch (const BadInput& mistake) {
         warn(mistake.what());
         return 2;
     } catch (const std::exception& error) {

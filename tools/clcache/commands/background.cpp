@@ -4,7 +4,6 @@
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "support/builder.hpp"
-#include "support/devices.hpp"
 
 namespace clcache::cli {
 
@@ -26,10 +25,11 @@ int play_role(const Settings& settings, const std::vector<std::string>& words) {
         background::drain(store, {.beside_application = true, .only = keys});
         background::send_uploads(store, {.spare = std::stoi(words[1]) * 1ms, .only = keys});
     } else if (role == "prewarmer" && words.size() == 2) {
-        return warm(settings,
-                    {.application = words[1], .recorded = true, .beside_application = true});
+        return warm(
+            settings,
+            {.filter = {.application = words[1]}, .recorded = true, .beside_application = true});
     } else {
-        throw UsageError("only clcache itself gives that flag");
+        throw BadInput("only clcache itself gives that flag");
     }
     return 0;
 }

@@ -5,8 +5,6 @@
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "store/bundle.hpp"
-#include "support/devices.hpp"
-#include "support/select.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -23,10 +21,10 @@ void add_recipes(const Store& store, const Key& key, uint64_t build_micros, std:
 }
 
 /// Empty if one of the devices can use what was made for `made_for`.
-std::string misfit(const driver::Device& made_for, const std::vector<Described>& devices) {
+std::string misfit(const driver::Device& made_for) {
     std::string why =
         fmt::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
-    for (const Described& described : devices) {
+    for (const Described& described : describe_devices()) {
         const driver::Device& here = described.device;
         if (here.driver == made_for.driver && here.hardware == made_for.hardware) return "";
         if (here.platform != made_for.platform || here.name != made_for.name) continue;
@@ -64,12 +62,12 @@ std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
 
 }  // namespace
 
-int export_bundle(const Settings& settings, const CarryArguments& arguments) {
+int export_bundle(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
     background::drain(store);
     const std::vector<Row> rows = select(store, arguments.filter);
     if (const auto target = os::status(arguments.file); target && !target->regular) {
-        throw UsageError(arguments.file + " is not a regular file");
+        throw BadInput(arguments.file + " is not a regular file");
     }
 
     BundleWriter bundle(arguments.file, arguments.with_sources);
@@ -93,12 +91,12 @@ int export_bundle(const Settings& settings, const CarryArguments& arguments) {
     return 0;
 }
 
-int import_bundle(Settings settings, const CarryArguments& arguments) {
-    if (!arguments.into.empty()) settings = settings.for_publishing(arguments.into);
+int import_bundle(const Settings& given, const Arguments& arguments) {
+    const Settings settings = given.for_publishing(arguments.into);
     const Store store(settings);
     writable_folder(store);
     const std::optional<os::File> file = os::File::open(arguments.file);
-    if (!file) throw UsageError(arguments.file + ": no such file");
+    if (!file) throw BadInput(arguments.file + ": no such file");
     std::vector<driver::Device> made_for;
     try {
         made_for = inspect(*file, settings.max_size);
@@ -110,17 +108,15 @@ int import_bundle(Settings settings, const CarryArguments& arguments) {
     size_t recipes = 0;
     read_bundle(*file, [&](const FrameHeader& header, std::string_view frame) {
         if (header.kind == Kind::entry) {
-            Entry entry = Entry::from_bytes(frame, header.key);
-            store.save(std::move(entry));
+            store.save(Entry::from_bytes(frame, header.key));
         } else if (settings.record) {
             store.save(header.key, Recipe::from_bytes(frame, header.key), header.build_micros);
             ++recipes;
         }
     });
 
-    const std::vector<Described> devices = describe_devices();
     std::map<std::string, size_t> misfits;
-    for (const driver::Device& device : made_for) ++misfits[misfit(device, devices)];
+    for (const driver::Device& device : made_for) ++misfits[misfit(device)];
     const size_t fit = misfits[""];
     misfits.erase("");
     if (arguments.json) {

@@ -1,90 +1,47 @@
 // Each command, with the arguments that main.cpp parses for it. All return the exit status.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "config/settings.hpp"
 #include "os/threads.hpp"
-#include "support/filter.hpp"
-#include "support/usage.hpp"
-#include "support/usage_error.hpp"
+#include "support/select.hpp"
+
+namespace CLI {
+class App;
+}
 
 namespace clcache::cli {
 
-struct RunArguments {
-    std::vector<std::string> command;
-    bool quiet = false;
-    bool wait = false;
-    bool require_hits = false;
-    bool report = false;
-    bool prewarm = false;
-    bool json = false;
-};
-int run(const Settings& settings, const RunArguments& arguments);
-
-struct WarmArguments {
-    std::vector<std::string> paths;
-    std::string options;
-    std::vector<std::string> vary;
-    std::vector<std::string> devices;
-    std::vector<std::string> work_group_sizes;
-    std::string application;
+/// Each member holds the flag of its name, for the commands that have that flag.
+struct Arguments {
+    std::vector<std::string> words;  ///< the command to run, or the paths to warm
+    std::string file;                ///< a bundle
+    Filter filter;
     std::string into;
+    bool json = false, quiet = false;
+    // run
+    bool wait = false, require_hits = false, report = false, prewarm = false;
+    // warm
+    std::string options;
+    std::vector<std::string> vary, devices, work_group_sizes;
     unsigned parallel = os::processor_count();
     unsigned timeout = 3600;
-    bool recorded = false;
-    bool pending = false;
-    bool quiet = false;
-    bool json = false;
-    bool beside_application = false;  ///< for `run --prewarm`
-};
-int warm(const Settings& settings, const WarmArguments& arguments);
-int play_role(const Settings& settings, const std::vector<std::string>& words);
-
-struct ListArguments {
-    Filter filter;
+    bool recorded = false, pending = false;
+    bool beside_application = false;  ///< set for `run --prewarm`, and by no flag
+    // ls and purge
     std::string sort = "used";
-    bool reverse = false;
-    bool purge = false;
-    bool all = false;
-    bool dry_run = false;
-    bool json = false;
+    bool reverse = false, purge = false, all = false, dry_run = false;
+    // show
+    bool source = false, binary = false, native = false;
+    // export, push, stats and verify
+    bool with_sources = false, force = false, zero = false, repair = false;
 };
-int list(const Settings& settings, const ListArguments& arguments);
-int purge(const Settings& settings, const ListArguments& arguments);
 
-struct ShowArguments {
-    std::string key;
-    bool source = false;
-    bool binary = false;
-    bool native = false;
-    bool json = false;
-};
-int show(const Settings& settings, const ShowArguments& arguments);
+using Command = int(const Settings& settings, const Arguments& arguments);
+Command run, warm, list, purge, show, explain, export_bundle, import_bundle, push, pull, doctor,
+    stats, verify, config;
 
-int explain(const Settings& settings, const std::vector<std::string>& prefixes, bool json);
-
-struct CarryArguments {
-    std::string file;
-    Filter filter;
-    std::string into;
-    bool with_sources = false;
-    bool json = false;
-};
-int export_bundle(const Settings& settings, const CarryArguments& arguments);
-int import_bundle(Settings settings, const CarryArguments& arguments);
-
-int push(const Settings& settings, const Filter& filter, bool force, bool json);
-int pull(const Settings& settings, const Filter& filter, bool json);
-
-int doctor(const Settings& settings, bool json);
-int stats(const Settings& settings, bool zero, bool json);
-int verify(const Settings& settings, bool repair, bool json);
-int config(const Settings& settings, bool json);
-
-int manual(const std::vector<Usage>& usages);
+int play_role(const Settings& settings, const std::vector<std::string>& words);
+int manual(const CLI::App& grammar);
 /// `words` are those after `clcache`, up to the one that is being typed.
-int complete(const std::vector<Usage>& usages, const std::vector<std::string>& words);
+int complete(const CLI::App& grammar, const std::vector<std::string>& words);
 
 }  // namespace clcache::cli

@@ -1,8 +1,7 @@
 // Answers the scripts in completions/. The first line says what to offer: words, which follow, each
 // with a tab and a description; files; folders; or "command N", for one that starts at word N.
 #include "commands/commands.hpp"
-#include "index/index.hpp"
-#include "support/output.hpp"
+#include "support/grammar.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -11,7 +10,8 @@ void offer(std::string_view word, std::string_view about = "") {
     fmt::print("{}\t{}\n", word, printable(about));
 }
 
-void offer_values(const std::string& kind, const std::string& typed) {
+void offer_values(const CLI::Option& parameter, const std::string& typed) {
+    const std::string kind = value_of(parameter);
     print_line(kind == "DIR" ? "folders" : matches_any("PATH FILE", kind) ? "files" : "words");
     for (const std::string& choice : split(kind.starts_with('{') ? kind : "", "{,}")) offer(choice);
     if (kind != "KEY") return;
@@ -23,41 +23,35 @@ void offer_values(const std::string& kind, const std::string& typed) {
 
 }  // namespace
 
-int complete(const std::vector<Usage>& usages, const std::vector<std::string>& words) {
-    const auto usage = std::find_if(usages.begin(), usages.end(), [&](const Usage& each) {
-        return !words.empty() && each.command == words[0];
-    });
-    if (words.size() <= 1 || usage == usages.end()) {
+int complete(const CLI::App& grammar, const std::vector<std::string>& words) {
+    const auto commands = grammar.get_subcommands(
+        [&](const CLI::App* each) { return words.size() <= 1 || each->get_name() == words[0]; });
+    if (words.size() <= 1 || commands.empty()) {
         print_line("words");
-        for (const Usage& each : words.size() <= 1 ? usages : std::vector<Usage>())
-            offer(each.command, each.about);
+        for (const CLI::App* each : commands) offer(each->get_name(), each->get_description());
         return 0;
     }
-    const std::string& typed = words.back();
-    for (size_t i = 1; usage->command == "run" && i < words.size(); ++i) {
-        const bool after_dashes = words[i - 1] == "--";
-        if (!after_dashes && words[i].starts_with('-')) continue;
+    for (size_t i = 1; words[0] == "run" && i < words.size(); ++i) {
+        if (words[i - 1] != "--" && words[i].starts_with('-')) continue;
         print_line(fmt::format("command {}", i + 1));
         return 0;
     }
-
-    std::vector<std::string> positions;
-    for (const Parameter& parameter : usage->parameters) {
-        if (parameter.flags.empty()) positions.push_back(parameter.value);
-        if (!parameter.value.empty() && has(parameter.flags, words[words.size() - 2])) {
-            offer_values(parameter.value, typed);
-            return 0;
-        }
+    const CLI::Option* wanted = nullptr;  // the parameter whose value is being typed
+    for (const CLI::Option* parameter : parameters_of(*commands[0])) {
+        if (parameter->get_positional() && !words.back().starts_with('-') &&
+            (wanted == nullptr || (words.size() > 2 && wanted->get_positional())))
+            wanted = parameter;
+        if (!value_of(*parameter).empty() && parameter->check_name(words[words.size() - 2]))
+            wanted = parameter;
     }
-    if (!typed.starts_with('-') && !positions.empty()) {
-        offer_values(words.size() == 2 ? positions.front() : positions.back(), typed);
+    if (wanted != nullptr) {
+        offer_values(*wanted, words.back());
         return 0;
     }
     print_line("words");
-    for (const Parameter& parameter : usage->parameters) {
-        for (const std::string& flag : parameter.flags) {
-            if (flag.starts_with("--")) offer(flag, parameter.about);
-        }
+    for (const CLI::Option* parameter : parameters_of(*commands[0])) {
+        for (const std::string& name : parameter->get_lnames())
+            offer("--" + name, parameter->get_description());
     }
     return 0;
 }

@@ -1,11 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/commands.hpp"
-#include "support/output.hpp"
 
 namespace clcache::cli {
 
-int config(const Settings& settings, bool json) {
+int config(const Settings& settings, const Arguments& arguments) {
     Json all = Json::object();
     std::vector<std::vector<std::string>> rows;
     for (const Setting& setting : all_settings()) {
@@ -18,7 +17,7 @@ int config(const Settings& settings, bool json) {
                                           {"meaning", setting.meaning}};
         rows.push_back({std::string(setting.name), value, origin});
     }
-    if (json) {
+    if (arguments.json) {
         print_json(all);
     } else {
         print_table({{"SETTING"}, {"VALUE"}, {"FROM"}}, std::move(rows));

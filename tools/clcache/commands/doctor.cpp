@@ -5,38 +5,30 @@
 #include "os/module.hpp"
 #include "store/trim.hpp"
 #include "support/builder.hpp"
-#include "support/devices.hpp"
-#include "support/output.hpp"
-#include "util/text.hpp"
 
 namespace clcache::cli {
 namespace {
 
-struct Finding {
-    std::string subject;
-    std::string detail;
-    std::string remedy;  ///< empty if all is well
-};
-
 class Doctor {
 public:
-    explicit Doctor(const Settings& settings) : settings_(settings), store_(settings) {}
+    Doctor(const Settings& settings, bool json) : settings_(settings), json_(json) {}
 
-    std::vector<Finding> examine() && {
+    int examine() {
         check("settings", "Unset it.", [&] { return describe_settings(); });
         check("loader",
               "Install clcache whole, with `cmake --install`, under a path without a colon.",
               [&] { return describe_loader(); });
-        check(
+        const bool has_folder = check(
             "folder",
             "Name a folder of your own in CLCACHE_DIR, or correct this one's owner and permissions "
             "(chmod 700).",
             [&] { return describe_folder(); });
-        if (findings_.back().remedy.empty()) {
+        if (has_folder) {
             check("size", "Make room on that disk, or name another in CLCACHE_DIR.",
                   [&] { return describe_size(); });
         }
-        for (const Folder& folder : store_.prebuilt()) {
+        for (const Folder& folder : store_.folders()) {
+            if (&folder == store_.own()) continue;
             check("prebuilt",
                   "Make it with `clcache warm --into` or `clcache import --into`, or take it out "
                   "of CLCACHE_PREBUILT.",
@@ -44,17 +36,33 @@ public:
         }
         if (settings_.remote.is_set()) examine_remote();
         examine_devices();
-        return std::move(findings_);
+        if (json_) print_json({{"problems", problems_}, {"checks", checks_}});
+        return problems_ == 0 ? 0 : 1;
     }
 
 private:
-    void check(const std::string& subject, const std::string& remedy,
-               const std::function<std::string()>& describe) {
-        try {
-            findings_.push_back({subject, describe(), ""});
-        } catch (const std::exception& problem) {
-            findings_.push_back({subject, problem.what(), remedy});
-        }
+    /// Without a remedy, all is well.
+    bool note(const std::string& subject, const std::string& detail,
+              const std::string& remedy = "") {
+        const bool ok = remedy.empty();
+        problems_ += ok ? 0 : 1;
+        checks_.push_back({{"subject", subject},
+                           {"ok", ok},
+                           {"detail", detail},
+                           {"remedy", ok ? Json() : Json(remedy)}});
+        if (json_) return ok;
+        fmt::print("{} {:<9} {}\n",
+                   ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red), subject,
+                   printable(detail, "\n"));
+        if (!ok) print_line(fmt::format("{:18}{}", "", remedy));
+        return ok;
+    }
+
+    bool check(const std::string& subject, const std::string& remedy,
+               const std::function<std::string()>& describe) try {
+        return note(subject, describe());
+    } catch (const std::exception& problem) {
+        return note(subject, problem.what(), remedy);
     }
 
     std::string describe_settings() const {
@@ -110,24 +118,23 @@ private:
     }
 
     void examine_remote() {
-        Finding& finding =
-            findings_.emplace_back(Finding{"remote", settings_.remote.address.shown(), ""});
+        const std::string address = settings_.remote.address.shown();
         try {
             const Stopwatch stopwatch;
             remote::Remote(store_, remote::TimeBudget::for_each_call(remote::TimeBudget::usual))
                 .probe();
-            finding.detail += fmt::format(" can be read{}; that took {}",
-                                          settings_.remote.readonly ? "" : " and written",
-                                          show_duration(stopwatch.micros()));
-        } catch (const BadSetting& problem) {
-            finding = {"remote", problem.what(), "Give it a secret, or unset CLCACHE_REMOTE."};
+            note("remote", fmt::format("{} can be read{}; that took {}", address,
+                                       settings_.remote.readonly ? "" : " and written",
+                                       show_duration(stopwatch.micros())));
+        } catch (const BadInput& problem) {
+            note("remote", problem.what(), "Give it a secret, or unset CLCACHE_REMOTE.");
         } catch (const remote::Failure& failure) {
-            finding.detail += std::string(": ") + failure.what();
-            finding.remedy = failure.status == remote::ReplyCode::refused
-                                 ? "Check the credentials. If they are meant to be read-only, set "
-                                   "CLCACHE_REMOTE_READONLY=1."
-                                 : "Check the address and the server. Meanwhile programs are built "
-                                   "and cached here.";
+            note("remote", address + ": " + failure.what(),
+                 failure.status == remote::ReplyCode::refused
+                     ? "Check the credentials. If they are meant to be read-only, set "
+                       "CLCACHE_REMOTE_READONLY=1."
+                     : "Check the address and the server. Meanwhile programs are built and cached "
+                       "here.");
         }
     }
 
@@ -174,10 +181,8 @@ private:
         for (size_t i = 0; i < devices.size(); ++i) {
             const driver::Device& device = devices[i].device;
             const std::string subject = fmt::format("device {}", i);
-            findings_.push_back({subject,
-                                 fmt::format("{}, {} {}; {}", device.name, device.platform,
-                                             device.driver_version, describe_own_cache(device)),
-                                 ""});
+            note(subject, fmt::format("{}, {} {}; {}", device.name, device.platform,
+                                      device.driver_version, describe_own_cache(device)));
             check(subject,
                   "Programs still run there, uncached. Try without the driver's variables, and "
                   "with a newer driver.",
@@ -186,30 +191,16 @@ private:
     }
 
     const Settings& settings_;
-    Store store_;
-    std::vector<Finding> findings_;
+    const Store store_{settings_};
+    bool json_;
+    size_t problems_ = 0;
+    Json checks_ = Json::array();
 };
 
 }  // namespace
 
-int doctor(const Settings& settings, bool json) {
-    size_t problems = 0;
-    Json checks = Json::array();
-    for (const auto& [subject, detail, remedy] : Doctor(settings).examine()) {
-        const bool ok = remedy.empty();
-        problems += ok ? 0 : 1;
-        checks.push_back({{"subject", subject},
-                          {"ok", ok},
-                          {"detail", detail},
-                          {"remedy", ok ? Json() : Json(remedy)}});
-        if (json) continue;
-        fmt::print("{} {:<9} {}\n",
-                   ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red), subject,
-                   printable(detail, "\n"));
-        if (!ok) print_line(fmt::format("{:18}{}", "", remedy));
-    }
-    if (json) print_json({{"problems", problems}, {"checks", checks}});
-    return problems == 0 ? 0 : 1;
+int doctor(const Settings& settings, const Arguments& arguments) {
+    return Doctor(settings, arguments.json).examine();
 }
 
 }  // namespace clcache::cli

@@ -3,16 +3,18 @@
 #include "background/jobs.hpp"
 #include "commands/commands.hpp"
 #include "support/compare.hpp"
-#include "support/select.hpp"
-#include "util/text.hpp"
 
 namespace clcache::cli {
+
+void to_json(Json& json, const Difference& difference) {
+    json = {{"what", difference.what}, {"lines", difference.lines}};
+}
+
 namespace {
 
 /// The entry that was made last. That may still be a draft in the worker's queue.
 Entry last_miss(const Store& store, const std::vector<Row>& rows) {
-    const auto newest = std::max_element(
-        rows.begin(), rows.end(), [](const Row& a, const Row& b) { return a.created < b.created; });
+    const auto newest = std::ranges::max_element(rows, {}, &Row::created);
     std::optional<Entry> last =
         newest != rows.end() ? std::optional(read_entry(store, newest->key)) : std::nullopt;
     for (const jobs::Listed& listed : jobs::list(own_folder(store))) {
@@ -36,8 +38,7 @@ std::optional<Entry> nearest(const Store& store, const Entry& entry, std::vector
     const auto rank = [&](const Row& row) {
         return std::tuple(row.kernels == own.kernels, row.created < own.created, row.created);
     };
-    std::sort(rows.begin(), rows.end(),
-              [&](const Row& a, const Row& b) { return rank(a) > rank(b); });
+    std::ranges::sort(rows, std::greater(), rank);
     rows.resize(std::min(rows.size(), most_candidates));
 
     std::optional<Entry> best;
@@ -45,9 +46,7 @@ std::optional<Entry> nearest(const Store& store, const Entry& entry, std::vector
     for (const Row& row : rows) {
         Entry other = read_entry(store, row.key);
         const std::vector<Difference> differences = compare_inputs(other, entry, nullptr);
-        const bool same_source =
-            std::none_of(differences.begin(), differences.end(),
-                         [](const Difference& item) { return item.what == "source"; });
+        const bool same_source = std::ranges::count(differences, "source", &Difference::what) == 0;
         if (!same_source && row.kernels != own.kernels) continue;  // another program
         size_t distance = same_source ? 0 : 20;
         for (const Difference& item : differences)
@@ -80,16 +79,10 @@ void print_differences(const std::string& title, const std::vector<Difference>& 
     }
 }
 
-Json as_json(const std::vector<Difference>& differences) {
-    Json list = Json::array();
-    for (const auto& [what, lines] : differences)
-        list.push_back({{"what", what}, {"lines", lines}});
-    return list;
-}
-
 }  // namespace
 
-int explain(const Settings& settings, const std::vector<std::string>& prefixes, bool json) {
+int explain(const Settings& settings, const Arguments& arguments) {
+    const std::vector<std::string>& prefixes = arguments.filter.keys;
     const Store store(settings);
     const std::vector<Row> rows = select(store, {});
     const auto named = [&](const std::string& prefix) {
@@ -102,11 +95,11 @@ int explain(const Settings& settings, const std::vector<std::string>& prefixes, 
     const auto results =
         prefixes.size() == 2 ? compare_results(*other, entry) : std::vector<Difference>();
 
-    if (json) {
+    if (arguments.json) {
         print_json({{"key", hex(entry.key)},
                     {"against", other ? Json(hex(other->key)) : Json()},
-                    {"inputs", as_json(inputs)},
-                    {"results", as_json(results)}});
+                    {"inputs", inputs},
+                    {"results", results}});
     } else if (!other) {
         print_line(
             introduce(entry) +

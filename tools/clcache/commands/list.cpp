@@ -6,15 +6,13 @@
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
 #include "store/trim.hpp"
-#include "support/select.hpp"
 
 namespace clcache::cli {
 namespace {
 
 void sort_rows(std::vector<Row>& rows, const std::string& by, bool reverse) {
     const auto sort = [&](auto member, auto order) {
-        std::stable_sort(rows.begin(), rows.end(),
-                         [&](const Row& a, const Row& b) { return order(a.*member, b.*member); });
+        std::ranges::stable_sort(rows, order, member);
     };
     if (by == "used") sort(&Row::last_used, std::greater());
     if (by == "created") sort(&Row::created, std::greater());
@@ -24,7 +22,7 @@ void sort_rows(std::vector<Row>& rows, const std::string& by, bool reverse) {
     if (by == "kernel") sort(&Row::kernels, std::less());
     if (by == "application") sort(&Row::application, std::less());
     if (by == "device") sort(&Row::device, std::less());
-    if (reverse) std::reverse(rows.begin(), rows.end());
+    if (reverse) std::ranges::reverse(rows);
 }
 
 void print_rows(const std::vector<Row>& rows, bool json) {
@@ -41,7 +39,7 @@ void print_rows(const std::vector<Row>& rows, bool json) {
     cells.reserve(rows.size() + 1);
     for (const Row& row : rows) {
         std::string kernels = row.kernels;
-        std::replace(kernels.begin(), kernels.end(), ';', ',');
+        std::ranges::replace(kernels, ';', ',');
         if (kernels.empty()) kernels = fmt::format("({})", step_name(static_cast<Step>(row.step)));
         cells.push_back({hex(row.key).substr(0, 12), kernels, row.application, row.device,
                          show_size(row.size),
@@ -75,9 +73,9 @@ void remove_key(const Folder& folder, const Key& key) {
 
 }  // namespace
 
-int list(const Settings& settings, const ListArguments& arguments) {
+int list(const Settings& settings, const Arguments& arguments) {
     if (arguments.purge) return purge(settings, arguments);
-    if (arguments.dry_run) throw UsageError("--dry-run goes with --purge");
+    if (arguments.dry_run) throw BadInput("--dry-run goes with --purge");
     const Store store(settings);
     std::vector<Row> rows = select(store, arguments.filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
@@ -89,11 +87,11 @@ int list(const Settings& settings, const ListArguments& arguments) {
     return 0;
 }
 
-int purge(const Settings& settings, const ListArguments& arguments) {
+int purge(const Settings& settings, const Arguments& arguments) {
     const bool filtered = arguments.filter != Filter();
     if (filtered == arguments.all) {
-        throw UsageError(filtered ? "--all cannot go with a key or a filter"
-                                  : "name keys or a filter, or give --all to remove everything");
+        throw BadInput(filtered ? "--all cannot go with a key or a filter"
+                                : "name keys or a filter, or give --all to remove everything");
     }
     const Store store(settings);
     const Folder& folder = arguments.dry_run ? own_folder(store) : writable_folder(store);
@@ -113,8 +111,7 @@ int purge(const Settings& settings, const ListArguments& arguments) {
         }
         for (const Key& key : keys) remove_key(folder, key);
         for (const auto& [key, paths] : uploads::list(folder)) {
-            if (arguments.all || keys.contains(key))
-                std::for_each(paths.begin(), paths.end(), os::remove);
+            if (arguments.all || keys.contains(key)) std::ranges::for_each(paths, os::remove);
         }
         std::set<KeyPrefix> gone;
         for (const Key& key : keys) gone.insert(prefix_of(key));

@@ -1,6 +1,6 @@
 // Writes clcache(1) from the grammar and the table of settings. The build runs this.
 #include "commands/commands.hpp"
-#include "support/output.hpp"
+#include "support/grammar.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -20,26 +20,27 @@ std::string roff(std::string_view text) {
     return out;
 }
 
-void item(const std::string& term, std::string_view meaning) {
+void item(std::string_view term, std::string_view meaning) {
     fmt::print(".TP\n{}\n{}\n", roff(term), roff(meaning));
 }
 
-void describe(const Usage& usage) {
-    fmt::print(".SS {}\n{}.\n", usage.command, roff(usage.about));
-    for (const auto& [flags, value, about] : usage.parameters) {
-        item(flags.empty() ? value
-                           : fmt::format("`{}`{}{}", fmt::join(flags, "`, `"),
-                                         value.empty() ? "" : " ", value),
-             about + '.');
+void describe(const CLI::App& command) {
+    fmt::print(".SS {}\n{}.\n", command.get_name(), roff(command.get_description()));
+    for (const CLI::Option* option : parameters_of(command)) {
+        const std::string flags = join(split(option->get_name(false, true), ","), "`, `");
+        item(trimmed((option->nonpositional() ? '`' + flags + "` " : "") + value_of(*option)),
+             option->get_description() + '.');
     }
     fmt::print(".PP\n.EX\n");
-    for (const std::string& example : usage.examples) fmt::print("{}\n", roff(example));
+    for (const std::string& line : split(command.get_footer(), "\n")) {
+        if (line.starts_with(' ')) fmt::print("{}\n", roff(trimmed(line)));
+    }
     fmt::print(".EE\n");
 }
 
 }  // namespace
 
-int manual(const std::vector<Usage>& usages) {
+int manual(const CLI::App& grammar) {
     fmt::print(R"(.TH CLCACHE 1 "" "clcache {}"
 .SH NAME
 clcache \- a program binary cache for OpenCL
@@ -55,7 +56,7 @@ Wherever a command takes a key, a unique start of it will do.
 .SH COMMANDS
 )",
                CLCACHE_VERSION);
-    for (const Usage& usage : usages) describe(usage);
+    for (const CLI::App* command : grammar.get_subcommands(nullptr)) describe(*command);
 
     fmt::print(".SH ENVIRONMENT\n");
     for (const Setting& setting : all_settings()) {

@@ -6,8 +6,6 @@
 #include "commands/commands.hpp"
 #include "os/child.hpp"
 #include "os/helper.hpp"
-#include "os/installation.hpp"
-#include "support/output.hpp"
 #include "support/report.hpp"
 
 namespace clcache::cli {
@@ -25,17 +23,14 @@ bool is_later_mpi_rank() {
 void prewarm(const Settings& settings, const std::vector<std::string>& command) {
     if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
     os::Environment environment = settings.to_environment();  // first, so that these are found
-    for (std::string& variable : os::environment()) environment.push_back(std::move(variable));
-    os::spawn({os::installed_program().string(), background::hidden_command, "prewarmer",
-               os::application_name(command)},
-              environment);
+    append(environment, os::environment());
+    os::spawn(background::command_for("prewarmer", os::application_name(command)), environment);
 }
 
 }  // namespace
 
-int run(const Settings& settings, const RunArguments& arguments) {
-    if (arguments.command.empty())
-        throw UsageError("name a program: clcache run -- PROGRAM ARGUMENTS");
+int run(const Settings& settings, const Arguments& arguments) {
+    if (arguments.words.empty()) throw BadInput("name a program: clcache run -- PROGRAM ARGUMENTS");
     const os::File channel = os::File::anonymous();
     os::Environment environment = os::environment();
     std::string obstacle;
@@ -47,12 +42,12 @@ int run(const Settings& settings, const RunArguments& arguments) {
     } catch (const std::exception& problem) {
         obstacle = problem.what();
     }
-    if (arguments.prewarm) prewarm(settings, arguments.command);
+    if (arguments.prewarm) prewarm(settings, arguments.words);
 
     Run run{.began_micros = steady_micros()};
     os::Exit exit;
     try {
-        exit = os::run_child(arguments.command, environment);
+        exit = os::run_child(arguments.words, environment);
     } catch (const std::system_error& error) {
         warn(error.what());
         return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does

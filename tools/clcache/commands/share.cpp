@@ -4,8 +4,6 @@
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "remote/remote.hpp"
-#include "support/select.hpp"
-#include "util/text.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -55,68 +53,56 @@ struct Moves {
     }
 };
 
-int naming_the_remote(const Settings& settings, const std::function<int()>& command) {
-    try {
-        return command();
-    } catch (const remote::Failure& failure) {
-        throw std::runtime_error(settings.remote.address.shown() + ": " + failure.what());
-    }
-}
-
 }  // namespace
 
-int push(const Settings& settings, const Filter& filter, bool force, bool json) {
+int push(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
     remote::Remote remote(store, budget());
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
     background::drain(store);
-    const std::vector<Key> keys = keys_of(select(store, filter));
-    return naming_the_remote(settings, [&] {
-        std::vector<Key> there;
-        const Moves moves(keys, [&](const Key& key) {
-            const bool sent = remote.upload(read_entry(store, key), {.replace = force});
-            there.push_back(key);
-            return sent;
-        });
-        remote.announce(there);
-        return moves.report("Pushed", "there", json);
+    const std::vector<Key> keys = keys_of(select(store, arguments.filter));
+    std::vector<Key> there;
+    const Moves moves(keys, [&](const Key& key) {
+        const bool sent = remote.upload(read_entry(store, key), {.replace = arguments.force});
+        there.push_back(key);
+        return sent;
     });
+    remote.announce(there);
+    return moves.report("Pushed", "there", arguments.json);
 }
 
-int pull(const Settings& settings, const Filter& filter, bool json) {
+int pull(const Settings& settings, const Arguments& arguments) {
+    const Filter& filter = arguments.filter;
     const Store store(settings);
     remote::Remote remote(store, budget());
     const Folder& folder = writable_folder(store);
-    const Selector is_chosen(filter);
-    return naming_the_remote(settings, [&] {
-        // Whole keys need no listing, which the credentials may not allow.
-        std::set<Key> keys;
-        std::optional<std::vector<Key>> all;
-        for (const std::string& word : filter.keys) {
-            const std::optional<Key> whole = parse_digest(lower(word));
-            if (!whole && !all) all = remote.list();
-            keys.insert(whole ? *whole : resolve_key(word, *all));
-        }
-        for (const Key& key : filter.keys.empty() ? remote.list() : std::vector<Key>())
-            keys.insert(key);
+    // Whole keys need no listing, which the credentials may not allow.
+    std::set<Key> keys;
+    std::optional<std::vector<Key>> all;
+    for (const std::string& word : filter.keys) {
+        const std::optional<Key> whole = parse_digest(lower(word));
+        if (!whole && !all) all = remote.list();
+        keys.insert(whole ? *whole : resolve_key(word, *all));
+    }
+    for (const Key& key : filter.keys.empty() ? remote.list() : std::vector<Key>())
+        keys.insert(key);
 
-        const Moves moves({keys.begin(), keys.end()}, [&](const Key& key) -> std::optional<bool> {
-            const std::optional<remote::Fetched> fetched = remote.fetch(key);
-            if (!fetched && !filter.keys.empty())
-                throw std::runtime_error("the remote has no such entry");
-            if (!fetched) return std::nullopt;  // it has expired
-            Row row = row_of(fetched->entry);
-            row.size = fetched->entry.to_bytes().size();
-            row.last_used = row.created;
-            if (!is_chosen(row)) return std::nullopt;
-            const std::optional<Entry> own =
-                os::status(folder.path(key, Item::entry)) ? store.load(key) : std::nullopt;
-            if (own && !fetched->entry.improves_on(*own)) return false;
-            store.save(fetched->entry);
-            return true;
-        });
-        return moves.report("Pulled", "here", json);
+    const Moves moves({keys.begin(), keys.end()}, [&](const Key& key) -> std::optional<bool> {
+        const std::optional<remote::Fetched> fetched = remote.fetch(key);
+        if (!fetched && !filter.keys.empty())
+            throw std::runtime_error("the remote has no such entry");
+        if (!fetched) return std::nullopt;  // it has expired
+        Row row = row_of(fetched->entry);
+        row.size = fetched->entry.to_bytes().size();
+        row.last_used = row.created;
+        if (!filter.accepts(row)) return std::nullopt;
+        const std::optional<Entry> own =
+            os::status(folder.path(key, Item::entry)) ? store.load(key) : std::nullopt;
+        if (own && !fetched->entry.improves_on(*own)) return false;
+        store.save(fetched->entry);
+        return true;
     });
+    return moves.report("Pulled", "here", arguments.json);
 }
 
 }  // namespace clcache::cli

@@ -3,8 +3,6 @@
 #include "commands/commands.hpp"
 #include "os/process.hpp"
 #include "store/compress.hpp"
-#include "support/select.hpp"
-#include "util/text.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -16,7 +14,7 @@ void print_content(const std::string& bytes, bool text) {
     } else if (text) {
         print_line(bytes);
     } else {
-        throw UsageError("that is binary data: send it to a file, with > FILE");
+        throw BadInput("that is binary data: send it to a file, with > FILE");
     }
 }
 
@@ -44,7 +42,7 @@ void print_facts(const Json& facts, const Row& row) {
         if (!value.empty()) print_line(fmt::format("{:<13}{}", label, printable(value)));
     };
     line("Key", hex(row.key));
-    line("Kernels", fmt::format("{}", fmt::join(split(row.kernels, ";"), ", ")));
+    line("Kernels", join(split(row.kernels, ";"), ", "));
     line("Application", row.application);
     line("Step", facts["step"]);
     line("Options", facts["options"]);
@@ -71,9 +69,9 @@ void print_facts(const Json& facts, const Row& row) {
 
 }  // namespace
 
-int show(const Settings& settings, const ShowArguments& arguments) {
+int show(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
-    const Row row = select(store, {.keys = {arguments.key}}).at(0);
+    const Row row = select(store, arguments.filter).at(0);
     const Entry entry = read_entry(store, row.key);
     const std::optional<Recipe> recipe = store.load_recipe(row.key);
     if (arguments.source) {

@@ -4,7 +4,6 @@
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
 #include "store/trim.hpp"
-#include "support/select.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -25,17 +24,17 @@ constexpr std::array<RemoteCounter, 6> remote_counters = {{
 
 }  // namespace
 
-int stats(const Settings& settings, bool zero, bool json) {
+int stats(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
-    const Folder& folder = zero ? writable_folder(store) : own_folder(store);
-    if (zero) journal::clear(folder);
+    const Folder& folder = arguments.zero ? writable_folder(store) : own_folder(store);
+    if (arguments.zero) journal::clear(folder);
     Tally tally = journal::read(folder);
     const auto [entries, size] = measure(folder);
     const size_t waiting = jobs::list(folder).size();
     const size_t owed = uploads::list(folder).size();
     const bool shares = settings.remote.is_set() || !tally.remote.empty();
 
-    if (json) {
+    if (arguments.json) {
         Json reasons = Json::object();
         for (const auto& [reason, count] : tally.uncached)
             reasons[std::string(name_of(reason))] = count;

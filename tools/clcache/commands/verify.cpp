@@ -3,7 +3,6 @@
 #include "commands/commands.hpp"
 #include "store/frame.hpp"
 #include "store/trim.hpp"
-#include "support/select.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -23,7 +22,8 @@ void check_file(const Folder& folder, const Key& key, Item item) {
 
 }  // namespace
 
-int verify(const Settings& settings, bool repair, bool json) {
+int verify(const Settings& settings, const Arguments& arguments) {
+    const bool repair = arguments.repair;
     const Store store(settings);
     const Folder& folder = repair ? writable_folder(store) : own_folder(store);
     size_t sound = 0;
@@ -48,7 +48,7 @@ int verify(const Settings& settings, bool repair, bool json) {
         } catch (const std::exception& problem) {
             damaged.push_back(
                 {{"key", hex(key)}, {"file", path.string()}, {"problem", problem.what()}});
-            if (!json) print_line(path.string() + ": " + problem.what());
+            if (!arguments.json) print_line(path.string() + ": " + problem.what());
             if (repair) fs::remove(path);
         }
     });
@@ -58,7 +58,7 @@ int verify(const Settings& settings, bool repair, bool json) {
         trim(folder, settings.max_size);
     }
 
-    if (json) {
+    if (arguments.json) {
         print_json({{"sound", sound},
                     {"damaged", damaged},
                     {"newer", newer},

@@ -4,27 +4,14 @@
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "support/builder.hpp"
-#include "support/devices.hpp"
 #include "support/recorded.hpp"
-#include "support/select.hpp"
 
 namespace clcache::cli {
 namespace {
 
-/// Equal devices share their entries, so one of each kind will do.
-std::vector<size_t> distinct_devices(const std::vector<Described>& devices,
-                                     const std::vector<std::string>& wanted) {
-    std::vector<size_t> chosen = choose_devices(devices, wanted);
-    std::set<std::pair<Digest, Digest>> kinds;
-    std::erase_if(chosen, [&](size_t i) {
-        return !kinds.emplace(devices[i].device.hardware, devices[i].device.driver).second;
-    });
-    return chosen;
-}
-
 class Report {
 public:
-    Report(const WarmArguments& arguments, size_t tasks)
+    Report(const Arguments& arguments, size_t tasks)
         : arguments_(arguments), progress_(arguments.quiet ? 0 : tasks) {}
 
     void add(const std::string& label, const std::string& options, const std::string& device,
@@ -67,14 +54,14 @@ public:
     }
 
 private:
-    const WarmArguments& arguments_;
+    const Arguments& arguments_;
     Progress progress_;
     std::array<size_t, 3> counts_{};
     Json items_ = Json::array();
 };
 
 /// The next run of an application stores what a job could not, so that is no failure here.
-void run_pending(const Store& store, const WarmArguments& arguments, bool prints_json) {
+void run_pending(const Store& store, const Arguments& arguments, bool prints_json) {
     const std::vector<std::string> problems =
         background::drain(store, {arguments.parallel, arguments.beside_application});
     if (prints_json) print_json({{"dropped", problems.size()}});
@@ -87,21 +74,21 @@ void run_pending(const Store& store, const WarmArguments& arguments, bool prints
 
 }  // namespace
 
-int warm(const Settings& settings, const WarmArguments& arguments) {
-    if (!arguments.recorded && arguments.paths.empty()) {
+int warm(const Settings& settings, const Arguments& arguments) {
+    if (!arguments.recorded && arguments.words.empty()) {
         if (!arguments.pending)
-            throw UsageError("name files, folders or a manifest, or give --recorded or --pending");
+            throw BadInput("name files, folders or a manifest, or give --recorded or --pending");
         run_pending(Store(settings), arguments, arguments.json);
         return 0;
     }
     if (settings.disable) throw std::runtime_error("CLCACHE_DISABLE is set");
 
     const std::vector<BuildSpec> specs =
-        find_builds(arguments.paths, arguments.options, arguments.vary, arguments.work_group_sizes);
-    const Store store(arguments.into.empty() ? settings : settings.for_publishing(arguments.into));
+        find_builds(arguments.words, arguments.options, arguments.vary, arguments.work_group_sizes);
+    const Store store(settings.for_publishing(arguments.into));
     writable_folder(store);
-    const std::vector<Described> devices = describe_devices();
-    std::vector<size_t> chosen = distinct_devices(devices, arguments.devices);
+    const std::vector<Described>& devices = describe_devices();
+    std::vector<size_t> chosen = choose_devices(arguments.devices);
     // Beside an application, never make it wait for a costly export or lock it out of its GPU.
     std::erase_if(chosen, [&](size_t i) {
         return arguments.beside_application &&
@@ -112,14 +99,14 @@ int warm(const Settings& settings, const WarmArguments& arguments) {
     std::vector<std::string> labels;
     for (const BuildSpec& spec : specs) {
         const bool own_choice = arguments.devices.empty() && !spec.devices.empty();
-        for (const size_t device : own_choice ? distinct_devices(devices, spec.devices) : chosen) {
+        for (const size_t device : own_choice ? choose_devices(spec.devices) : chosen) {
             tasks.push_back({.spec = spec, .device = device});
             labels.push_back(spec.file);
         }
     }
-    for (const Recorded& build : arguments.recorded
-                                     ? recorded_builds(Store(settings), arguments.application)
-                                     : std::vector<Recorded>()) {
+    for (const Recorded& build :
+         arguments.recorded ? recorded_builds(Store(settings), arguments.filter.application)
+                            : std::vector<Recorded>()) {
         for (const size_t device : chosen) {
             tasks.push_back(
                 {{.options = build.options, .work_group_sizes = arguments.work_group_sizes},

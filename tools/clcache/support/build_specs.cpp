@@ -1,12 +1,9 @@
 #include "support/build_specs.hpp"
 
-#include <fmt/format.h>
-#include <toml++/toml.h>
-
 #include <charconv>
 
+#include "config/toml.hpp"
 #include "key/lexer.hpp"
-#include "support/usage_error.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -32,11 +29,11 @@ std::string joined(const std::string& first, const std::string& second) {
 
 Axis make_axis(std::string_view name, std::vector<std::string> values, const std::string& place) {
     if (name.empty() || leading_word(name) != name || values.empty()) {
-        throw UsageError(place + ": expected a macro's name and its values, such as TILE=8,16,32");
+        throw BadInput(place + ": expected a macro's name and its values, such as TILE=8,16,32");
     }
     for (const std::string& value : values) {
         if (value.empty() || value.find_first_of(" \t\r\n") != std::string::npos) {
-            throw UsageError(place + ": a value is empty or holds a space");
+            throw BadInput(place + ": a value is empty or holds a space");
         }
     }
     return {std::string(name), std::move(values)};
@@ -57,10 +54,9 @@ bool has_extension(const fs::path& path, std::string_view choices) {
 
 std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
     const std::optional<os::FileInfo> status = os::status(path);
-    if (!status) throw UsageError(place + path.string() + ": no such file or folder");
+    if (!status) throw BadInput(place + path.string() + ": no such file or folder");
     if (status->regular) return {path};
-    if (!status->folder)
-        throw UsageError(place + path.string() + " is neither a file nor a folder");
+    if (!status->folder) throw BadInput(place + path.string() + " is neither a file nor a folder");
     std::vector<fs::path> files;
     for (const auto& item : fs::recursive_directory_iterator(path)) {
         const bool hidden = item.path().filename().string().starts_with('.');
@@ -69,122 +65,73 @@ std::vector<fs::path> files_at(const fs::path& path, const std::string& place) {
             files.push_back(item.path());
         }
     }
-    if (files.empty()) throw UsageError(place + path.string() + " holds no .cl or .spv file");
-    std::sort(files.begin(), files.end());
+    if (files.empty()) throw BadInput(place + path.string() + " holds no .cl or .spv file");
+    std::ranges::sort(files);
     return files;
 }
 
-class Manifest {
-public:
-    explicit Manifest(fs::path path)
-        : path_(std::move(path)), folder_(fs::absolute(path_).parent_path()) {}
+/// Each is written as 64, "16x16" or [16, 16].
+void read_sizes(const toml::node& node, std::vector<std::string>& sizes) {
+    if (!node.is_array())
+        throw BadInput(place_of(node.source()) + ": expected a list, such as [64, \"16x16\"]");
+    for (const toml::node& item : *node.as_array())
+        parse_local_size(sizes.emplace_back(join(texts_of(item), "x")), place_of(item.source()));
+}
 
-    std::vector<Group> read() const {
-        constexpr uint64_t limit = 16 << 20;
-        const std::optional<os::FileInfo> status = os::status(path_);
-        if (!status || !status->regular) throw UsageError(path_.string() + ": no such file");
-        if (status->size > limit) throw UsageError(path_.string() + " is over 16 MiB");
-        const std::string text = os::read_file(path_, limit).value_or("");
-        if (has(text, '\0'))
-            throw UsageError(path_.string() + " is not UTF-8 text: was it saved as UTF-16?");
-        toml::table top;
-        try {
-            top = toml::parse(text);
-        } catch (const toml::parse_error& error) {
-            throw UsageError(fmt::format("{}:{}: {}", path_.string(), error.source().begin.line,
-                                         error.description()));
+void read_axes(const toml::node& node, std::vector<Axis>& axes) {
+    if (!node.is_table())
+        throw BadInput(place_of(node.source()) +
+                       ": expected a table, such as vary = { TILE = [8, 16] }");
+    std::map<toml::source_position, Axis> as_written;  // a TOML table sorts its keys
+    for (const auto& [name, values] : *node.as_table())
+        as_written[values.source().begin] =
+            make_axis(name.str(), texts_of(values), place_of(values.source()));
+    for (const auto& item : as_written) axes.push_back(item.second);
+}
+
+Group read_group(const fs::path& manifest, const toml::table& table, Group group,
+                 std::string_view allowed) {
+    for (const auto& [key, value] : table) {
+        const std::string_view name = key.str();
+        const std::string place = place_of(value.source()) + ": ";
+        if (!matches_any(allowed, name))
+            throw BadInput(
+                fmt::format("{}unknown key `{}`; here there may be: {}", place, name, allowed));
+        if (name == "vary") read_axes(value, group.axes);
+        if (name == "devices") group.devices = texts_of(value);
+        if (name == "work_group_sizes") read_sizes(value, group.work_group_sizes);
+        if (name == "options") group.options = joined(group.options, join(texts_of(value), " "));
+        if (!name.starts_with("file")) continue;
+        for (const std::string& path : texts_of(value)) {
+            if (path.empty()) throw BadInput(place + "the file's name is empty");
+            append(group.files, files_at(manifest.parent_path() / path, place));
         }
-        const Group common = read_group(top, {.working_folder = folder_},
-                                        "options vary devices work_group_sizes program");
-        const toml::array* programs = top["program"].as_array();
-        if (programs == nullptr || !programs->is_array_of_tables()) {
-            throw UsageError(path_.string() + ": expected one or more [[program]] tables");
-        }
-        std::vector<Group> groups;
-        for (const toml::node& program : *programs) {
-            groups.push_back(read_group(*program.as_table(), common,
-                                        "file files options vary devices work_group_sizes"));
-            if (groups.back().files.empty())
-                throw UsageError(place(program) + ": this program has no `file`");
-        }
-        return groups;
     }
+    return group;
+}
 
-private:
-    std::string place(const toml::node& node) const {
-        return fmt::format("{}:{}", path_.string(), node.source().begin.line);
+std::vector<Group> read_manifest(const fs::path& path) {
+    if (!fs::is_regular_file(path)) throw BadInput(path.string() + ": no such file");
+    const toml::table top = read_toml(path);
+    const Group common = read_group(path, top, {.working_folder = fs::absolute(path).parent_path()},
+                                    "options vary devices work_group_sizes program");
+    if (!top["program"].is_array_of_tables())
+        throw BadInput(path.string() + ": expected one or more [[program]] tables");
+    std::vector<Group> groups;
+    for (const toml::node& program : *top["program"].as_array()) {
+        groups.push_back(read_group(path, *program.as_table(), common,
+                                    "file files options vary devices work_group_sizes"));
+        if (groups.back().files.empty())
+            throw BadInput(place_of(program.source()) + ": this program has no `file`");
     }
-
-    /// One value, or a list of them.
-    std::vector<std::string> texts(const toml::node& node) const {
-        if (const auto* text = node.as_string()) return {text->get()};
-        if (const auto* number = node.as_integer()) return {std::to_string(number->get())};
-        const auto* list = node.as_array();
-        if (list == nullptr)
-            throw UsageError(place(node) + ": expected a whole number or text in quotes");
-        std::vector<std::string> all;
-        for (const toml::node& item : *list) {
-            for (std::string& text : texts(item)) all.push_back(std::move(text));
-        }
-        return all;
-    }
-
-    /// Each is written as 64, "16x16" or [16, 16].
-    std::vector<std::string> sizes(const toml::node& node) const {
-        if (!node.is_array())
-            throw UsageError(place(node) + ": expected a list, such as [64, \"16x16\"]");
-        std::vector<std::string> all;
-        for (const toml::node& item : *node.as_array())
-            parse_local_size(all.emplace_back(fmt::format("{}", fmt::join(texts(item), "x"))),
-                             place(item));
-        return all;
-    }
-
-    void read_axes(const toml::node& node, std::vector<Axis>& axes) const {
-        if (!node.is_table())
-            throw UsageError(place(node) + ": expected a table, such as vary = { TILE = [8, 16] }");
-        std::map<toml::source_position, Axis> as_written;  // a TOML table sorts its keys
-        for (const auto& [name, values] : *node.as_table()) {
-            as_written[values.source().begin] = make_axis(name.str(), texts(values), place(values));
-        }
-        for (const auto& item : as_written) axes.push_back(item.second);
-    }
-
-    Group read_group(const toml::table& table, Group group, std::string_view allowed) const {
-        for (const auto& [key, value] : table) {
-            const std::string_view name = key.str();
-            if (!matches_any(allowed, name)) {
-                throw UsageError(fmt::format("{}: unknown key `{}`; here there may be: {}",
-                                             place(value), name, allowed));
-            }
-            if (name == "vary") read_axes(value, group.axes);
-            if (name == "devices") group.devices = texts(value);
-            for (const std::string& size :
-                 name == "work_group_sizes" ? sizes(value) : std::vector<std::string>())
-                group.work_group_sizes.push_back(size);
-            if (name == "options")
-                group.options =
-                    joined(group.options, fmt::format("{}", fmt::join(texts(value), " ")));
-            for (const std::string& path :
-                 name.starts_with("file") ? texts(value) : std::vector<std::string>()) {
-                if (path.empty()) throw UsageError(place(value) + ": the file's name is empty");
-                for (fs::path& file : files_at(path_.parent_path() / path, place(value) + ": ")) {
-                    group.files.push_back(std::move(file));
-                }
-            }
-        }
-        return group;
-    }
-
-    fs::path path_;
-    fs::path folder_;
-};
+    return groups;
+}
 
 void expand(const Group& group, std::vector<BuildSpec>& targets) {
     std::vector<std::string> grid = {group.options};
     for (const Axis& axis : group.axes) {
         if (grid.size() * axis.values.size() > max_builds)
-            throw UsageError("the grid has over 100,000 builds");
+            throw BadInput("the grid has over 100,000 builds");
         std::vector<std::string> wider;
         for (const std::string& options : grid) {
             for (const std::string& value : axis.values)
@@ -193,7 +140,7 @@ void expand(const Group& group, std::vector<BuildSpec>& targets) {
         grid = std::move(wider);
     }
     if (targets.size() + grid.size() * group.files.size() > max_builds)
-        throw UsageError("that is over 100,000 builds");
+        throw BadInput("that is over 100,000 builds");
     for (const fs::path& file : group.files) {
         for (const std::string& options : grid)
             targets.push_back({file.string(), options, group.working_folder.string(), group.devices,
@@ -214,7 +161,7 @@ driver::LocalSize parse_local_size(const std::string& text, const std::string& p
         valid = error == std::errc() && end == digits.end() && size[i] > 0 && size[i] <= 65536;
     }
     if (!valid)
-        throw UsageError(place + ": \"" + text + "\" is not a local size such as 64 or 16x16");
+        throw BadInput(place + ": \"" + text + "\" is not a local size such as 64 or 16x16");
     return size;
 }
 
@@ -223,18 +170,18 @@ std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
                                    const std::vector<std::string>& work_group_sizes) {
     for (const std::string& size : work_group_sizes) parse_local_size(size);
     std::vector<Axis> axes;
-    std::transform(vary.begin(), vary.end(), std::back_inserter(axes), parse_axis);
+    std::ranges::transform(vary, std::back_inserter(axes), parse_axis);
     std::vector<BuildSpec> targets;
     for (const std::string& path : paths) {
         std::vector<Group> groups =
             has_extension(path, ".toml")
-                ? Manifest(path).read()
+                ? read_manifest(path)
                 : std::vector<Group>{
                       {.files = files_at(path, ""), .working_folder = fs::current_path()}};
         for (Group& group : groups) {
             group.options = joined(group.options, options);
-            group.axes.insert(group.axes.end(), axes.begin(), axes.end());
-            std::ranges::copy(work_group_sizes, std::back_inserter(group.work_group_sizes));
+            append(group.axes, axes);
+            append(group.work_group_sizes, work_group_sizes);
             expand(group, targets);
         }
     }

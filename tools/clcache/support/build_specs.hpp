@@ -19,14 +19,14 @@ struct BuildSpec {
     }
 };
 
-/// Throws UsageError, whose message starts with `place`.
+/// Throws BadInput, whose message starts with `place`.
 driver::LocalSize parse_local_size(const std::string& text,
                                    const std::string& place = "--work-group-size");
 
 constexpr size_t max_builds = 100'000;
 
 /// A path is a kernel file, a folder to search for .cl and .spv files, or a .toml manifest.
-/// `vary` holds NAME=a,b,c. Throws UsageError, naming the file and line.
+/// `vary` holds NAME=a,b,c. Throws BadInput, naming the file and line.
 std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
                                    const std::string& options, const std::vector<std::string>& vary,
                                    const std::vector<std::string>& work_group_sizes);

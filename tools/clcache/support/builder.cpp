@@ -11,14 +11,10 @@
 #include "util/text.hpp"
 
 namespace clcache::cli {
-
 namespace {
 
 /// A table's functions take no context of ours, so a process has one Builder.
-std::shared_ptr<Cache>& builders_cache() {
-    static auto* const cache = new std::shared_ptr<Cache>;
-    return *cache;
-}
+constexpr auto builders_cache = immortal<std::shared_ptr<Cache>>;
 
 Request read_request(const fs::path& file, const std::string& options) {
     const std::optional<os::FileInfo> status = os::status(file);
@@ -40,7 +36,7 @@ class Builder {
 public:
     Builder(const Settings& settings, BuildOptions options)
         : recipes_(settings), options_(std::move(options)) {
-        Settings own = options_.into.empty() ? settings : settings.for_publishing(options_.into);
+        Settings own = settings.for_publishing(options_.into);
         if (options_.local_only) {
             own.set("native", "0", "doctor");
             own.set("remote", "", "doctor");
@@ -59,8 +55,7 @@ public:
             const driver::Behaviour& driver = cache_->target(device_).traits->behaviour();
             std::vector<std::string>& shapes = cache_->scheduler.warm_shapes.emplace(task.shapes);
             for (const std::string& size : task.spec.work_group_sizes)
-                std::ranges::move(driver.shapes_for(parse_local_size(size)),
-                                  std::back_inserter(shapes));
+                append(shapes, driver.shapes_for(parse_local_size(size)));
             Event last = build(task);
             if (last.outcome == Outcome::hit && discard_if_short_of(last.key, shapes))
                 last = build(task);
@@ -87,7 +82,7 @@ private:
                 ids, [&](const std::string& id) { return id.ends_with('/' + name); });
         });
         if (complete || !driver::traits_of(entry->description.device).export_compiles) return false;
-        std::ranges::move(shape_names(ids), std::back_inserter(shapes));
+        append(shapes, shape_names(ids));
         return os::remove(cache_->store.writable()->path(key, Item::entry));
     }
 
@@ -166,11 +161,7 @@ void build_all(const std::vector<BuildTask>& tasks, const BuildOptions& options,
             const std::optional<std::string> reply =
                 helper->call(encode(options, tasks[i]), timeout);
             Built built = reply ? decode<Built>(*reply) : Built();
-            if (!reply) {
-                built.problem = helper->is_alive()
-                                    ? fmt::format("timed out after {} s", timeout.count())
-                                    : helper->stop();
-            }
+            if (!reply) built.problem = helper->stop();
             if (!reply || built.spent) helper.reset();
             const std::lock_guard lock(done_mutex);
             done(i, built);

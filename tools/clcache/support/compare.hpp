@@ -7,8 +7,8 @@ namespace clcache::cli {
 
 struct Difference {
     std::string what;  ///< such as "header v.h" or "variable NAME"
-    std::vector<std::string>
-        lines;  ///< each starts with "- " for the first entry or "+ " for the second
+    /// Each starts with "- " for the first entry, or "+ " for the second.
+    std::vector<std::string> lines;
 };
 
 /// What makes their keys differ. With `recipes`, down to the lines of sources and headers.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "os/installation.hpp"
-#include "support/usage_error.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -12,25 +10,26 @@ namespace clcache::cli {
 cl::Devices all_devices() {
     cl::use_loader();
     cl::Devices devices;
-    for (cl_platform_id platform : cl::platforms_of(cl::below().clGetPlatformIDs)) {
-        for (cl_device_id device : cl::devices_of(platform)) devices.push_back(device);
-    }
+    for (cl_platform_id platform : cl::ids<cl_platform_id>(cl::below().clGetPlatformIDs))
+        append(devices, cl::devices_of(platform));
     return devices;
 }
 
 std::unique_ptr<os::Helper> start_driver_helper(const char* role) {
     os::Environment environment = os::environment();
     environment.insert(environment.begin(), "CLCACHE_DISABLE=1");
-    return std::make_unique<os::Helper>(std::vector<std::string>{os::installed_program().string(),
-                                                                 background::hidden_command, role},
-                                        environment, os::Launch::child);
+    return std::make_unique<os::Helper>(background::command_for(role), environment,
+                                        os::Launch::child);
 }
 
-std::vector<Described> describe_devices() {
-    const std::unique_ptr<os::Helper> helper = start_driver_helper("devices");
-    if (const auto reply = helper->call("", 120s)) return decode<std::vector<Described>>(*reply);
-    throw std::runtime_error("the OpenCL drivers did not start: " +
-                             (helper->is_alive() ? "timed out after 120 s" : helper->stop()));
+const std::vector<Described>& describe_devices() {
+    static const auto devices = [] {
+        const std::unique_ptr<os::Helper> helper = start_driver_helper("devices");
+        if (const auto reply = helper->call("", 120s))
+            return decode<std::vector<Described>>(*reply);
+        throw std::runtime_error("the OpenCL drivers did not start: " + helper->stop());
+    }();
+    return devices;
 }
 
 void serve_device_list(const Settings& settings) {
@@ -60,8 +59,8 @@ bool mentions(std::string_view text, std::string_view part) {
     return part.empty() || contains(lower(text), lower(part));
 }
 
-std::vector<size_t> choose_devices(const std::vector<Described>& devices,
-                                   const std::vector<std::string>& wanted) {
+std::vector<size_t> choose_devices(const std::vector<std::string>& wanted) {
+    const std::vector<Described>& devices = describe_devices();
     if (devices.empty())
         throw std::runtime_error("no OpenCL device was found: is a driver installed?");
     std::set<size_t> chosen;
@@ -82,8 +81,12 @@ std::vector<size_t> choose_devices(const std::vector<Described>& devices,
             }
         }
         if (!matched)
-            throw UsageError(fmt::format("no device matches \"{}\". There are:{}", word, choices));
+            throw BadInput(fmt::format("no device matches \"{}\". There are:{}", word, choices));
     }
+    std::set<std::pair<Digest, Digest>> kinds;
+    std::erase_if(chosen, [&](size_t i) {
+        return !kinds.emplace(devices[i].device.hardware, devices[i].device.driver).second;
+    });
     return {chosen.begin(), chosen.end()};
 }
 

@@ -18,17 +18,16 @@ struct Described {
     }
 };
 /// The same list, from a helper process, so that a driver cannot crash this one.
-std::vector<Described> describe_devices();
+const std::vector<Described>& describe_devices();
 [[noreturn]] void serve_device_list(const Settings& settings);
 
 /// A helper in that role, with our settings, whose OpenCL calls no layer of ours caches again.
 std::unique_ptr<os::Helper> start_driver_helper(const char* role);
 
 /// The places in that list that match one of `wanted`: a number, a type, `all`, or part of a
-/// device's or platform's name. None wanted means all. Throws UsageError for one that matches
-/// nothing.
-std::vector<size_t> choose_devices(const std::vector<Described>& devices,
-                                   const std::vector<std::string>& wanted);
+/// device's or platform's name. None wanted means all. Equal devices share their entries, so one of
+/// each kind is chosen. Throws BadInput for a word that matches nothing.
+std::vector<size_t> choose_devices(const std::vector<std::string>& wanted);
 
 /// Whatever the case of ASCII letters.
 bool mentions(std::string_view text, std::string_view part);

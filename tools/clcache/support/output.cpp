@@ -14,7 +14,7 @@ bool starts_letter(char c) {
 }
 
 size_t width_of(std::string_view text) {
-    return static_cast<size_t>(std::count_if(text.begin(), text.end(), starts_letter));
+    return static_cast<size_t>(std::ranges::count_if(text, starts_letter));
 }
 
 std::string fit(std::string text, size_t width, bool right) {
@@ -40,7 +40,7 @@ void print_json(const Json& value) {
 
 void print_line(std::string_view line) {
     fmt::print("{}\n", printable(line, "\n\t"));
-    std::fflush(stdout);  // so that it keeps its place among what `tell` prints
+    std::fflush(stdout);  // so that it keeps its place among what `warn` prints
 }
 
 std::string paint(std::string_view text, Colour colour) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "util/lifetime.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -38,11 +39,9 @@ struct Column {
 void print_table(const std::vector<Column>& columns, std::vector<std::vector<std::string>> rows);
 
 /// A bar on standard error, if that is a terminal.
-class Progress {
+class Progress : NonCopyable {
 public:
     explicit Progress(size_t total);
-    Progress(const Progress&) = delete;
-    Progress& operator=(const Progress&) = delete;
     ~Progress() { clear(); }
     void advance();
     /// Before other output.

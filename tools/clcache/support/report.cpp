@@ -85,8 +85,8 @@ Tally Run::tally() const {
 }
 
 bool Run::gave_up_on_remote() const {
-    return std::any_of(messages.begin(), messages.end(),
-                       [](const auto& received) { return received.event.remote_resting; });
+    return std::ranges::any_of(messages,
+                               [](const auto& received) { return received.event.remote_resting; });
 }
 
 void print_summary(const Settings& settings, const Run& run, bool report, bool json) {

@@ -3,26 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "support/devices.hpp"
-#include "util/text.hpp"
-
 namespace clcache::cli {
 namespace {
 
-template <class Value>
-Value flag_value(std::string_view flag, const std::string& text, Value (*parse)(std::string_view),
-                 Value unset) {
-    try {
-        return text.empty() ? unset : parse(text);
-    } catch (const BadSetting& problem) {
-        throw UsageError(fmt::format("{} {}: {}", flag, text, problem.what()));
-    }
-}
-
 /// Its platform is here, in another version or build. Platforms that are not here are not judged.
-bool is_outdated(const Row& row, const std::vector<Described>& devices) {
+bool is_outdated(const Row& row) {
     bool platform_here = false;
-    for (const Described& described : devices) {
+    for (const Described& described : describe_devices()) {
         if (hex(described.device.driver).starts_with(row.driver)) return false;
         platform_here |= described.device.platform == row.platform;
     }
@@ -50,9 +37,9 @@ Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
         if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
     }
     if (found.empty())
-        throw UsageError(fmt::format("no entry has a key that starts with \"{}\"", prefix));
+        throw BadInput(fmt::format("no entry has a key that starts with \"{}\"", prefix));
     if (found.size() > 1) {
-        throw UsageError(
+        throw BadInput(
             fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
     }
     return *found.begin();
@@ -65,31 +52,21 @@ std::vector<Key> keys_of(const std::vector<Row>& rows) {
     return keys;
 }
 
-Selector::Selector(const Filter& filter)
-    : filter_(filter),
-      least_age_(flag_value("--older-than", filter.older_than, parse_age, Micros::min())),
-      most_age_(flag_value("--newer-than", filter.newer_than, parse_age, Micros::max())),
-      over_(flag_value("--larger-than", filter.larger_than, parse_size, uint64_t{0})),
-      under_(flag_value("--smaller-than", filter.smaller_than, parse_size, UINT64_MAX)),
-      devices_(filter.outdated ? describe_devices() : std::vector<Described>()) {}
-
-bool Selector::operator()(const Row& row) const {
-    const Micros age(now_ - row.last_used);
-    return (mentions(row.device, filter_.device) || mentions(row.platform, filter_.device)) &&
-           mentions(row.application, filter_.application) &&
-           mentions(row.kernels, filter_.kernel) && age >= least_age_ && age <= most_age_ &&
-           row.size > over_ && row.size < under_ &&
-           (!filter_.outdated || is_outdated(row, devices_));
+bool Filter::accepts(const Row& row) const {
+    const Micros age(unix_micros() - row.last_used);
+    return (mentions(row.device, device) || mentions(row.platform, device)) &&
+           mentions(row.application, application) && mentions(row.kernels, kernel) &&
+           age >= older_than && (!newer_than || age <= newer_than) && row.size > larger_than &&
+           (!smaller_than || row.size < smaller_than) && (!outdated || is_outdated(row));
 }
 
 std::vector<Row> select(const Store& store, const Filter& filter) {
     own_folder(store);
-    const Selector is_chosen(filter);
     std::vector<Row> rows = list_entries(store);
     std::set<Key> named;
     for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));
     std::erase_if(rows, [&](const Row& row) {
-        return !((named.empty() || named.contains(row.key)) && is_chosen(row));
+        return !((named.empty() || named.contains(row.key)) && filter.accepts(row));
     });
     return rows;
 }

@@ -3,9 +3,7 @@
 
 #include "index/index.hpp"
 #include "support/devices.hpp"
-#include "support/filter.hpp"
 #include "support/output.hpp"
-#include "support/usage_error.hpp"
 
 namespace clcache::cli {
 
@@ -13,23 +11,20 @@ namespace clcache::cli {
 const Folder& own_folder(const Store& store);
 const Folder& writable_folder(const Store& store);
 
-/// All of a filter but its keys.
-class Selector {
-public:
-    Selector(const Filter& filter);
-    bool operator()(const Row& row) const;
+/// The flags that choose entries.
+struct Filter {
+    std::vector<std::string> keys;
+    std::string device, application, kernel;
+    std::optional<Micros> older_than, newer_than;
+    std::optional<uint64_t> larger_than, smaller_than;
+    bool outdated = false;
 
-private:
-    const Filter& filter_;
-    int64_t now_ = unix_micros();
-    Micros least_age_;
-    Micros most_age_;
-    uint64_t over_;
-    uint64_t under_;
-    std::vector<Described> devices_;
+    /// Goes by all but the keys.
+    bool accepts(const Row& row) const;
+    bool operator==(const Filter&) const = default;
 };
 
-/// Throws UsageError for a value that cannot be read, and for a prefix that is not one entry's.
+/// Throws BadInput for a key's prefix that is not one entry's.
 std::vector<Row> select(const Store& store, const Filter& filter);
 
 /// The one key that starts with `prefix`.
