@@ -98,7 +98,9 @@ bool Store::is_marked(const Key& key, Item mark) const {
 }
 
 void Store::mark(const Key& key, Item mark) const {
-    if (writable_) own_->put(own_->path(key, mark), "");
+    if (!writable_) return;
+    own_->append_to(own_->path(key, mark));
+    os::touch(own_->path(key, mark));
 }
 
 void Store::count(Outcome outcome, Reason reason, const Key& key, uint64_t saved_micros) const try {

@@ -226,7 +226,8 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
             bytes + static_cast<uint64_t>(static_cast<double>(inventory.size) * (1 - trim_to));
         evict(folder, inventory.groups, wanted - std::min(wanted, freed));
         os::remove(folder.usage());  // so that the size is measured again
-        folder.put(futile, "");
+        folder.append_to(futile);
+        os::touch(futile);
         write();
     }
     os::remove(futile);

@@ -1,7 +1,5 @@
 import pytest
 
-from drivers import DRIVERS
-
 pytest_plugins = ["box", "fleet"]
 
 
@@ -10,9 +8,10 @@ def pytest_addoption(parser):
 
 
 def needs_full_run(item):
-    """Besides the marked tests: drivers that must be extracted first, and variants of drivers."""
-    name = item.callspec.params.get("box", "") if hasattr(item, "callspec") else ""
-    return item.get_closest_marker("full") or "+" in name or (name and DRIVERS[name].usr)
+    """Besides the marked tests, those on any but the main drivers with their default settings."""
+    name = item.callspec.params.get("box") if hasattr(item, "callspec") else None
+    main_drivers = (None, "intel", "pocl", "oclgrind", "rusticl", "nvidia")
+    return item.get_closest_marker("full") or name not in main_drivers
 
 
 @pytest.hookimpl(trylast=True)

@@ -36,6 +36,7 @@ def someone_waits(box):
     wait_until(lambda: list(box.cache.glob("locks/*.wanted")))
 
 
+@pytest.mark.full
 @on("intel", "pocl", "oclgrind")
 def test_64_processes_compile_once(box):
     box.write("k.cl", kernel(7))
@@ -74,12 +75,14 @@ def test_other_keys_do_not_wait(box):
     builder.kill()
 
 
+@pytest.mark.full
 def test_a_long_build_is_waited_for(box):
     box.write("k.cl", kernel(7))
     assert outputs([slow_builder(box, 14), launch(box)]) == [four(7)] * 2
     assert box.seen()["build"] == 1
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "number, remote, seconds",
     [(signal.SIGKILL, False, 1), (signal.SIGSTOP, False, 10), (signal.SIGKILL, True, 10)],
@@ -99,6 +102,7 @@ def test_a_dead_or_frozen_builder_is_replaced_by_one_waiter(box, number, remote,
     builder.kill()
 
 
+@pytest.mark.full
 def test_a_builder_that_thaws_does_no_harm(box):
     box.write("k.cl", kernel(7))
     builder = slow_builder(box, 1)
@@ -118,6 +122,7 @@ def test_each_of_a_crowd_gets_the_drivers_error_and_log(box):
     assert not box.entries()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("faults", ["", "nolock", "late", "slow"])
 def test_hosts_on_a_network_folder_compile_once(box, faults):
     box.write("k.cl", kernel(7))

@@ -309,6 +309,7 @@ def test_a_host_with_its_own_zstd_sqlite_and_openssl(box):
         )
 
 
+@pytest.mark.full
 def test_a_short_storm_of_kills(box):
     stress = ROOT / "tools/stress.py"
     result = box.call(

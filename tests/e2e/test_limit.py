@@ -3,6 +3,8 @@ import os
 import random
 import time
 
+import pytest
+
 from box import kernel, on
 
 LIMIT = 1_000_000
@@ -27,6 +29,7 @@ def used(box):
     return sum(max(size.st_size, size.st_blocks * 512) for size in sizes)
 
 
+@pytest.mark.full
 @on("oclgrind", "intel")
 def test_a_flood_stays_within_the_limit_and_spares_a_slow_build(box):
     box.env["CLCACHE_MAX_SIZE"] = LIMIT

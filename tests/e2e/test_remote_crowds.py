@@ -36,6 +36,7 @@ def test_they_compile_once(fleet):
     wait_until(lambda: not fleet.names(".lease") and not fleet.names(".wanted"))
 
 
+@pytest.mark.full
 @over(*LEASING)
 def test_a_live_lease_is_waited_for_however_long(fleet):
     builder = hold(fleet, 8)
@@ -43,6 +44,7 @@ def test_a_live_lease_is_waited_for_however_long(fleet):
     assert builder.communicate()[0] == four(1)
 
 
+@pytest.mark.full
 @over(*LEASING)
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
@@ -56,6 +58,7 @@ def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
     builder.communicate()
 
 
+@pytest.mark.full
 @over(*LEASING)
 @on("pocl")
 def test_the_lease_lasts_while_the_export_is_deferred_even_if_the_worker_starves(fleet):
@@ -73,6 +76,7 @@ def test_the_lease_lasts_while_the_export_is_deferred_even_if_the_worker_starves
     assert process.communicate()[0] == four(1)
 
 
+@pytest.mark.full
 @over("redis")
 def test_the_lease_lasts_while_an_earlier_entry_is_slow_to_upload(fleet):
     network, held_up = fleet.network(), []

@@ -27,6 +27,7 @@ def survives(node):
     return run.err
 
 
+@pytest.mark.full
 @over("redis", "http")
 def test_a_server_that_is_down_is_tried_again(fleet):
     fleet.server.stop()
@@ -49,6 +50,7 @@ def test_a_silent_or_slow_server_is_left_alone(fleet, delay):
     assert all("tried again later" in line for line in log[3:]) and len(log) == 6
 
 
+@pytest.mark.full
 @over("redis")
 def test_a_long_process_tries_again(fleet):
     fleet.fill()
@@ -110,6 +112,7 @@ def test_a_connection_that_was_dropped_is_made_again(fleet):
     assert node.run("options=-w", "build=k.cl", drop, "options=", "build=k.cl").compiles == 1
 
 
+@pytest.mark.full
 @over(*NETWORKED)
 def test_a_download_that_progresses_is_not_cut_off(fleet):
     source = noisy_kernel(15000)
@@ -119,6 +122,7 @@ def test_a_download_that_progresses_is_not_cut_off(fleet):
     assert time.monotonic() - began > 3
 
 
+@pytest.mark.full
 @over("redis", "http")
 @pytest.mark.parametrize("size, pause", [(150, 0.3), (3000, 3600)], ids=["trickles", "stalls"])
 def test_a_download_that_does_not_is(fleet, size, pause):
@@ -207,6 +211,7 @@ def test_an_entry_that_always_fails_holds_up_no_other(fleet):
     assert len(fleet.entries()) == 5 and node.counters()["pending_uploads"] == 1
 
 
+@pytest.mark.full
 @over("redis", "http")
 def test_a_batch_job_does_not_wait_out_a_remote_that_has_become_slow(fleet):
     network = fleet.network()
@@ -223,6 +228,7 @@ def test_a_redis_with_too_many_clients_has_not_refused_the_credentials(fleet):
     assert "too many clients" in fleet.node(through=network).cli("doctor", status=1).out
 
 
+@pytest.mark.full
 @over("http")
 def test_a_command_that_waits_for_uploads_allows_for_a_slow_write(fleet):
     network = fleet.network(lambda data, send: after(3 if b" 201 " in data else 0)(data, send))

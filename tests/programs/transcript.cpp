@@ -257,7 +257,8 @@ cl_program compiled(cl_program program, const char* options) {
 /// The specification forbids it, but applications do it.
 void build_after_link() {
     cl_program program = link({compiled(machine->program(plain), "-DVALUE=13")}, "");
-    note("result", machine->run(program));
+    // Rusticl may still hold a launched kernel after clFinish, and then refuses the build.
+    if (!is_platform("rusticl")) note("result", machine->run(program));
     note("build", build(program, ""));
     note("status",
          answer(build_query(program, machine->devices[0], CL_PROGRAM_BUILD_STATUS), false));
