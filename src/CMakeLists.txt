@@ -11,7 +11,7 @@ add_library(clcache_core STATIC
   driver/rusticl.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/position_use.cpp key/scan.cpp key/source.cpp
   store/compress.cpp store/crash_guard.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/journal.cpp
-  store/lease.cpp store/recipe.cpp store/store.cpp store/trim.cpp
+  store/lease.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/unstored.cpp
   compile/answers.cpp compile/replay.cpp
   remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/remote.cpp
   background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp background/uploads.cpp
@@ -32,7 +32,7 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp attach/environment.cpp
+  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp attach/environment.cpp attach/loader.cpp
   background/improve.cpp background/stage.cpp background/uploader.cpp background/worker.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
@@ -79,7 +79,8 @@ endforeach()
 file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
 
 add_library(clcache_audit MODULE attach/audit.c)
-add_library(clcache_shim MODULE attach/shim.c)
+add_library(clcache_shim MODULE attach/shim.c attach/loader.cpp)
+target_link_libraries(clcache_shim PRIVATE clcache_core)
 clcache_exports(clcache_shim attach/shim.map)
 target_link_options(clcache_shim PRIVATE LINKER:-soname,libOpenCL.so.1)
 foreach(target clcache_audit clcache_shim)
@@ -89,3 +90,11 @@ foreach(target clcache_audit clcache_shim)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache)
 endforeach()
+
+# `clcache env` puts this folder in LD_LIBRARY_PATH.
+set(clcache_loader_links ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache/loader)
+file(MAKE_DIRECTORY ${clcache_loader_links})
+foreach(name libOpenCL.so libOpenCL.so.1)
+  file(CREATE_LINK ../libclcache_shim.so ${clcache_loader_links}/${name} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${clcache_loader_links} DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)

@@ -10,7 +10,7 @@ clcache=$PWD/build/demo/bin/clcache
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export CLCACHE_DIR=$scratch/cache PYOPENCL_NO_CACHE=1
+export CLCACHE_DIR=$scratch/cache
 export POCL_CACHE_DIR=$scratch/driver CUDA_CACHE_PATH=$scratch/driver MESA_SHADER_CACHE_DIR=$scratch/driver
 program=(/usr/bin/python3 examples/arrays.py)
 

@@ -20,6 +20,11 @@ cl_program clcacheCreateProgramWithSource(cl_context context, cl_uint count, con
                                           const size_t* lengths, cl_int* errcode_ret);
 cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t length,
                                       cl_int* errcode_ret);
+/* Cached where the binary is IR that the driver has yet to compile, such as PTX or SPIR. */
+cl_program clcacheCreateProgramWithBinary(cl_context context, cl_uint num_devices,
+                                          const cl_device_id* device_list, const size_t* lengths,
+                                          const unsigned char** binaries, cl_int* binary_status,
+                                          cl_int* errcode_ret);
 
 /* The twins, for calls that a loader would not send to clcache. Use all of them or none:
  * <clcache/dropin.h> renames them in a whole code base. They add separate compilation, and make

@@ -13,6 +13,7 @@
 
 #define clCreateProgramWithSource clcacheCreateProgramWithSource
 #define clCreateProgramWithIL clcacheCreateProgramWithIL
+#define clCreateProgramWithBinary clcacheCreateProgramWithBinary
 #define clBuildProgram clcacheBuildProgram
 #define clCompileProgram clcacheCompileProgram
 #define clLinkProgram clcacheLinkProgram

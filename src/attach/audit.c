@@ -80,16 +80,16 @@ EXPORTED unsigned la_version(unsigned version) {
 EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
     (void)cookie;
     (void)flag;
-    if (strcmp(name, CLCACHE_REAL_LOADER) == 0) return loader_path;
+    if (strcmp(name, CLCACHE_REAL_LOADER) == 0 && loader_path[0] != '\0') return loader_path;
     const char* slash = strrchr(name, '/');
     if (slash == NULL || strncmp(slash + 1, "libOpenCL", strlen("libOpenCL")) != 0 ||
-        !ignores_layers(name)) {
+        strstr(name, CLCACHE_PAST_AUDITOR) != NULL || !ignores_layers(name)) {
         return (char*)name;
     }
     /* The shim gets listed under this path, so the loader needs another spelling of it. */
     if (loader_path[0] == '\0') {
-        snprintf(loader_path, sizeof loader_path, "%.*s/.//%s", (int)(slash - name), name,
-                 slash + 1);
+        snprintf(loader_path, sizeof loader_path, "%.*s" CLCACHE_PAST_AUDITOR "%s",
+                 (int)(slash - name), name, slash + 1);
     }
     return shim_path;
 }

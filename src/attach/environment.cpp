@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "attach/attach.h"
+#include "attach/loader.hpp"
 #include "engine/event.hpp"
 #include "os/installation.hpp"
+#include "os/module.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -24,7 +26,36 @@ std::vector<std::string> others_in(const char* variable, std::string_view ours) 
     return items;
 }
 
+std::vector<std::string> layers() {
+    std::vector<std::string> all = others_in("OPENCL_LAYERS", os::layer_file);
+    all.push_back(installed(os::layer_file));  // the last is called first
+    return all;
+}
+
 }  // namespace
+
+os::Environment session_variables() {
+    os::Environment variables = {"OPENCL_LAYERS=" + join(layers(), ":")};
+    if (runs_layers(real_loader())) return variables;
+    // An empty item stands for the working folder, so the user's list is kept as it is.
+    const std::string ours = installed("clcache/loader");
+    std::string others = ':' + os::variable("LD_LIBRARY_PATH") + ':';
+    if (others == "::") others = ":";
+    for (size_t at = 0; (at = others.find(':' + ours + ':')) != std::string::npos;)
+        others.erase(at, ours.size() + 1);
+    others.pop_back();
+    variables.push_back("LD_LIBRARY_PATH=" + ours + others);
+    return variables;
+}
+
+bool is_on_for_session() {
+    const auto is_ours = [](const std::string& layer) {
+        return layer.ends_with(os::layer_file) && fs::exists(layer);
+    };
+    // The shim names that variable too.
+    return std::ranges::any_of(split(os::variable("OPENCL_LAYERS"), ":"), is_ours) &&
+           runs_layers(os::find_library(os::loader_file));
+}
 
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel) {
     os::Environment environment = os::environment();
@@ -34,9 +65,7 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
         environment.push_back(fmt::format("{}={}", name, fmt::join(items, ":")));
     };
 
-    std::vector<std::string> layers = others_in("OPENCL_LAYERS", os::layer_file);
-    layers.push_back(installed(os::layer_file));  // the last is called first
-    set("OPENCL_LAYERS", layers);
+    set("OPENCL_LAYERS", layers());
 
     std::vector<std::string> auditors = others_in("LD_AUDIT", CLCACHE_AUDIT_FILE);
     auditors.insert(auditors.begin(), installed("clcache/" CLCACHE_AUDIT_FILE));

@@ -3,6 +3,7 @@
  * always saw, in the same order. functions.inc lists the dispatch table's slots; the build makes it
  * from <CL/cl_icd.h>. */
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,12 +66,18 @@ static void add_layer(const char* path) {
 
 __attribute__((constructor)) static void set_up(void) {
     void* loader = dlopen(CLCACHE_REAL_LOADER, RTLD_LAZY | RTLD_LOCAL);
+    bool loader_runs_layers = false;
+    if (loader == NULL) { /* no auditor chose us: `clcache env` has put us in LD_LIBRARY_PATH */
+        char path[PATH_MAX] = "/";
+        loader_runs_layers = clcache_find_loader(path, sizeof path);
+        loader = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    }
     for (unsigned i = 0; i < slots; ++i) {
         clcache_top[i] = loader != NULL ? dlsym(loader, names[i]) : NULL;
         if (clcache_top[i] == NULL) clcache_top[i] = __extension__(void*) unsupported;
     }
     const char* layers = secure_getenv("OPENCL_LAYERS");
-    char* list = layers != NULL && loader != NULL ? strdup(layers) : NULL;
+    char* list = layers != NULL && loader != NULL && !loader_runs_layers ? strdup(layers) : NULL;
     for (char* rest = list; rest != NULL;) add_layer(strsep(&rest, ":"));
     free(list);
 }

@@ -59,7 +59,9 @@ public:
             if (!recipe || (entry ? missing_shapes(job, {}, entry->description.shapes, "").empty()
                                   : job.draft.empty()))
                 return "";
-            if (!entry) entry = Entry::from_bytes(job.draft, job.key);
+            const bool is_new = !entry;
+            if (is_new) entry = Entry::from_bytes(job.draft, job.key);
+            const WallClock::time_point began = WallClock::now();
             Description& description = entry->description;
             const std::string binary = export_with_shapes(job, *recipe, description.shapes);
             const std::vector<std::string> before =
@@ -69,6 +71,16 @@ public:
                 !missing_shapes(job, before, description.shapes, driver_.program_id(binary))
                      .empty();
             entry->binary.pack(binary);
+            // A hit also avoids what the application had compiled, by launches or by its own
+            // export.
+            for (const auto& [shape, ended, took] : driver_.late_compiles(binary)) {
+                const bool launched = std::ranges::count(job.shapes, shape, &driver::Shape::id) > 0;
+                const bool exported =
+                    is_new && ended.time_since_epoch() > Micros(description.created);
+                if (shape.empty() ? exported && ended < began
+                                  : !has(before, shape) && (launched || ended < began))
+                    entry->build_micros += static_cast<uint64_t>(took / 1us);
+            }
         }
         if (jobs::get(*store_.writable(), job.key)) store_.save(*entry);  // unless it was purged
         return "";

@@ -23,9 +23,11 @@ std::vector<cl_program> plain(const Programs& handles) {
 }  // namespace
 
 cl::Handle<cl_program> create_program(cl_context context, const Request& request,
-                                      const cl_icd_dispatch& api) {
+                                      const cl::Devices& devices, const cl_icd_dispatch& api) {
     const std::string& code = *request.code;
-    if (!request.il) return create_from_source(context, code, api);
+    if (request.kind == CodeKind::source) return create_from_source(context, code, api);
+    if (request.kind == CodeKind::binary)
+        return create_from_binaries(context, devices, std::vector(devices.size(), code), api);
     cl_int status = CL_SUCCESS;
     cl::Handle program(api.clCreateProgramWithIL(context, code.data(), code.size(), &status), api);
     cl::check(status, "clCreateProgramWithIL");
@@ -72,14 +74,15 @@ BuiltProgram make_program(cl_context context, const Request& request, const cl::
                                          plain(inputs).data(), nullptr, nullptr, &made.status),
                        api);
     } else {
-        made.program = create_program(context, request, api);
+        made.program = create_program(context, request, devices, api);
         made.status = run_request(made.program.get(), request, devices, salt, api);
     }
     return made;
 }
 
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,
-                                            const std::vector<std::string>& binaries) {
+                                            const std::vector<std::string>& binaries,
+                                            const cl_icd_dispatch& api) {
     std::vector<size_t> sizes;
     std::vector<const unsigned char*> pointers;
     for (const std::string& binary : binaries) {
@@ -88,9 +91,10 @@ cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Device
     }
     std::vector<cl_int> statuses(devices.size());
     cl_int status = CL_SUCCESS;
-    cl::Handle program(cl::below().clCreateProgramWithBinary(
-        context, cl::count(devices), devices.data(), sizes.data(), pointers.data(), statuses.data(),
-        &status));
+    cl::Handle program(
+        api.clCreateProgramWithBinary(context, cl::count(devices), devices.data(), sizes.data(),
+                                      pointers.data(), statuses.data(), &status),
+        api);
     cl::check(status, "clCreateProgramWithBinary");
     for (const cl_int each : statuses) cl::check(each, "clCreateProgramWithBinary");
     return program;

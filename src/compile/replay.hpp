@@ -10,6 +10,7 @@ using Programs = std::vector<cl::Handle<cl_program>>;
 
 /// Throws cl::Error.
 cl::Handle<cl_program> create_program(cl_context context, const Request& request,
+                                      const cl::Devices& devices,
                                       const cl_icd_dispatch& api = cl::below());
 /// Builds or compiles. Returns the status.
 cl_int run_request(cl_program program, const Request& request, const cl::Devices& devices,
@@ -29,6 +30,7 @@ BuiltProgram make_program(cl_context context, const Request& request, const cl::
 
 /// The program is not yet built. Throws cl::Error.
 cl::Handle<cl_program> create_from_binaries(cl_context context, const cl::Devices& devices,
-                                            const std::vector<std::string>& binaries);
+                                            const std::vector<std::string>& binaries,
+                                            const cl_icd_dispatch& api = cl::below());
 
 }  // namespace clcache::compile

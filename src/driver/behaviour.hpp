@@ -34,6 +34,13 @@ struct Shape {
     static void fields(auto& self, auto& visit) { visit(self.program, self.kernel, self.name); }
 };
 
+/// Compiling that a driver did for a program after its build.
+struct LateCompile {
+    std::string shape;  ///< its id; empty for a kernel's generic code, which only an export needs
+    WallClock::time_point ended;
+    WallClock::duration took{};
+};
+
 class Behaviour {
 public:
     /// Says what a binary would lose of such a build, or returns nothing if it loses nothing.
@@ -79,6 +86,8 @@ public:
     virtual std::optional<Shape> shape_of_library(std::string_view /*path*/) const {
         return std::nullopt;
     }
+    /// What the driver's own cache shows of that, for the program that a binary was just made of.
+    virtual std::vector<LateCompile> late_compiles(std::string_view /*binary*/) const { return {}; }
     /// The names of the shapes that launches with this local size and no offset need.
     virtual std::vector<std::string> shapes_for(const LocalSize& /*size*/) const { return {}; }
     /// Makes this helper process's exports hold the shapes with these names, for every kernel.

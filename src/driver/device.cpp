@@ -32,6 +32,10 @@ constexpr std::array<cl_device_info, 15> device_facts = {
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
 };
 
+bool is_cpu(cl_device_id device) {
+    return (cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>() & CL_DEVICE_TYPE_CPU) != 0;
+}
+
 void require_unreplaced(const os::Module& module) {
     if (!os::status(module.path) || os::was_replaced(module))
         throw std::runtime_error(module.path + " was replaced after it was loaded");
@@ -142,9 +146,7 @@ std::string identify_code(const std::vector<os::Module>& modules,
 
 Target identify(cl_device_id device, const Memo& memo) {
     auto* platform = cl::info(device, CL_DEVICE_PLATFORM).as<cl_platform_id>();
-    const bool cpu =
-        (cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>() & CL_DEVICE_TYPE_CPU) != 0;
-
+    const bool cpu = is_cpu(device);
     Device described;
     described.name = cl::info(device, CL_DEVICE_NAME).text();
     described.platform = cl::info(platform, CL_PLATFORM_NAME).text();
@@ -190,9 +192,20 @@ bool loaded_expected_compiler(const Target& target) {
     return true;
 }
 
+const Traits& traits_of(cl_device_id device) {
+    auto* platform = cl::info(device, CL_DEVICE_PLATFORM).as<cl_platform_id>();
+    return traits_for(cl::info(platform, CL_PLATFORM_NAME).text(), is_cpu(device));
+}
+
 const Traits& traits_of(const Device& device) {
     // Only Intel's platforms share the start of a name, and that of the GPUs ends in "Graphics".
     return traits_for(device.platform, !device.platform.ends_with("Graphics"));
+}
+
+bool own_cache_is_on(const Traits& traits) {
+    const std::string_view off = traits.own_cache_off;
+    return !off.empty() && !matches_any(off.substr(off.find('=') + 1),
+                                        os::variable(std::string(os::name_of(off)).c_str()));
 }
 
 os::Environment code_variables(const Traits& traits, const os::Environment& environment) {

@@ -33,6 +33,7 @@ struct Target {
     std::vector<os::FileId> expected_compiler;
 };
 
+const Traits& traits_of(cl_device_id device);
 /// The traits of the driver that a stored description names.
 const Traits& traits_of(const Device& device);
 
@@ -45,6 +46,9 @@ Target identify(cl_device_id device, const Memo& memo);
 
 /// Whether the libraries that the driver has opened since `identify` are the ones identified.
 bool loaded_expected_compiler(const Target& target);
+
+/// Whether the driver has a cache of its own that this process's variables leave on.
+bool own_cache_is_on(const Traits& traits);
 
 /// The variables, sorted, that may change this driver's code.
 os::Environment code_variables(const Traits& traits, const os::Environment& environment);

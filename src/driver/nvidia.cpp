@@ -66,7 +66,7 @@ std::optional<std::string> value_for(std::string_view file, std::string_view ptx
 class Nvidia final : public Behaviour {
     /// Each kernel is a line `.entry NAME(`, perhaps after a linkage such as `.visible`.
     std::vector<std::string> kernel_names_in(std::string_view ptx) const override {
-        constexpr std::string_view directive = ".entry ";
+        constexpr std::string_view directive = ".entry";
         std::vector<std::string> names;
         for (size_t at = ptx.find(directive); at != std::string_view::npos;
              at = ptx.find(directive, at + 1)) {
@@ -74,7 +74,8 @@ class Nvidia final : public Behaviour {
             const std::string_view linkage = trimmed(before.substr(before.rfind('\n') + 1));
             if (!linkage.empty() && !matches_any(".visible .weak", linkage)) continue;
             const std::string_view rest = ptx.substr(at + directive.size());
-            names.emplace_back(trimmed(rest.substr(0, rest.find_first_of("(\n"))));
+            const std::string_view name = trimmed(rest.substr(0, rest.find_first_of("({")));
+            names.emplace_back(name.substr(0, name.find_first_of(" \t\r\n")));
         }
         return names;
     }

@@ -5,8 +5,11 @@
 // and loads that file. A binary is an archive of one program folder, which loading unpacks.
 #include <fmt/format.h>
 
+#include <map>
+
 #include "driver/behaviour.hpp"
 #include "driver/pocl_kernel.hpp"
+#include "os/module.hpp"
 #include "os/process.hpp"
 #include "util/text.hpp"
 
@@ -99,6 +102,32 @@ class Pocl final : public Behaviour {
             return std::nullopt;
         }
         return Shape{std::string(pop(path)), std::string(kernel), std::string(name)};
+    }
+
+    /// PoCL compiles one thing at a time. It optimises, makes the shape's folder, and then
+    /// generates and links the code, so the files' times measure the second half. The first half is
+    /// the pause since the compile before, unless that is so long that the application did other
+    /// things.
+    std::vector<LateCompile> late_compiles(std::string_view binary) const override {
+        if (program_id(binary).empty()) return {};
+        const fs::path folder = source_folder() / binary.substr(folder_offset).data();
+        std::multimap<WallClock::time_point, fs::path> files;
+        for (const fs::path& file : os::matching(folder, "*/*/*.so"))
+            files.emplace(os::status(file).value_or(os::FileInfo()).modified, file);
+        std::vector<LateCompile> compiles;
+        auto before = os::status(folder / "program.bc").value_or(os::FileInfo()).modified;
+        for (const auto& [ended, file] : files) {
+            const auto halfway =
+                std::min(os::creation_time(file.parent_path()).value_or(ended), ended);
+            const auto pause = halfway - std::exchange(before, ended);
+            const auto second_half = ended - halfway;
+            const std::optional<Shape> shape = shape_of_library(file.string());
+            compiles.push_back(
+                {shape ? shape->id() : "", ended,
+                 second_half +
+                     (pause >= 0s && pause <= 3 * second_half ? pause : second_half / 2)});
+        }
+        return compiles;
     }
 
     /// A grid is small if it has under 65,535 items in each dimension.

@@ -1,5 +1,8 @@
 #include "driver/traits.hpp"
 
+#include "os/memory.hpp"
+#include "util/text.hpp"
+
 namespace clcache::driver {
 namespace {
 
@@ -16,6 +19,7 @@ constexpr Traits intel_cpu = {
     .local_configuration = "cl.cfg",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
+    .cached_ir = "llvm",
     .binary_keeps_constants = true,
     .binary_keeps_objects = true,
     .link_needs_source = true,
@@ -43,6 +47,7 @@ constexpr Traits pocl = {
     .system_header_folders = "",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
+    .cached_ir = "llvm",
     .binary_keeps_constants = true,
     .binary_keeps_objects = true,
     .export_compiles = true,
@@ -64,6 +69,7 @@ constexpr Traits nvidia = {
     .linked_compiler = "libnvidia-*",
     .compiler_on_demand = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
     .searches_cpath = false,
+    .cached_ir = "ptx",
     .binary_keeps_objects = true,
     .binary_keeps_kernel_info = true,
     .longest_listed_name = 255,
@@ -104,6 +110,7 @@ constexpr Traits oclgrind = {
     .system_header_folders = "",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
+    .binary_is_ir = true,
     .binary_keeps_objects = true,
     .fragile_attributes = true,
 };
@@ -146,6 +153,7 @@ constexpr Traits intel_gpu = {
     .compiler_on_demand = "libclangFEWrapper.so",  // the front end for -cmc
     .local_configuration = "igdrcl.config neo.config",
     .searches_cpath = false,
+    .cached_ir = "llvm spirv",
     .binary_keeps_constants = true,
     .binary_keeps_objects = true,
     .binary_keeps_kernel_info = true,
@@ -160,6 +168,19 @@ const Behaviour& default_behaviour() {
     static constexpr struct : Behaviour {
     } behaviour;
     return behaviour;
+}
+
+std::string_view ir_format(std::string_view binary) {
+    // LLVM's bitcode, bare or in its wrapper.
+    if (binary.starts_with("BC\xc0\xde") || binary.starts_with("\xde\xc0\x17\x0b")) return "llvm";
+    if (binary.starts_with("\x03\x02\x23\x07")) return "spirv";
+    // Every PTX module starts with these two directives, perhaps after comments.
+    const bool is_text = !has(binary.substr(0, 16), '\0');
+    return is_text && os::search(binary, ".version") && os::search(binary, ".target") ? "ptx" : "";
+}
+
+bool Traits::caches_ir(std::string_view binary) const {
+    return matches_any(cached_ir, ir_format(binary));
 }
 
 const Traits& traits_for(std::string_view platform_name, bool cpu) {

@@ -54,6 +54,13 @@ struct Traits {
     /// The driver's own cache may answer with a build from before a header was edited.
     bool own_cache_misses_headers = true;
 
+    /// The formats, by `ir_format`, that clCreateProgramWithBinary takes and that a build then
+    /// compiles, where the driver's own binary is known to stand in for that.
+    std::string_view cached_ir;
+    bool caches_ir(std::string_view binary) const;
+    /// The driver's own binary is IR, so nothing can be stored that loads faster.
+    bool binary_is_ir = false;
+
     /// A binary holds the values of the specialization constants.
     bool binary_keeps_constants = false;
     /// The binary of a compiled object, a library or a linked program can stand in for it.
@@ -94,6 +101,11 @@ struct Traits {
 };
 
 const Traits& traits_for(std::string_view platform_name, bool cpu);
+
+/// "llvm", "spirv" or "ptx" for a binary that a driver has yet to compile, and otherwise nothing.
+std::string_view ir_format(std::string_view binary);
+/// Those of files that hold IR.
+constexpr std::string_view ir_extensions = ".spv .ptx .bc .spir";
 
 // These lists hold for every driver, because an unknown one may be derived from any other.
 

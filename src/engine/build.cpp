@@ -79,7 +79,7 @@ bool is_refused(Program& program, const State& state, const Call& call) {
 bool build_missing(Lookup& lookup, cl_context context) {
     const cl::Devices missing = lookup.missing();
     const Request& request = lookup.request();
-    const cl::Handle<cl_program> scratch = compile::create_program(context, request);
+    const cl::Handle<cl_program> scratch = compile::create_program(context, request, missing);
     const Stopwatch stopwatch;
     if (compile::run_request(scratch.get(), request, missing, lookup.salt()) != CL_SUCCESS)
         return false;
@@ -172,12 +172,21 @@ cl_int build_from_source(const std::shared_ptr<Program>& program,
 
 Request request_of(const Program& program, const Call& call) {
     if (program.opted_out) throw Uncacheable(Reason::opted_out, "the application asked for that");
+    if (!program.code() && program.kind() == CodeKind::binary)
+        throw Uncacheable(Reason::unusual_call, "its binaries differ between devices");
     if (!program.code() || !call.callback.is_valid())
         throw Uncacheable(Reason::unusual_call, "its arguments");
     Request request = call.request(program);
     request.options = call.options != nullptr ? call.options : "";
     require_unchanged_source(program.origin(), request);
     return request;
+}
+
+/// A program from binaries has only the devices that those were given for.
+cl::Answer devices_of(const Program& program) {
+    if (program.kind() == CodeKind::binary) return cl::info(program.origin(), CL_PROGRAM_DEVICES);
+    return cl::info(cl::info(program.origin(), CL_PROGRAM_CONTEXT).as<cl_context>(),
+                    CL_CONTEXT_DEVICES);
 }
 
 /// The specification does not let a linked program be built, but drivers do, each in its own way.
@@ -219,7 +228,8 @@ cl_int build(cl_program handle, const Call& call) {
 
     const auto build_lock = std::make_shared<BuildLock>(program);
     const std::shared_ptr<const State> before = program->state();
-    if (!program->code() && (before->is_served() || before->loaded))
+    if (!program->code() && program->kind() != CodeKind::binary &&
+        (before->is_served() || before->loaded))
         return build_linked(*program, before, call, build_lock);
     if (call.callback.is_valid() && is_refused(*program, *before, call))
         return CL_INVALID_OPERATION;
@@ -227,10 +237,9 @@ cl_int build(cl_program handle, const Call& call) {
     const auto lookup = std::make_shared<Lookup>(program->cache());
     bool served = false;
     lookup->attempt([&] {
-        auto* context = cl::info(program->origin(), CL_PROGRAM_CONTEXT).as<cl_context>();
         Request request = request_of(*program, call);
-        lookup->find(std::move(request),
-                     chosen_devices(*program->cache(), context, call.device_count, call.devices));
+        lookup->find(std::move(request), chosen_devices(*program->cache(), devices_of(*program),
+                                                        call.device_count, call.devices));
         served = serve(*program, *before, call, *lookup);
     });
     if (!served) return build_from_source(program, before, call, lookup, build_lock);
@@ -249,7 +258,8 @@ std::vector<NamedText> embedded_headers(cl_uint count, const cl_program* headers
     std::vector<NamedText> embedded;
     for (cl_uint i = 0; i < count; ++i) {
         const std::shared_ptr<Program> header = Program::find(headers[i]);
-        if (!header || !header->code() || names[i] == nullptr) {
+        if (!header || !header->code() || header->kind() == CodeKind::binary ||
+            names[i] == nullptr) {
             throw Uncacheable(Reason::unusual_call,
                               "a header that was not created through clcache");
         }

@@ -41,7 +41,7 @@ void close(clcache_cache handle) {
 cl_int get_counters(clcache_cache handle, clcache_counters* counters) {
     if (counters == nullptr) return CL_INVALID_VALUE;
     const Tally tally = cache_of(handle) ? cache_of(handle)->tally() : Tally();
-    *counters = {tally.hits, tally.misses, tally.uncached_total(),
+    *counters = {tally.hits, tally.misses + tally.failed, tally.uncached_total(),
                  static_cast<double>(tally.saved_micros) / 1e6};
     return CL_SUCCESS;
 }

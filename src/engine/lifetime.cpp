@@ -23,19 +23,43 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
     auto code = std::make_shared<std::string>();
     os::reserve_to_fill(*code, size);
     for (const std::string_view piece : pieces) *code += piece;
-    return Program::adopt(cache, origin, std::move(code), Program::Code::source)->handle();
+    return Program::adopt(cache, origin, std::move(code), CodeKind::source)->handle();
 }
 
 cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
                     size_t size) {
     if (program == nullptr || !cache) return program;
     auto code = std::make_shared<std::string>(static_cast<const char*>(il), size);
-    return Program::adopt(cache, program, std::move(code), Program::Code::il)->handle();
+    return Program::adopt(cache, program, std::move(code), CodeKind::il)->handle();
 }
 
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,
                           size_t size, cl_int* status) {
     return adopt_il(cache, cl::below().clCreateProgramWithIL(context, il, size, status), il, size);
+}
+
+cl_program create_with_binary(const std::shared_ptr<Cache>& cache, cl_context context,
+                              cl_uint count, const cl_device_id* devices, const size_t* sizes,
+                              const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+    cl_program origin = cl::below().clCreateProgramWithBinary(context, count, devices, sizes,
+                                                              binaries, statuses, status);
+    if (origin == nullptr || !cache || count == 0) return origin;
+    std::vector<std::string_view> given;
+    for (cl_uint i = 0; i < count; ++i)
+        given.emplace_back(reinterpret_cast<const char*>(binaries[i]), sizes[i]);
+    const auto is_ir = [](std::string_view binary) { return !driver::ir_format(binary).empty(); };
+    // For native code, the driver is asked nothing.
+    if (std::ranges::none_of(given, is_ir) || driver::traits_of(devices[0]).binary_is_ir) {
+        if (cache->counts) run_channel::send(run_channel::Message::own_binary);
+        return origin;
+    }
+    std::shared_ptr<std::string> code;
+    if (std::all_of(given.begin() + 1, given.end(),
+                    [&](auto other) { return other == given[0]; })) {
+        os::reserve_to_fill(*(code = std::make_shared<std::string>()), given[0].size());
+        *code += given[0];
+    }
+    return Program::adopt(cache, origin, std::move(code), CodeKind::binary)->handle();
 }
 
 cl_int retain_program(cl_program handle) {

@@ -75,7 +75,7 @@ struct LinkOutput {
     std::shared_ptr<Program> adopt(cl_program linked) {
         if (linked == nullptr) return nullptr;
         const std::lock_guard lock(mutex);
-        if (!program) program = Program::adopt(cache, linked, nullptr, Program::Code::source);
+        if (!program) program = Program::adopt(cache, linked, nullptr, CodeKind::source);
         return program;
     }
 };
@@ -100,7 +100,11 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     std::vector<Input> inputs;
     for (cl_program handle : std::span(handles, input_count)) {
         const std::shared_ptr<Program> program = Program::find(handle);
-        inputs.push_back({handle, program, program ? program->state() : nullptr});
+        if (program && program->kind() == CodeKind::binary) {
+            inputs.push_back({serving_program_of(handle)});
+        } else {
+            inputs.push_back({handle, program, program ? program->state() : nullptr});
+        }
         request.inputs.push_back(inputs.back().request());
     }
 
@@ -110,13 +114,15 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     lookup->attempt([&] {
         if (context == nullptr || !callback.is_valid())
             throw Uncacheable(Reason::unusual_call, "its arguments");
-        lookup->find(std::move(request), chosen_devices(*cache, context, device_count, devices),
-                     [&](cl_device_id device) {
-                         std::vector<Key> keys;
-                         keys.reserve(inputs.size());
-                         for (const Input& input : inputs) keys.push_back(input.key(device));
-                         return keys;
-                     });
+        lookup->find(
+            std::move(request),
+            chosen_devices(*cache, cl::info(context, CL_CONTEXT_DEVICES), device_count, devices),
+            [&](cl_device_id device) {
+                std::vector<Key> keys;
+                keys.reserve(inputs.size());
+                for (const Input& input : inputs) keys.push_back(input.key(device));
+                return keys;
+            });
         if (!lookup->missing().empty()) return;
         linked =
             result->adopt(load(*lookup, context, lookup->builds(Lookup::Ending::served)).release());

@@ -3,6 +3,7 @@
 #include "engine/other_layers.hpp"
 #include "engine/save.hpp"
 #include "store/crash_guard.hpp"
+#include "store/unstored.hpp"
 #include "util/text.hpp"
 
 namespace clcache::engine {
@@ -20,10 +21,10 @@ void require_a_folder(const Store& store) {
 
 }  // namespace
 
-cl::Devices chosen_devices(Cache& cache, cl_context context, cl_uint count,
+cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint count,
                            const cl_device_id* list) {
     const auto unusual = [] { return Uncacheable(Reason::unusual_call, "its device list"); };
-    cl::Devices all = cl::info(context, CL_CONTEXT_DEVICES).list<cl_device_id>();
+    cl::Devices all = available.list<cl_device_id>();
     if (all.empty() || (count == 0) != (list == nullptr) || has(std::span(list, count), nullptr))
         throw unusual();
     cl::Devices named = count == 0 ? all : cl::Devices(list, list + count);
@@ -55,6 +56,7 @@ bool Lookup::attempt(const std::function<void()>& step) noexcept {
 }
 
 void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
+    options_ = request.options.substr(0, 1000);
     if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);  // else it may yet hit
     for (cl_device_id device : devices) {
         slots_.push_back({.device = device, .target = &cache_->target(device)});
@@ -155,12 +157,15 @@ void Lookup::report(Ending ending) noexcept {
     leases_.release_all();
     const uint64_t took = stopwatch_.micros();
     if (uncached_) {
-        cache_->report({.outcome = Outcome::uncached,
-                        .reason = uncached_->reason,
-                        .took_micros = took,
-                        .detail = uncached_->what()});
-        return;
+        const Event event{.outcome = Outcome::uncached,
+                          .reason = uncached_->reason,
+                          .took_micros = took,
+                          .detail = uncached_->what()};
+        unstored::put(cache_->store, event.outcome, event.reason, event.detail, options_);
+        return cache_->report(event);
     }
+    if (ending == Ending::failed)
+        unstored::put(cache_->store, Outcome::failed, Reason::none, "", options_);
     std::set<Key> counted;
     for (const Slot& slot : slots_) {
         if (!counted.insert(slot.key).second) continue;
@@ -168,10 +173,16 @@ void Lookup::report(Ending ending) noexcept {
         if (const auto miss = misses.find(slot.key); miss != misses.end()) {
             event = miss->second;
         } else if (ending == Ending::served) {
-            const uint64_t built_in = slot.served->entry.build_micros;
-            event = {.outcome = Outcome::hit,
-                     .saved_micros = built_in - std::min(built_in, took),
-                     .kernels = slot.served->answers().kernel_names.text()};
+            const Entry& entry = slot.served->entry;
+            const uint64_t built_in = entry.build_micros;
+            event = {
+                .outcome = Outcome::hit,
+                .saved_micros = built_in - std::min(built_in, took),
+                .kernels = slot.served->answers().kernel_names.text(),
+                .lacked_native_code = traits().improvement == driver::Improvement::native_code &&
+                                      entry.is_executable() &&
+                                      (entry.native.empty() || !cache_->settings.native),
+                .driver_has_cache = driver::own_cache_is_on(traits())};
         }
         if (const remote::Remote::Response* response = leases_.response(slot.key)) {
             event.fetched = event.outcome == Outcome::hit && response->fetched;
@@ -180,7 +191,8 @@ void Lookup::report(Ending ending) noexcept {
         }
         event.key = slot.key;
         event.took_micros = took;
-        event.detail = refusal_ + (ending != Ending::failed ? event.detail : "the build failed");
+        event.detail = refusal_ + event.detail;
+        if (ending == Ending::failed) event.outcome = Outcome::failed;
         cache_->report(event);
     }
 }

@@ -64,13 +64,14 @@ private:
     std::shared_ptr<const Request> request_;
     Inputs inputs_;
     std::vector<Slot> slots_;
+    std::string options_;  ///< their start, for reports
     std::string salt_;
     std::optional<Uncacheable> uncached_;
     std::string refusal_;
 };
 
 /// The devices that a call builds for. Throws Uncacheable if the driver should judge the list.
-cl::Devices chosen_devices(Cache& cache, cl_context context, cl_uint count,
+cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint count,
                            const cl_device_id* list);
 
 }  // namespace clcache::engine

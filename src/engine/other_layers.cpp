@@ -50,7 +50,7 @@ const std::string& other_layers() {
 }
 
 void require_unchanged_source(cl_program program, const Request& request) {
-    if (request.il || other_layers().empty()) return;
+    if (request.kind != CodeKind::source || other_layers().empty()) return;
     const std::string got = cl::info(program, CL_PROGRAM_SOURCE).text();
     if (!got.empty() && got != request.code->substr(0, request.code->find('\0')))
         throw Uncacheable(Reason::other_layer, "it changes the source");

@@ -32,12 +32,12 @@ const Build* State::find(cl_device_id device) const {
 }
 
 std::shared_ptr<Program> Program::adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                        std::shared_ptr<const std::string> code, Code kind) {
+                                        std::shared_ptr<const std::string> code, CodeKind kind) {
     auto program = std::make_shared<Program>();
     program->cache_ = std::move(cache);
     program->origin_ = cl::Handle(origin);
     program->code_ = std::move(code);
-    program->il_ = kind == Code::il;
+    program->kind_ = kind;
     const auto lock = registry().mutex.hold();
     registry().by_handle[program->handle()] = program;
     registry().by_driver_program[origin] = program.get();
@@ -79,7 +79,7 @@ bool Program::is_released() const {
 
 Request Program::request(Step step) const {
     const auto lock = registry().mutex.hold();
-    return {.step = step, .code = code_, .il = il_, .constants = constants_};
+    return {.step = step, .code = code_, .kind = kind_, .constants = constants_};
 }
 
 void Program::set_constant(Constant constant) {

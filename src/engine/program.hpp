@@ -49,10 +49,10 @@ public:
     /// What the library's handles point to. Null in the layer, which hands out the driver's.
     static inline const cl_icd_dispatch* handle_table = nullptr;
 
-    enum class Code { source, il };
-    /// Takes over the one reference to `origin`. `code` is null for a link's result.
+    /// Takes over the one reference to `origin`. `code` is null for a link's result, and for
+    /// binaries that differ between devices.
     static std::shared_ptr<Program> adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                          std::shared_ptr<const std::string> code, Code kind);
+                                          std::shared_ptr<const std::string> code, CodeKind kind);
     /// Null for any program that the engine does not know.
     static std::shared_ptr<Program> find(cl_program handle);
     static std::shared_ptr<Program> of_kernel(cl_kernel kernel);
@@ -65,6 +65,7 @@ public:
     }
     const std::shared_ptr<Cache>& cache() const { return cache_; }
     const std::shared_ptr<const std::string>& code() const { return code_; }
+    CodeKind kind() const { return kind_; }
 
     /// Those of an unknown driver until it has been built.
     const driver::Traits& traits() const;
@@ -101,7 +102,7 @@ private:
     std::shared_ptr<Cache> cache_;
     cl::Handle<cl_program> origin_;
     std::shared_ptr<const std::string> code_;
-    bool il_ = false;
+    CodeKind kind_ = CodeKind::source;
 
     // The registry's mutex guards the rest.
     std::vector<Constant> constants_;

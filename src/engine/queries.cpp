@@ -120,7 +120,11 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
         return cl::Answer::of(program->reference_count()).give(size, value, size_ret);
     }
     const std::shared_ptr<const State> state = program->state();
-    switch (state->is_served() ? name : 0) {
+    // The names that were read from someone else's binary are good enough only for listings.
+    const bool names_unsure = program->kind() == CodeKind::binary &&
+                              program->traits().longest_listed_name != SIZE_MAX &&
+                              (name == CL_PROGRAM_NUM_KERNELS || name == CL_PROGRAM_KERNEL_NAMES);
+    switch (state->is_served() && !names_unsure ? name : 0) {
         case CL_PROGRAM_BINARY_SIZES:
         case CL_PROGRAM_BINARIES:
             return give_binaries(*program, *state, name, size, value, size_ret);

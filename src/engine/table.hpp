@@ -38,6 +38,7 @@ void hook(cl_icd_dispatch& table) {
     constexpr KernelCalls calls = KernelCalls::through_engine;
     table.clCreateProgramWithSource = entry_point<below, with<cache, create_with_source>>;
     table.clCreateProgramWithIL = entry_point<below, with<cache, create_with_il>>;
+    table.clCreateProgramWithBinary = entry_point<below, with<cache, create_with_binary>>;
     table.clLinkProgram = entry_point<below, with<cache, link_program>>;
     table.clRetainProgram = entry_point<below, retain_program>;
     table.clReleaseProgram = entry_point<below, release_program>;

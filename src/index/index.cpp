@@ -192,9 +192,7 @@ Row row_of(const Entry& entry) {
             .shapes = static_cast<int64_t>(about.shapes.size())};
 }
 
-std::vector<Row> list_entries(const Store& store) {
-    if (!store.own()) return {};
-    const Folder& folder = *store.own();
+std::vector<Row> list_entries(const Store& store, const Folder& folder) {
     Files files;
     folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
         OnDisk& file = files[key];
@@ -203,19 +201,20 @@ std::vector<Row> list_entries(const Store& store) {
         file.stamp = std::to_string(status.id.number) + ' ' + std::to_string(status.size);
         file.last_used = status.modified.time_since_epoch() / 1us;
     });
-    if (files.empty() && !os::status(folder.index())) return {};
+    if (files.empty() && (&folder != store.own() || !os::status(folder.index()))) return {};
     try {
-        if (store.writable() != nullptr) consult_index(store, files);
+        if (&folder == store.writable() && !store.settings.published) consult_index(store, files);
     } catch (const std::exception&) {  // the files say the same
     }
     read_entries(folder, files);
 
-    Tally tally = journal::read(folder);
+    Tally tally = store.own() != nullptr ? journal::read(*store.own()) : Tally();
     std::vector<Row> rows;
     rows.reserve(files.size());
     for (auto& [key, file] : files) {
         if (!file.row) continue;
         Row& row = rows.emplace_back(std::move(*file.row));
+        row.folder = &folder;
         row.size = file.size;
         row.last_used = file.last_used;
         const auto hits = tally.hits_by_key.find(prefix_of(key));

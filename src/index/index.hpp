@@ -25,6 +25,7 @@ struct Row {
     uint64_t size = 0;      ///< with its recipe
     int64_t last_used = 0;  ///< the same
     uint64_t hits = 0;
+    const Folder* folder = nullptr;  ///< null for a bundle or a remote
 
     /// The index's columns, after key, stamp and check.
     static void fields(auto& self, auto& visit) {
@@ -36,8 +37,8 @@ struct Row {
 
 Row row_of(const Entry& entry);
 
-/// The sound entries in the user's own folder. An index that is locked, damaged or cannot be
-/// written only makes this slower.
-std::vector<Row> list_entries(const Store& store);
+/// The sound entries in one of the store's folders. Only the user's own has an index. One that is
+/// locked, damaged or cannot be written only makes this slower.
+std::vector<Row> list_entries(const Store& store, const Folder& folder);
 
 }  // namespace clcache

@@ -83,7 +83,10 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
     inputs.options = parse_options(request.options + inputs.driver_options);
     inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
 
-    if (request.il) {
+    if (request.kind == CodeKind::binary) {
+        // SHA-256 would take a third as long as the rest of a hit. See docs/key.md.
+        inputs.parts.push_back({"binary", hex(checksum(*request.code))});
+    } else if (request.kind == CodeKind::il) {
         inputs.parts.push_back({"IL", hex(sha256(*request.code))});
         inputs.parts.push_back({"constants", hex(sha256(encode(request.constants)))});
     } else if (request.step != Step::link) {
@@ -98,7 +101,7 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
 
 driver::BuildKind kind_of(const Request& request, const Options& options) {
     return {.separate = request.step != Step::build,
-            .il = request.il,
+            .il = request.kind == CodeKind::il,
             .non_uniform_groups = options.non_uniform_groups};
 }
 
@@ -110,6 +113,8 @@ void require_faithful_binary(const Request& request, const Options& options,
     if (kind.separate && !traits.binary_keeps_objects) lost = "the state of objects and links";
     if (!request.constants.empty() && !traits.binary_keeps_constants)
         lost = "the specialization constants";
+    if (request.kind == CodeKind::binary && (kind.separate || !traits.caches_ir(*request.code)))
+        lost = "part of what it makes from such IR";
     if (!lost.empty())
         throw Uncacheable(Reason::lossy_binary,
                           "this driver's binary may lose " + std::string(lost));

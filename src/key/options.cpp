@@ -99,12 +99,12 @@ bool is_self_contained(std::string_view option) {
     if (option.starts_with("-W")) return !has(option, ',');  // else it is for another tool
     if (option.starts_with("-f"))
         return !has(option, '=') || matches_any("-ffp-* -fdenormal-*", option);
-    return matches_any("-cl-* -w -g* -O* -create-library -enable-link-options", option);
+    return matches_any("-cl-* -w -g* -O* -create-library -enable-link-options -spir-std=*", option);
 }
 
 /// The same for an option whose argument is the next word.
 bool is_self_contained(std::string_view option, std::string_view argument) {
-    if (option == "-x") return matches_any("clc clc++", argument);
+    if (option == "-x") return matches_any("clc clc++ spir", argument);
     const std::string flags = lower(argument);
     return matches_any(driver::vendor_tuning_options, option) && !contains(flags, "dump") &&
            !contains(flags, "override") && flags.find_first_of("/\\.") == std::string::npos;

@@ -13,6 +13,9 @@ using Key = Digest;
 
 enum class Step : uint8_t { build, compile, link };
 
+/// Which of clCreateProgramWithSource, WithIL and WithBinary took the code. The numbers are stored.
+enum class CodeKind : uint8_t { source, il, binary };
+
 struct NamedText {
     std::string name;
     std::string text;
@@ -29,9 +32,9 @@ struct Constant {
 /// What the application asked the compiler to do, whatever the device.
 struct Request {
     Step step = Step::build;
-    /// The source or IL, shared with the program because it may be large. Empty for a link.
+    /// It is shared with the program because it may be large. Empty for a link.
     std::shared_ptr<const std::string> code = std::make_shared<const std::string>();
-    bool il = false;
+    CodeKind kind = CodeKind::source;
     std::vector<Constant> constants;
     std::string options;
     std::vector<NamedText> embedded_headers;

@@ -31,6 +31,24 @@ std::string path_in(std::string_view folder, std::string_view name) {
     return path;
 }
 
+/// PyOpenCL ends each source with a variable of a random name, against caches that miss headers.
+constexpr std::string_view decoy_start = "\n\n__constant int pyopencl_defeat_cache_";
+constexpr std::string_view decoy_end = " = 0;";
+
+/// The random digits in that name, if the source ends so.
+std::string_view decoy_digits(std::string_view source) {
+    constexpr size_t count = 32;
+    if (source.size() < decoy_start.size() + count + decoy_end.size() ||
+        !source.ends_with(decoy_end))
+        return {};
+    const size_t at = source.size() - decoy_end.size() - count;
+    const std::string_view digits = source.substr(at, count);
+    return source.substr(0, at).ends_with(decoy_start) &&
+                   digits.find_first_not_of(hex_digits) == npos
+               ? digits
+               : "";
+}
+
 class Scanner {
 public:
     Scanner(const Request& request, const Options& options, const SearchPlaces& places)
@@ -75,7 +93,13 @@ private:
     }
 
     void add_roots() {
-        add_root(*request_.code, places_.source_folder.string());
+        // In an object, the name would meet those of others at the link.
+        if (request_.step == Step::build) decoy_ = decoy_digits(*request_.code);
+        if (!decoy_.empty()) {
+            const auto at = static_cast<size_t>(decoy_.data() - request_.code->data());
+            (without_decoy_ = *request_.code).replace(at, decoy_.size(), decoy_.size(), '0');
+        }
+        add_root(decoy_.empty() ? *request_.code : without_decoy_, places_.source_folder.string());
         for (const auto& [name, text] : request_.embedded_headers) {
             add_root(text, fs::path(name).parent_path());
         }
@@ -212,6 +236,17 @@ private:
         add_source(headers_.emplace_back(Header{name, {}, std::move(text), status.stamp()}).text);
     }
 
+    /// Whether any code names such a variable but for that one declaration.
+    bool may_use_decoy(const std::vector<std::string_view>& codes) const {
+        constexpr std::string_view name = "defeat_cache";
+        size_t mentions = 0;
+        for (const std::string_view code : codes) {
+            if (os::search(code, decoy_)) return true;
+            for (size_t at = code.find(name); at != npos; at = code.find(name, at + 1)) ++mentions;
+        }
+        return mentions != sources_.front().codes.size();
+    }
+
     Scan finish() {
         std::vector<std::string_view> codes(options_.definitions.begin(),
                                             options_.definitions.end());
@@ -237,6 +272,7 @@ private:
         Writer roots;
         for (size_t i = 0; i < root_count_; ++i) roots(sources_[i].digest(exact));
         for (const NamedText& header : request_.embedded_headers) roots(header.name);
+        if (!decoy_.empty() && may_use_decoy(codes)) roots(decoy_);
         result.source = sha256(roots.bytes);
         for (size_t i = 0; i < headers_.size(); ++i) {
             headers_[i].digest = sources_[root_count_ + i].digest(exact);
@@ -253,6 +289,8 @@ private:
     const Options& options_;
     const SearchPlaces& places_;
 
+    std::string_view decoy_;
+    std::string without_decoy_;   ///< the source, with zeros for those digits
     std::deque<Source> sources_;  ///< the roots, then one for each header
     size_t root_count_ = 0;
     std::deque<Header> headers_;

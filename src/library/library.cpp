@@ -65,6 +65,14 @@ cl_program clcacheCreateProgramWithIL(cl_context context, const void* il, size_t
     return api.clCreateProgramWithIL(context, il, length, errcode_ret);
 }
 
+cl_program clcacheCreateProgramWithBinary(cl_context context, cl_uint num_devices,
+                                          const cl_device_id* device_list, const size_t* lengths,
+                                          const unsigned char** binaries, cl_int* binary_status,
+                                          cl_int* errcode_ret) {
+    return api.clCreateProgramWithBinary(context, num_devices, device_list, lengths, binaries,
+                                         binary_status, errcode_ret);
+}
+
 cl_int clcacheBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
                            const char* options, clcache_notify pfn_notify, void* user_data) {
     return api.clBuildProgram(program, num_devices, device_list, options, pfn_notify, user_data);

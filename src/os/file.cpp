@@ -211,6 +211,14 @@ std::optional<FileInfo> status(const PathView& path) {
     fail(path.text);
 }
 
+std::optional<WallClock::time_point> creation_time(const fs::path& path) {
+    struct statx info {};
+    if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &info) != 0 ||
+        (info.stx_mask & STATX_BTIME) == 0)
+        return std::nullopt;
+    return to_time({info.stx_btime.tv_sec, info.stx_btime.tv_nsec});
+}
+
 std::optional<std::string> read_file(const PathView& path, uint64_t limit) {
     const auto file = File::open(path);
     if (!file) return std::nullopt;

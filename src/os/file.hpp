@@ -135,6 +135,8 @@ private:
 void append_to_parents_file(const fs::path& path, std::string_view bytes);
 
 std::optional<FileInfo> status(const PathView& path);
+/// Empty where the file system does not record it.
+std::optional<WallClock::time_point> creation_time(const fs::path& path);
 std::optional<std::string> read_file(const PathView& path, uint64_t limit);
 /// Whether a read failed because another host has replaced the file.
 bool is_stale(const std::system_error& error);

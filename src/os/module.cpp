@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <glob.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -54,6 +55,7 @@ void read_dynamic(uintptr_t base, const ElfW(Dyn) * table, Module& module) {
     if (strings < base) strings += base;  // the table is not relocated where it is read-only
     for (const auto* item = table; item->d_tag != DT_NULL; ++item) {
         if (item->d_tag == DT_SONAME) module.name = at<char>(strings + item->d_un.d_val);
+        if (item->d_tag == DT_RUNPATH) module.search_path = at<char>(strings + item->d_un.d_val);
         if (item->d_tag == DT_NEEDED) {
             module.dependencies.emplace_back(at<char>(strings + item->d_un.d_val));
         }
@@ -120,14 +122,35 @@ bool is_loadable(const fs::path& path) {
 
 }  // namespace
 
-fs::path find_library(std::string_view name) {
-    for (const fs::path folder : split(variable("LD_LIBRARY_PATH"), ":;")) {
-        if (is_loadable(folder / name)) return folder / name;
+fs::path find_library(std::string_view name, const std::vector<Module>& askers,
+                      std::string_view passed_over) {
+    std::vector<std::string> folders = split(variable("LD_LIBRARY_PATH"), ":;");
+    for (const Module& module : askers) {
+        if (!has(module.dependencies, name)) continue;
+        const fs::path file =
+            module.path.empty() ? fs::read_symlink("/proc/self/exe") : fs::path(module.path);
+        for (std::string& folder : split(module.search_path, ":")) {
+            for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
+                if (folder.starts_with(origin))
+                    folder.replace(0, origin.size(), file.parent_path());
+            }
+            folders.push_back(std::move(folder));
+        }
+    }
+    const auto will_do = [&](const fs::path& path) {
+        return is_loadable(path) &&
+               (passed_over.empty() || fs::canonical(path).filename() != passed_over);
+    };
+    for (const fs::path folder : folders) {
+        if (will_do(folder / name)) return folder / name;
     }
     for (const fs::path& path : cached_library_paths(name)) {
-        if (is_loadable(path)) return path;
+        if (will_do(path)) return path;
     }
-    return {};
+    // Last come the system's own folders, where the C library is.
+    const fs::path beside_libc =
+        module_path(reinterpret_cast<const void*>(&gnu_get_libc_version)).replace_filename(name);
+    return will_do(beside_libc) ? beside_libc : fs::path();
 }
 
 std::vector<Module> modules() {

@@ -15,6 +15,7 @@ struct Module {
     std::string name;                       ///< by which other modules ask for it
     std::string identity;                   ///< differs for each build; empty if it has none
     std::vector<std::string> dependencies;  ///< their names
+    std::string search_path;                ///< for those
     uintptr_t begin = 0;
     uintptr_t first_end = 0;  ///< of the first mapping
     uintptr_t end = 0;
@@ -32,9 +33,11 @@ fs::path module_path(const void* address);
 /// Whether the file that the module was loaded from has since been deleted or replaced.
 bool was_replaced(const Module& module);
 
-/// The file that loading a library by this bare name would give, without loading it. The search
-/// paths that are built into a program or library are not followed. Empty if there is none.
-fs::path find_library(std::string_view name);
+/// The file that loading a library by this bare name would give, without loading it. Empty if there
+/// is none. Of built-in search paths, those of the `askers` that depend on it are followed. Links
+/// to a file with the name `passed_over` do not count.
+fs::path find_library(std::string_view name, const std::vector<Module>& askers = {},
+                      std::string_view passed_over = "");
 /// Loads a library for good and finds a symbol in it. Throws if either is missing.
 void* load_symbol(const fs::path& library, const char* name);
 /// The existing files that match a shell pattern.

@@ -131,8 +131,22 @@ std::string application_name(const std::vector<std::string>& words) {
     std::string program =
         words.empty() ? program_invocation_short_name : fs::path(words[0]).filename();
     if (!matches_any("python* pypy* julia ruby perl node", program)) return program;
-    for (size_t i = 1; i < words.size() && words[i] != "-c" && words[i] != "-e"; ++i) {
-        if (!words[i].starts_with('-')) return fs::path(words[i]).filename();
+    // The options whose value is the next word, and those whose value is the program's text.
+    const auto [with_value, with_text] =
+        program.starts_with("py") ? std::pair("-W -X --check-hash-based-pycs", "-c")
+        : program == "julia"
+            ? std::pair("-t -p -J -L -C -H --threads --procs --sysimage --load", "-e -E")
+        : program == "node" ? std::pair("-r -C --require --import --loader", "-e -p")
+                            : std::pair("-I -r -C", "-e");
+    for (size_t i = 1; i < words.size(); ++i) {
+        const std::string& word = words[i];
+        if (!word.starts_with('-')) return fs::path(word).filename();
+        // Python's one-letter options can be joined, as in -uc.
+        const bool joined = program.starts_with("py") && word.size() > 1 &&
+                            word.find_first_not_of("bBdEiIOPqsSuvx", 1) == word.size() - 1;
+        const std::string option = joined ? std::string{'-', word.back()} : word;
+        if (word == "-" || matches_any(with_text, option)) break;
+        if (matches_any(with_value, option)) ++i;
     }
     return program;
 }

@@ -46,6 +46,7 @@ public:
     fs::path jobs() const { return host_ / "jobs"; }
     fs::path uploads() const { return host_ / "uploads"; }
     fs::path loading() const { return host_ / "loading"; }
+    fs::path last_unstored() const { return host_ / "last-unstored"; }
     fs::path index() const { return host_ / "index.sqlite"; }
 
     /// Empty if the file is absent, or if someone untrusted could have written it.

@@ -16,7 +16,7 @@
 
 namespace clcache {
 
-enum class Kind : uint8_t { entry, recipe, job, driver };
+enum class Kind : uint8_t { entry, recipe, job, driver, unstored };
 
 struct FrameHeader {
     Kind kind = Kind::entry;

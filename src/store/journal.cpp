@@ -15,6 +15,7 @@ KeyPrefix prefix_of(const Key& key) {
 void Tally::add(Outcome outcome, Reason reason, uint64_t count, uint64_t saved) {
     if (outcome == Outcome::hit) hits += count;
     if (outcome == Outcome::miss) misses += count;
+    if (outcome == Outcome::failed) failed += count;
     if (outcome == Outcome::uncached) uncached[reason] += count;
     saved_micros += saved;
 }

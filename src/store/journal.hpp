@@ -9,10 +9,11 @@
 
 namespace clcache {
 
-enum class Outcome : uint8_t { hit, miss, uncached };
+/// The numbers are stored: add at the end only.
+enum class Outcome : uint8_t { hit, miss, uncached, failed };
 
 constexpr std::string_view name_of(Outcome outcome) {
-    return outcome == Outcome::hit ? "hit" : outcome == Outcome::miss ? "miss" : "uncached";
+    return std::array{"hit", "miss", "uncached", "failed"}.at(static_cast<size_t>(outcome));
 }
 
 /// What came of a dealing with the remote. The numbers are stored: add at the end only.
@@ -25,6 +26,7 @@ KeyPrefix prefix_of(const Key& key);
 struct Tally {
     uint64_t hits = 0;
     uint64_t misses = 0;
+    uint64_t failed = 0;
     uint64_t saved_micros = 0;
     std::map<Reason, uint64_t> uncached;
     std::map<KeyPrefix, uint64_t> hits_by_key;
@@ -32,6 +34,8 @@ struct Tally {
 
     void add(Outcome outcome, Reason reason, uint64_t count, uint64_t saved);
     uint64_t uncached_total() const;
+    /// The builds for which a compiler ran.
+    uint64_t compiled() const { return misses + failed + uncached_total(); }
 };
 
 namespace journal {

@@ -19,14 +19,14 @@ struct Recipe {
     std::vector<RecordedHeader> headers;
     std::string application;
 
-    /// A frame with two zstd sections: the source or IL, and the rest.
+    /// A frame with two zstd sections: the code, and the rest.
     std::string to_bytes(const Key& key, uint64_t build_micros) const;
     /// Throws Damaged or NewerFormat.
     static Recipe from_bytes(std::string_view bytes, const Key& key);
 
     static void fields(auto& self, auto& visit) {
         auto& request = self.request;
-        visit(request.step, request.il, request.constants, request.options,
+        visit(request.step, request.kind, request.constants, request.options,
               request.embedded_headers, self.linked, self.working_folder, self.headers,
               self.application);
     }

@@ -88,8 +88,8 @@ struct Inventory {
             size += status.disk_size;
             add(host, journal::is_journal, forgotten_after);
             add(
-                host, [](auto file) { return file.starts_with("index.sqlite"); }, forgotten_after,
-                Need::dispensable);
+                host, [](auto file) { return matches_any("index.sqlite* last-unstored", file); },
+                forgotten_after, Need::dispensable);
             add(host / "jobs", keyed, forgotten_after);
             add(host / "uploads", keyed, forgotten_after, Need::dispensable);
             add(host / "loading", keyed, forgotten_after);

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.full
 def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     command = APPLICATIONS[name]
     require(command[-1].exists(), name)
-    env = {"LD_PRELOAD": box.driver.preload, "PYOPENCL_NO_CACHE": 1}
+    env = {"LD_PRELOAD": box.driver.preload}
     plain = box.call(*command, env=env)
     first = box.cli("run", "--", *command, env=env)
     box.run_pending()
@@ -25,7 +25,7 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     second = box.cli("run", "--", *command, env=env)
     assert plain.out and first.out == second.out == plain.out
     assert first.compiles > 0 and second.compiles == 0
-    assert re.search(r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s saved\n\Z", second.err, re.M)
+    assert re.search(r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s of compiling avoided", second.err, re.M)
 
 
 @on("intel")

@@ -102,6 +102,12 @@ struct Machine {
 
     /// A hash of the program's binary for one device, or "none".
     std::string binary_hash(cl_program program, size_t device) const {
+        const std::string bytes = binary(program, device);
+        return bytes.empty() ? "none"
+                             : std::to_string(std::hash<std::string>()(machine_code(bytes)));
+    }
+
+    std::string binary(cl_program program, size_t device) const {
         cl_uint count = 0;
         check(clGetProgramInfo(program, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, nullptr),
               "count");
@@ -119,9 +125,19 @@ struct Machine {
               "binaries");
         const auto index =
             static_cast<size_t>(std::ranges::find(own, devices.at(device)) - own.begin());
-        return index < count && sizes[index] > 0
-                   ? std::to_string(std::hash<std::string>()(machine_code(binaries[index])))
-                   : "none";
+        return index < count ? binaries[index] : "";
+    }
+
+    /// For the first `count` devices.
+    cl_program from_binary(const std::string& binary, size_t count = 1) const {
+        const std::vector sizes(count, binary.size());
+        std::vector starts(count, reinterpret_cast<const unsigned char*>(binary.data()));
+        cl_int status = CL_SUCCESS;
+        cl_program made =
+            clCreateProgramWithBinary(context, static_cast<cl_uint>(count), devices.data(),
+                                      sizes.data(), starts.data(), nullptr, &status);
+        check(status, "clCreateProgramWithBinary");
+        return made;
     }
 
     cl_program program(const std::string& source) const {

@@ -63,6 +63,8 @@ public:
             {"arguments", [&] { machine().other_arguments = value; }},
             {"nolaunch", [&] { launch_ = false; }},
             {"log", [&] { show_log_ = true; }},
+            {"binary", [&] { from_binary_ = true; }},
+            {"save", [&] { save_to_ = value; }},
             {"context", [&] { machine(); }},
             {"build", [&] { build_in_threads(value); }},
             {"shell", [&] { check(std::system(value.c_str()), "the shell command"); }},
@@ -100,6 +102,7 @@ private:
 
     cl_program create(const std::string& code) const {
         cl_int status = CL_SUCCESS;
+        if (from_binary_) return machine_->from_binary(code, chosen_.size());
         if (code.starts_with("\x03\x02\x23\x07")) {
             cl_program program =
                 clCreateProgramWithIL(machine_->context, code.data(), code.size(), &status);
@@ -136,6 +139,7 @@ private:
                                   nullptr);
             std::printf("%s\n", log.c_str());
         }
+        if (!save_to_.empty()) std::ofstream(save_to_) << machine_->binary(program, 0);
         for (const char digit : status == CL_SUCCESS ? chosen_ : "") {
             std::printf(
                 "%s\n",
@@ -163,6 +167,8 @@ private:
     size_t pieces_ = 1;
     size_t threads_ = 1;
     int constant_ = 0;
+    std::string save_to_;
+    bool from_binary_ = false;
     bool launch_ = true;
     bool show_log_ = false;
 };

@@ -267,6 +267,21 @@ void build_after_link() {
     note("release", clReleaseProgram(program));
 }
 
+/// A binary that holds IR, which the driver compiles when it is built.
+void from_ir(const std::string& file, const std::string& options) {
+    for (const std::string& more : {options, options + " -cl-mad-enable"}) {
+        cl_program program = machine->from_binary(read_file(file));
+        note("before the build",
+             answer(build_query(program, machine->devices[0], CL_PROGRAM_BUILD_STATUS), false));
+        note("build", build(program, more.c_str()));
+        show_all(more, program);
+        note("result", machine->run(program));
+        cl_program copy = copy_through_binary(program);
+        note("from its binary", build(copy, "") == CL_SUCCESS ? machine->run(copy) : "refused");
+        note("release", clReleaseProgram(program));
+    }
+}
+
 /// 70 items do not fill two groups of 64.
 void uneven_groups() {
     for (const char* options : {"-DVALUE=14", "-DVALUE=14 -cl-std=CL3.0",
@@ -386,6 +401,7 @@ int main(int count, char** words) {
         {"separate", [&] { separate(arguments.at(1), arguments.at(2)); }},
         {"foreign_input", foreign_input},
         {"build_after_link", build_after_link},
+        {"from_ir", [&] { from_ir(arguments.at(1), arguments.at(2)); }},
         {"uneven_groups", uneven_groups},
         {"constants", [&] { constants(arguments.at(1), arguments.at(2)); }},
         {"long_names", long_names},

@@ -102,9 +102,9 @@ TEST_CASE("the index follows the files, and keeps text as text") {
     const Store store(settings_in(scratch));
     store.save(sample(1));
     store.save(sample(2));
-    CHECK(list_entries(store).size() == 2);
+    CHECK(list_entries(store, *store.own()).size() == 2);
     fs::remove(store.own()->path({1}, Item::entry));
-    const std::vector<Row> rows = list_entries(store);
+    const std::vector<Row> rows = list_entries(store, *store.own());
     REQUIRE(rows.size() == 1);
     CHECK(rows[0].application == sample(2).description.application);
 }

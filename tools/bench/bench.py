@@ -45,12 +45,24 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
             drivers,
             [partial(local.start_up, name=name, seed=seed, rounds=rounds) for name in programs],
         ),
+        "binaries": Table(
+            "From loading a program's own binary to its first results, driver's cache empty, ms",
+            "Driver|Program|Binary, kB|No cache|Floor|Layer|Layer ÷ floor|Speed-up",
+            drivers,
+            [partial(local.own_binary, name=name, seed=seed, rounds=rounds) for name in programs],
+        ),
         "applications": Table(
             "Whole runs of applications, s",
             "Driver|Application|No cache|First run|First ÷ no cache|Worker|Second run|"
-            "Driver's cache|Both caches",
+            "Driver's cache|Both caches|Reported ÷ stopwatch",
             drivers,
             [partial(local.application, name=name, rounds=rounds) for name in applications],
+        ),
+        "worker": Table(
+            "Background work for 200 small programs",
+            "Driver|Their builds, s|warm --pending, s|A busy program's share of its core",
+            [name for name in drivers if name.startswith(("pocl", "nvidia"))],
+            [local.worker],
         ),
         "overheads": Table(
             "What else clcache could cost",

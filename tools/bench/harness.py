@@ -53,11 +53,11 @@ class Place:
         self.output(*command, **env)
         return time.perf_counter() - start
 
-    def cold(self, trial: Trial) -> Trial:
-        """The trial with the driver's own cache emptied first."""
+    def cold(self, trial: Trial, also: Sequence[str] = ()) -> Trial:
+        """The trial with the driver's own cache, and those other folders, emptied first."""
 
         def run() -> float:
-            for name in (".cache/pocl", ".cache/mesa_shader_cache", ".nv"):
+            for name in (".cache/pocl", ".cache/mesa_shader_cache", ".nv", *also):
                 shutil.rmtree(self.home / name, ignore_errors=True)
             return trial()
 

@@ -49,11 +49,42 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
         )
 
 
+def own_binary(place: Place, name: str, seed: int, rounds: int) -> None:
+    """A program that keeps the driver's binary by itself, and loads that."""
+    path, options = place.program(name, seed)
+    place.fill(START, "source", path, options)
+    entry = json.loads(place.output(CLCACHE, "ls", "--json"))[0]
+    own, best = place.folder / "own", place.folder / "best"
+    own.write_bytes(place.output(CLCACHE, "show", entry["key"], "--binary"))
+    best.write_bytes(
+        place.output(CLCACHE, "show", entry["key"], "--native" if entry["native"] else "--binary")
+    )
+    load = (START, "binary", own, options)
+    place.cold(partial(place.number, *LAYER, *load))()
+    place.output(CLCACHE, "warm", "--pending")
+    trials = {
+        "none": partial(place.number, *load),
+        "floor": partial(place.number, START, "binary", best, options),
+        "layer": partial(place.number, *LAYER, *load),
+    }
+    found = medians({way: place.cold(trial) for way, trial in trials.items()}, rounds)
+    row(
+        place.driver.name,
+        name,
+        show(own.stat().st_size / 1000),
+        *(show(found[way]) for way in trials),
+        f"{found['layer'] / found['floor']:.2f}",
+        show(found["none"] / found["layer"]),
+    )
+
+
 def application(place: Place, name: str, rounds: int) -> None:
     command = APPLICATIONS[name]
-    env = {"LD_PRELOAD": place.driver.preload, "PYOPENCL_NO_CACHE": "1"}
+    env = {"LD_PRELOAD": place.driver.preload}
     plain = partial(place.seconds, *command, **env)
     cached = partial(place.seconds, *LAYER, *command, **env)
+
+    fresh = partial(place.cold, also=[".cache/pyopencl"])
 
     def first() -> float:
         seconds = cached()
@@ -62,10 +93,13 @@ def application(place: Place, name: str, rounds: int) -> None:
         shutil.rmtree(place.folder / "cache", ignore_errors=True)
         return seconds
 
-    found = medians({"none": place.cold(plain), "first": place.cold(first)}, max(rounds // 2, 5))
-    place.cold(partial(place.seconds, *LAYER, *command, **env))()
+    found = medians({"none": fresh(plain), "first": fresh(first)}, max(rounds // 2, 5))
+    fresh(cached)()
     worker = place.seconds(CLCACHE, "warm", "--pending", "-j1")
-    found.update(medians({"second": place.cold(cached)}, rounds))
+    found.update(medians({"second": fresh(cached)}, rounds))
+    before = json.loads(place.output(CLCACHE, "stats", "--json"))["saved_seconds"]
+    fresh(cached)()
+    claimed = json.loads(place.output(CLCACHE, "stats", "--json"))["saved_seconds"] - before
     plain()
     if place.driver.has_cache:
         found.update(medians({"own": plain, "both": cached}, rounds))
@@ -77,7 +111,26 @@ def application(place: Place, name: str, rounds: int) -> None:
         f"{found['first'] / found['none']:.2f}",
         show(worker),
         *(show(found.get(way)) for way in ("second", "own", "both")),
+        f"{claimed / (found['none'] - found['second']):.2f}",
     )
+
+
+def worker(place: Place) -> None:
+    """The share is that of a loop which has one core together with the worker."""
+    builds = place.seconds(*LAYER, START, "generate", 200, CLCACHE_WORKER="off")
+    pending = place.seconds(CLCACHE, "warm", "--pending")
+    place.output(CLCACHE, "purge", "--all")
+    pinned = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    place.cold(partial(place.number, *pinned, *LAYER, START, "generate", 200))()
+    loop = (
+        "import time\nused, end = time.process_time(), time.time() + 2\n"
+        "while time.time() < end: pass\nprint((time.process_time() - used) / 2)"
+    )
+    share = place.number(*pinned, PYTHON, "-c", loop)
+    if json.loads(place.output(CLCACHE, "stats", "--json"))["pending_jobs"] == 0:
+        raise SystemExit("the worker was done before the loop was")
+    place.kill_workers()
+    row(place.driver.name, show(builds), show(pending), f"{share:.0%}")
 
 
 def overheads(place: Place, seed: int, rounds: int) -> None:
@@ -138,7 +191,8 @@ def prebuild(place: Place, name: str) -> None:
 
     def serial() -> float:
         place.output(CLCACHE, "purge", "--all")
-        place.fill(*APPLICATIONS[name], LD_PRELOAD=place.driver.preload, PYOPENCL_NO_CACHE="1")
+        shutil.rmtree(place.home / ".cache", ignore_errors=True)
+        place.fill(*APPLICATIONS[name], LD_PRELOAD=place.driver.preload)
         entries = json.loads(place.output(CLCACHE, "ls", "--json"))
         return float(sum(entry["build_seconds"] for entry in entries))
 

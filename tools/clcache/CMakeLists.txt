@@ -1,7 +1,7 @@
 # main.cpp holds the grammar, commands/ a file for each command, and support/ what they share.
 add_executable(clcache_cli main.cpp
-  commands/carry.cpp commands/complete.cpp commands/config.cpp commands/doctor.cpp commands/explain.cpp
-  commands/list.cpp commands/manual.cpp commands/background.cpp commands/run.cpp commands/share.cpp
+  commands/carry.cpp commands/complete.cpp commands/config.cpp commands/doctor.cpp commands/env.cpp
+  commands/explain.cpp  commands/list.cpp commands/manual.cpp commands/background.cpp commands/run.cpp commands/share.cpp
   commands/show.cpp commands/stats.cpp commands/verify.cpp commands/warm.cpp
   support/builder.cpp support/compare.cpp support/devices.cpp support/output.cpp
   support/recorded.cpp support/report.cpp support/select.cpp support/build_specs.cpp)

@@ -18,6 +18,9 @@ public:
             "--options=-cl-mad-enable\n"
             "  clcache ls\n\n`clcache COMMAND --help` tells more.");
         add_run();
+        command("env", "Print the variables that turn caching on for a whole shell",
+                "  clcache env                        # to apply them: eval \"$(clcache env)\"",
+                env);
         add_warm();
         add_listing();
         add_show();
@@ -153,7 +156,12 @@ private:
                 ->group("Filters");
         };
         const std::identity text;
-        app->add_option("keys", filter.keys, "Keys, or unique starts of them")->type_name("KEY");
+        app->add_option(
+               "keys", filter.keys,
+               app->get_name() == "ls" || app->get_name() == "purge"
+                   ? "Keys or unique starts of them, and a prebuilt folder or a bundle to look in"
+                   : "Keys, or unique starts of them")
+            ->type_name("KEY");
         add("-d,--device", filter.device, text, "TEXT", "Part of the device's or platform's name");
         add("--application,--app", filter.application, text, "TEXT",
             "Part of the application's name");
@@ -250,7 +258,7 @@ private:
             ->type_name("KEY");
         command("doctor", "Check the set-up, with a real miss and hit on each device",
                 "  clcache doctor", doctor);
-        command("stats", "Show hits, misses, time saved and size",
+        command("stats", "Show hits, misses, the compiling avoided, and size",
                 "  clcache stats\n  clcache stats --zero", stats)
             ->add_flag("-z,--zero", given_.zero, "Set the counters to zero");
         command("verify", "Check every stored file", "  clcache verify\n  clcache verify --repair",

@@ -20,25 +20,6 @@ void add_recipes(const Store& store, const Key& key, uint64_t build_micros, std:
     for (const Key& input : recipe->linked) add_recipes(store, input, build_micros, added, bundle);
 }
 
-/// Empty if one of the devices can use what was made for `made_for`.
-std::string misfit(const driver::Device& made_for) {
-    std::string why =
-        fmt::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
-    for (const Described& described : describe_devices()) {
-        const driver::Device& here = described.device;
-        if (here.driver == made_for.driver && here.hardware == made_for.hardware) return "";
-        if (here.platform != made_for.platform || here.name != made_for.name) continue;
-        why =
-            here.driver == made_for.driver
-                ? fmt::format("made for a {} with other features", here.name)
-            : here.driver_version == made_for.driver_version
-                ? fmt::format("made by another build of {} {}", here.platform, here.driver_version)
-                : fmt::format("made by {} {}, and {} is here", here.platform,
-                              made_for.driver_version, here.driver_version);
-    }
-    return why;
-}
-
 /// Checks all of a bundle, and returns the device of each entry.
 std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
     const os::FileInfo status = file.status();
@@ -65,7 +46,7 @@ std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
 int export_bundle(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
     background::drain(store);
-    const std::vector<Row> rows = select(store, arguments.filter);
+    const std::vector<Row> rows = select(own_entries(store), arguments.filter);
     if (const auto target = os::status(arguments.file); target && !target->regular) {
         throw BadInput(arguments.file + " is not a regular file");
     }
@@ -73,7 +54,7 @@ int export_bundle(const Settings& settings, const Arguments& arguments) {
     BundleWriter bundle(arguments.file, arguments.with_sources);
     std::set<Key> recipes;
     for (const Row& row : rows) {
-        Entry entry = read_entry(store, row.key);
+        Entry entry = read_entry(row);
         if (!arguments.with_sources) entry.forget_source();
         entry.hide_variables();
         bundle.add(entry.to_bytes());

@@ -36,8 +36,8 @@ struct Arguments {
 };
 
 using Command = int(const Settings& settings, const Arguments& arguments);
-Command run, warm, list, purge, show, explain, export_bundle, import_bundle, push, pull, doctor,
-    stats, verify, config;
+Command run, env, warm, list, purge, show, explain, export_bundle, import_bundle, push, pull,
+    doctor, stats, verify, config;
 
 int play_role(const Settings& settings, const std::vector<std::string>& words);
 int manual(const CLI::App& grammar);

@@ -15,7 +15,8 @@ void offer_values(const CLI::Option& parameter, const std::string& typed) {
     print_line(kind == "DIR" ? "folders" : matches_any("PATH FILE", kind) ? "files" : "words");
     for (const std::string& choice : split(kind.starts_with('{') ? kind : "", "{,}")) offer(choice);
     if (kind != "KEY") return;
-    for (const Row& row : list_entries(Store(Settings::load()))) {
+    const Store store(Settings::load());
+    for (const Row& row : visible_entries(store)) {
         if (const std::string key = hex(row.key); key.starts_with(typed))
             offer(key.substr(0, std::max<size_t>(12, typed.size())), row.kernels);
     }

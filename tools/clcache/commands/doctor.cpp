@@ -1,10 +1,11 @@
 #include <nlohmann/json.hpp>
 
 #include "attach/environment.hpp"
+#include "attach/loader.hpp"
 #include "commands/commands.hpp"
-#include "os/module.hpp"
 #include "store/trim.hpp"
 #include "support/builder.hpp"
+#include "support/recorded.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -18,6 +19,9 @@ public:
         check("loader",
               "Install clcache whole, with `cmake --install`, under a path without a colon.",
               [&] { return describe_loader(); });
+        note("shell", is_on_for_session() ? "clcache is on for all programs that start here"
+                                          : "clcache is off here, except under `clcache run`; "
+                                            "`eval \"$(clcache env)\"` turns it on");
         const bool has_folder = check(
             "folder",
             "Name a folder of your own in CLCACHE_DIR, or correct this one's owner and permissions "
@@ -26,6 +30,7 @@ public:
         if (has_folder) {
             check("size", "Make room on that disk, or name another in CLCACHE_DIR.",
                   [&] { return describe_size(); });
+            check("entries", "Run `clcache verify --repair`.", [&] { return describe_entries(); });
         }
         for (const Folder& folder : store_.folders()) {
             if (&folder == store_.own()) continue;
@@ -74,12 +79,10 @@ private:
 
     std::string describe_loader() const {
         attaching_environment(settings_, "");
-        const fs::path loader =
-            os::module_path(os::load_symbol(os::loader_file, "clGetPlatformIDs"));
-        const bool layers = contains(os::read_file(loader, 1 << 28).value_or(""), "OPENCL_LAYERS");
-        return loader.string() +
-               (layers ? " supports layers"
-                       : " ignores layers, so `clcache run` puts a shim in front of it");
+        const fs::path loader = real_loader();
+        return loader.string() + (runs_layers(loader)
+                                      ? " supports layers"
+                                      : " ignores layers, so clcache puts a shim in front of it");
     }
 
     std::string describe_folder() const {
@@ -110,11 +113,38 @@ private:
                            absent ? "" : "; the disk has " + show_size(room) + " free");
     }
 
-    static std::string describe_prebuilt(const Folder& folder) {
+    struct Fit {
+        size_t entries = 0;
+        size_t misfits = 0;
+        std::string text;
+    };
+
+    /// How many of a folder's entries this machine can use, and why not the rest.
+    Fit fit_of(const Folder& folder) const {
+        const std::vector<Row> rows = list_entries(store_, folder);
+        std::map<std::string, size_t> reasons;
+        for (const Row& row : rows) ++reasons[misfit(read_entry(row).description.device)];
+        const size_t fitting = reasons[""];
+        reasons.erase("");
+        std::string text = fmt::format("{}, of which {} fit this machine",
+                                       counted(rows.size(), "entry", "entries"), fitting);
+        for (const auto& [why, count] : reasons) text += fmt::format("; {} {}", count, why);
+        return {rows.size(), rows.size() - fitting, text};
+    }
+
+    std::string describe_entries() const {
+        const Fit fit = fit_of(*store_.own());
+        const bool can_rebuild = fit.misfits > 0 && !recorded_builds(store_, "").empty();
+        return fit.text +
+               (can_rebuild ? ". `clcache warm --recorded` builds them for this machine" : "");
+    }
+
+    std::string describe_prebuilt(const Folder& folder) const {
         if (!folder.trust_problem().empty()) throw std::runtime_error(folder.trust_problem());
-        const uint64_t entries = measure(folder).entries;
-        if (entries == 0) throw std::runtime_error(folder.root().string() + " holds no entries");
-        return folder.root().string() + " holds " + counted(entries, "entry", "entries");
+        const Fit fit = fit_of(folder);
+        if (fit.entries == 0)
+            throw std::runtime_error(folder.root().string() + " holds no entries");
+        return folder.root().string() + " holds " + fit.text;
     }
 
     void examine_remote() {
@@ -139,12 +169,10 @@ private:
     }
 
     static std::string describe_own_cache(const driver::Device& device) {
-        const std::string_view setting = driver::traits_of(device).own_cache_off;
-        if (setting.empty()) return "it has no cache of its own that clcache knows of";
-        const std::string value = os::variable(std::string(os::name_of(setting)).c_str());
-        const bool off =
-            !value.empty() && matches_any(setting.substr(setting.find('=') + 1), value);
-        return off ? "its own cache is off" : "its own cache is on, which does no harm";
+        const driver::Traits& traits = driver::traits_of(device);
+        if (traits.own_cache_off.empty()) return "it has no cache of its own that clcache knows of";
+        return driver::own_cache_is_on(traits) ? "its own cache is on, which does no harm"
+                                               : "its own cache is off";
     }
 
     /// Two builds of a new program, each in a fresh process, through a cache made for the purpose.

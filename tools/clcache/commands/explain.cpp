@@ -2,6 +2,7 @@
 
 #include "background/jobs.hpp"
 #include "commands/commands.hpp"
+#include "store/unstored.hpp"
 #include "support/compare.hpp"
 
 namespace clcache::cli {
@@ -13,22 +14,47 @@ void to_json(Json& json, const Difference& difference) {
 namespace {
 
 /// The entry that was made last. That may still be a draft in the worker's queue.
-Entry last_miss(const Store& store, const std::vector<Row>& rows) {
-    const auto newest = std::ranges::max_element(rows, {}, &Row::created);
+std::optional<Entry> last_miss(const Folder& own, const std::vector<Row>& rows) {
+    const Row* newest = nullptr;
+    for (const Row& row : rows) {
+        if (row.folder == &own && (newest == nullptr || row.created > newest->created))
+            newest = &row;
+    }
     std::optional<Entry> last =
-        newest != rows.end() ? std::optional(read_entry(store, newest->key)) : std::nullopt;
-    for (const jobs::Listed& listed : jobs::list(own_folder(store))) {
-        const std::optional<Job> job = jobs::get(own_folder(store), listed.key);
+        newest != nullptr ? std::optional(read_entry(*newest)) : std::nullopt;
+    for (const jobs::Listed& listed : jobs::list(own)) {
+        const std::optional<Job> job = jobs::get(own, listed.key);
         if (!job || job->draft.empty()) continue;
         Entry draft = Entry::from_bytes(job->draft, job->key);
         if (!last || draft.description.created > last->description.created) last = std::move(draft);
     }
-    if (!last) throw std::runtime_error("the cache is empty: there is no miss to explain");
-    return *last;
+    return last;
+}
+
+void explain_unstored(const unstored::Build& build, bool json) {
+    if (json) {
+        return print_json({{"key", Json()},
+                           {"against", Json()},
+                           {"inputs", Json::array()},
+                           {"results", Json::array()},
+                           {"outcome", name_of(build.outcome)},
+                           {"reason", name_of(build.reason)},
+                           {"detail", build.detail},
+                           {"application", build.application},
+                           {"options", build.options}});
+    }
+    print_line(fmt::format("The last build that did not hit was by {}, {}{}.\n", build.application,
+                           show_age(build.ended),
+                           build.options.empty() ? "" : ", with the options " + build.options));
+    print_line(
+        build.outcome == Outcome::failed
+            ? "It failed. Failed builds are never stored, so the driver compiles it each time."
+            : fmt::format("It went uncached ({}){}", name_of(build.reason),
+                          build.detail.empty() ? "." : ": " + build.detail));
 }
 
 /// Of the entries that could be the same program, the one with the fewest differences.
-std::optional<Entry> nearest(const Store& store, const Entry& entry, std::vector<Row> rows) {
+std::optional<Entry> nearest(const Entry& entry, std::vector<Row> rows) {
     constexpr size_t most_candidates = 300;
     const Row own = row_of(entry);
     std::erase_if(rows, [&](const Row& row) {
@@ -44,9 +70,11 @@ std::optional<Entry> nearest(const Store& store, const Entry& entry, std::vector
     std::optional<Entry> best;
     size_t least = SIZE_MAX;
     for (const Row& row : rows) {
-        Entry other = read_entry(store, row.key);
+        Entry other = read_entry(row);
         const std::vector<Difference> differences = compare_inputs(other, entry, nullptr);
-        const bool same_source = std::ranges::count(differences, "source", &Difference::what) == 0;
+        const bool same_source = std::ranges::none_of(differences, [](const Difference& item) {
+            return matches_any("source IL binary", item.what);
+        });
         if (!same_source && row.kernels != own.kernels) continue;  // another program
         size_t distance = same_source ? 0 : 20;
         for (const Difference& item : differences)
@@ -84,13 +112,21 @@ void print_differences(const std::string& title, const std::vector<Difference>& 
 int explain(const Settings& settings, const Arguments& arguments) {
     const std::vector<std::string>& prefixes = arguments.filter.keys;
     const Store store(settings);
-    const std::vector<Row> rows = select(store, {});
+    const std::vector<Row> rows = visible_entries(store);
     const auto named = [&](const std::string& prefix) {
-        return read_entry(store, resolve_key(prefix, keys_of(rows)));
+        return read_entry(select(rows, {.keys = {prefix}}).at(0));
     };
-    const Entry entry = prefixes.empty() ? last_miss(store, rows) : named(prefixes.back());
+    const std::optional<Entry> chosen =
+        prefixes.empty() ? last_miss(own_folder(store), rows) : named(prefixes.back());
+    if (const auto build = prefixes.empty() ? unstored::get(own_folder(store)) : std::nullopt;
+        build && (!chosen || build->ended > chosen->description.created)) {
+        explain_unstored(*build, arguments.json);
+        return 0;
+    }
+    if (!chosen) throw std::runtime_error("the cache is empty: there is no miss to explain");
+    const Entry& entry = *chosen;
     const std::optional<Entry> other =
-        prefixes.size() == 2 ? named(prefixes.front()) : nearest(store, entry, rows);
+        prefixes.size() == 2 ? named(prefixes.front()) : nearest(entry, rows);
     const auto inputs = other ? compare_inputs(*other, entry, &store) : std::vector<Difference>();
     const auto results =
         prefixes.size() == 2 ? compare_results(*other, entry) : std::vector<Difference>();
@@ -106,7 +142,10 @@ int explain(const Settings& settings, const Arguments& arguments) {
             "\n\nNothing like it is in the cache: it was built for the first time, or its entry "
             "had been removed.");
     } else {
-        print_line("- " + introduce(*other) + "\n+ " + introduce(entry));
+        const Folder* folder = select(rows, {.keys = {hex(other->key)}}).at(0).folder;
+        print_line("- " + introduce(*other) +
+                   (folder != store.own() ? ", prebuilt in " + folder->root().string() : "") +
+                   "\n+ " + introduce(entry));
         print_differences(prefixes.size() == 2 ? "Their inputs differ in:"
                                                : "It missed the nearest entry because of:",
                           inputs);

@@ -25,7 +25,7 @@ void sort_rows(std::vector<Row>& rows, const std::string& by, bool reverse) {
     if (reverse) std::ranges::reverse(rows);
 }
 
-void print_rows(const std::vector<Row>& rows, bool json) {
+void print_rows(const Store& store, const std::vector<Row>& rows, bool json) {
     if (json) {
         // An object a line: a hundred thousand of them need not be held at once.
         fmt::print("[");
@@ -41,10 +41,11 @@ void print_rows(const std::vector<Row>& rows, bool json) {
         std::string kernels = row.kernels;
         std::ranges::replace(kernels, ';', ',');
         if (kernels.empty()) kernels = fmt::format("({})", step_name(static_cast<Step>(row.step)));
-        cells.push_back({hex(row.key).substr(0, 12), kernels, row.application, row.device,
-                         show_size(row.size),
-                         show_duration(static_cast<uint64_t>(row.build_micros)),
-                         std::to_string(row.hits), show_age(row.last_used)});
+        cells.push_back(
+            {hex(row.key).substr(0, 12), kernels, row.application, row.device, show_size(row.size),
+             show_duration(static_cast<uint64_t>(row.build_micros)), std::to_string(row.hits),
+             row.folder == nullptr || row.folder == store.own() ? show_age(row.last_used)
+                                                                : "prebuilt"});
     }
     print_table({{"KEY"},
                  {.title = "KERNELS", .shrinks = true},
@@ -63,6 +64,20 @@ std::string total_of(const std::vector<Row>& rows) {
     return counted(rows.size(), "entry", "entries") + ", " + show_size(size);
 }
 
+/// Takes a folder or a bundle out of the filter's keys. Its name is anything that cannot be a key.
+fs::path take_place(Filter& filter) {
+    fs::path place;
+    std::erase_if(filter.keys, [&](const std::string& word) {
+        if (lower(word).find_first_not_of(hex_digits) == std::string::npos || !fs::exists(word))
+            return false;
+        if (!place.empty()) throw BadInput("name one folder or bundle at a time");
+        if (fs::is_directory(place = word) && !fs::is_directory(place / "entries"))
+            throw BadInput(word + " is not a folder that clcache has filled");
+        return true;
+    });
+    return place;
+}
+
 void remove_key(const Folder& folder, const Key& key) {
     os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
         for (const char* kind : {"jobs", "loading"})
@@ -76,28 +91,37 @@ void remove_key(const Folder& folder, const Key& key) {
 int list(const Settings& settings, const Arguments& arguments) {
     if (arguments.purge) return purge(settings, arguments);
     if (arguments.dry_run) throw BadInput("--dry-run goes with --purge");
-    const Store store(settings);
-    std::vector<Row> rows = select(store, arguments.filter);
+    Filter filter = arguments.filter;
+    const fs::path place = take_place(filter);
+    const bool is_bundle = !place.empty() && !fs::is_directory(place);
+    const Store store(is_bundle ? settings : settings.for_publishing(place.string()));
+    std::vector<Row> rows =
+        select(is_bundle ? bundle_entries(place) : visible_entries(store), filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
-    print_rows(rows, arguments.json);
+    print_rows(store, rows, arguments.json);
     if (arguments.json) return 0;
-    const size_t waiting = jobs::list(own_folder(store)).size();
+    const size_t waiting =
+        place.empty() && store.own() != nullptr ? jobs::list(*store.own()).size() : 0;
     warn(total_of(rows) +
          (waiting > 0 ? "; " + counted(waiting, "job") + " waiting for the worker" : ""));
     return 0;
 }
 
 int purge(const Settings& settings, const Arguments& arguments) {
-    const bool filtered = arguments.filter != Filter();
+    Filter filter = arguments.filter;
+    const fs::path place = take_place(filter);
+    if (!place.empty() && !fs::is_directory(place))
+        throw BadInput("a bundle cannot be changed: export another, with filters");
+    const bool filtered = filter != Filter();
     if (filtered == arguments.all) {
         throw BadInput(filtered ? "--all cannot go with a key or a filter"
                                 : "name keys or a filter, or give --all to remove everything");
     }
-    const Store store(settings);
+    const Store store(settings.for_publishing(place.string()));
     const Folder& folder = arguments.dry_run ? own_folder(store) : writable_folder(store);
-    std::vector<Row> rows = select(store, arguments.filter);
+    std::vector<Row> rows = select(own_entries(store), filter);
     sort_rows(rows, arguments.sort, arguments.reverse);
-    if (arguments.json || arguments.dry_run) print_rows(rows, arguments.json);
+    if (arguments.json || arguments.dry_run) print_rows(store, rows, arguments.json);
 
     if (!arguments.dry_run && os::status(folder.entries())) {
         std::set<Key> keys;
@@ -108,6 +132,7 @@ int purge(const Settings& settings, const Arguments& arguments) {
                 [&](const Key& key, Item, const os::FileInfo&) { keys.insert(key); });
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
             os::remove(folder.index());
+            os::remove(folder.last_unstored());
         }
         for (const Key& key : keys) remove_key(folder, key);
         for (const auto& [key, paths] : uploads::list(folder)) {
@@ -115,8 +140,10 @@ int purge(const Settings& settings, const Arguments& arguments) {
         }
         std::set<KeyPrefix> gone;
         for (const Key& key : keys) gone.insert(prefix_of(key));
-        journal::forget_keys(folder, gone);
-        trim(folder, settings.max_size);
+        if (place.empty()) {  // a prebuilt folder has no counters and no limit
+            journal::forget_keys(folder, gone);
+            trim(folder, settings.max_size);
+        }
     }
     if (!arguments.json)
         print_line((arguments.dry_run ? "Would remove " : "Removed ") + total_of(rows) + '.');

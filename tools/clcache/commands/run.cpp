@@ -11,12 +11,29 @@
 namespace clcache::cli {
 namespace {
 
+/// Empty outside an MPI job.
+std::string mpi_rank() {
+    return os::first_variable(
+        "OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK MV2_COMM_WORLD_RANK PALS_RANKID ALPS_APP_PE "
+        "SLURM_PROCID");
+}
+
 bool is_later_mpi_rank() {
-    for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
-                             "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"}) {
-        if (const std::string rank = os::variable(name); !rank.empty()) return rank != "0";
+    return !mpi_rank().empty() && mpi_rank() != "0";
+}
+
+/// Returns whether the run passes --require-hits.
+bool check_hits(const Run& run) {
+    const Tally tally = run.tally();
+    const uint64_t compiled = tally.compiled() + run.count(&Event::lacked_native_code);
+    if (!run.attached()) {
+        warn("--require-hits: the cache was not in use");
+    } else if (compiled > 0) {
+        warn("--require-hits: " + counted(compiled, "program") + " had to be compiled");
+    } else if (tally.hits == 0) {
+        warn("--require-hits: the program built nothing, so the cache was not put to the test");
     }
-    return false;
+    return run.attached() && compiled == 0;
 }
 
 /// The leases share the builds out between the program and these processes.
@@ -44,7 +61,7 @@ int run(const Settings& settings, const Arguments& arguments) {
     }
     if (arguments.prewarm) prewarm(settings, arguments.words);
 
-    Run run{.began_micros = steady_micros()};
+    Run run{.began_micros = steady_micros(), .is_one_rank = !mpi_rank().empty()};
     os::Exit exit;
     try {
         exit = os::run_child(arguments.words, environment);
@@ -60,7 +77,7 @@ int run(const Settings& settings, const Arguments& arguments) {
         const Store store(settings);
         if (arguments.wait && !exit.was_killed()) {
             background::drain(store);
-            if (!run.gave_up_on_remote()) background::send_uploads(store);
+            if (run.count(&Event::remote_resting) == 0) background::send_uploads(store);
         }
         for (const run_channel::Received& received : run.messages) {
             const Key& key = received.event.key;
@@ -76,14 +93,7 @@ int run(const Settings& settings, const Arguments& arguments) {
     } else if ((!arguments.quiet || arguments.report) && !is_later_mpi_rank()) {
         print_summary(settings, run, arguments.report, arguments.json);
     }
-    const Tally tally = run.tally();
-    const uint64_t compiled = tally.misses + tally.uncached_total();
-    if (arguments.require_hits && exit.ok() && (!run.attached() || compiled > 0)) {
-        warn("--require-hits: " + (run.attached()
-                                       ? counted(compiled, "program") + " had to be compiled"
-                                       : "the cache was not in use"));
-        return 1;
-    }
+    if (arguments.require_hits && exit.ok() && !check_hits(run)) return 1;
     os::exit_like(exit);
 }
 

@@ -60,10 +60,11 @@ int push(const Settings& settings, const Arguments& arguments) {
     remote::Remote remote(store, budget());
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
     background::drain(store);
-    const std::vector<Key> keys = keys_of(select(store, arguments.filter));
+    const std::vector<Key> keys = keys_of(select(own_entries(store), arguments.filter));
     std::vector<Key> there;
     const Moves moves(keys, [&](const Key& key) {
-        const bool sent = remote.upload(read_entry(store, key), {.replace = arguments.force});
+        const bool sent =
+            remote.upload(read_entry(own_folder(store), key), {.replace = arguments.force});
         there.push_back(key);
         return sent;
     });

@@ -58,6 +58,7 @@ void print_facts(const Json& facts, const Row& row) {
                        (row.shapes > 0 ? ", with " + counted(static_cast<uint64_t>(row.shapes),
                                                              "work-group shape")
                                        : ""));
+    line("Folder", facts["folder"]);
     line("On disk",
          show_size(row.size) + (facts["recipe"] ? ", with its recipe" : ", without a recipe"));
     line("Use", fmt::format("made {}, {}, last used {}", show_age(row.created),
@@ -71,8 +72,8 @@ void print_facts(const Json& facts, const Row& row) {
 
 int show(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
-    const Row row = select(store, arguments.filter).at(0);
-    const Entry entry = read_entry(store, row.key);
+    const Row row = select(visible_entries(store), arguments.filter).at(0);
+    const Entry entry = read_entry(row);
     const std::optional<Recipe> recipe = store.load_recipe(row.key);
     if (arguments.source) {
         if (!recipe)
@@ -80,7 +81,7 @@ int show(const Settings& settings, const Arguments& arguments) {
                 "this entry has no recipe: its source was not recorded or not imported");
         if (recipe->request.step == Step::link)
             throw std::runtime_error("this entry is a link, which has no source of its own");
-        print_content(*recipe->request.code, !recipe->request.il);
+        print_content(*recipe->request.code, recipe->request.kind == CodeKind::source);
     } else if (arguments.native) {
         if (entry.native.empty())
             throw std::runtime_error("this entry has no native code apart from its binary");

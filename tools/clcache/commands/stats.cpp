@@ -32,6 +32,10 @@ int stats(const Settings& settings, const Arguments& arguments) {
     const auto [entries, size] = measure(folder);
     const size_t waiting = jobs::list(folder).size();
     const size_t owed = uploads::list(folder).size();
+    std::map<std::string, uint64_t> prebuilt;
+    for (const Folder& other : store.folders()) {
+        if (&other != &folder) prebuilt[other.root().string()] = measure(other).entries;
+    }
     const bool shares = settings.remote.is_set() || !tally.remote.empty();
 
     if (arguments.json) {
@@ -43,10 +47,12 @@ int stats(const Settings& settings, const Arguments& arguments) {
             remote[counter.name] = tally.remote[counter.event];
         print_json({{"hits", tally.hits},
                     {"misses", tally.misses},
+                    {"failed", tally.failed},
                     {"uncached", tally.uncached_total()},
                     {"uncached_by_reason", reasons},
                     {"saved_seconds", static_cast<double>(tally.saved_micros) / 1e6},
                     {"entries", entries},
+                    {"prebuilt_entries", prebuilt},
                     {"size", size},
                     {"max_size", settings.max_size},
                     {"pending_jobs", waiting},
@@ -54,7 +60,7 @@ int stats(const Settings& settings, const Arguments& arguments) {
                     {"dir", folder.root().string()}});
         return 0;
     }
-    const uint64_t builds = tally.hits + tally.misses + tally.uncached_total();
+    const uint64_t builds = tally.hits + tally.compiled();
     const auto line = [](std::string_view label, const std::string& value) {
         print_line(fmt::format("{:<26}{}", label, value));
     };
@@ -66,15 +72,19 @@ int stats(const Settings& settings, const Arguments& arguments) {
     const auto count = [&](uint64_t part) { return std::to_string(part) + share(part, builds); };
     line("Hits", count(tally.hits));
     line("Misses", count(tally.misses));
+    line("Failed builds", count(tally.failed));
     line("Uncached", count(tally.uncached_total()));
     for (const auto& [reason, number] : tally.uncached)
         line(fmt::format("  {}", name_of(reason)), std::to_string(number));
-    line("Time saved", show_duration(tally.saved_micros));
+    line("Compiling avoided",
+         show_duration(tally.saved_micros) + ", against an empty driver cache");
     line("Entries", std::to_string(entries));
     line("Size",
          show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
     line("Jobs waiting", std::to_string(waiting));
     line("Folder", folder.root().string());
+    for (const auto& [path, number] : prebuilt)
+        line("Prebuilt", counted(number, "entry", "entries") + " in " + path);
     if (!shares) return 0;
     line("Remote", settings.remote.is_set() ? settings.remote.address.shown() : "none at present");
     for (const RemoteCounter& counter : remote_counters)

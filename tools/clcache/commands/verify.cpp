@@ -54,7 +54,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
     });
     if (repair && os::status(folder.entries())) {
         os::remove(folder.index());
-        list_entries(store);
+        list_entries(store, folder);
         trim(folder, settings.max_size);
     }
 

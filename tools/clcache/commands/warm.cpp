@@ -1,3 +1,4 @@
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "background/uploader.hpp"
@@ -8,6 +9,25 @@
 
 namespace clcache::cli {
 namespace {
+
+/// Those of the `devices` that can build a binary in that format. Any can build what has none.
+std::vector<size_t> able_to_build(std::string_view ir_format, std::vector<size_t> devices) {
+    std::erase_if(devices, [&](size_t i) {
+        return !ir_format.empty() &&
+               !matches_any(driver::traits_of(describe_devices()[i].device).cached_ir, ir_format);
+    });
+    return devices;
+}
+
+/// If none suits the file, it goes to them all, and each says why it fails.
+std::vector<size_t> able_to_build_file(const fs::path& file, const std::vector<size_t>& devices) {
+    std::string start(65536, '\0');
+    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+    const std::string_view format =
+        ir_format_of(file, start.substr(0, start.find_last_not_of('\0') + 1));
+    const std::vector<size_t> able = able_to_build(format == "spirv" ? "" : format, devices);
+    return able.empty() ? devices : able;
+}
 
 class Report {
 public:
@@ -99,7 +119,8 @@ int warm(const Settings& settings, const Arguments& arguments) {
     std::vector<std::string> labels;
     for (const BuildSpec& spec : specs) {
         const bool own_choice = arguments.devices.empty() && !spec.devices.empty();
-        for (const size_t device : own_choice ? choose_devices(spec.devices) : chosen) {
+        for (const size_t device :
+             able_to_build_file(spec.file, own_choice ? choose_devices(spec.devices) : chosen)) {
             tasks.push_back({.spec = spec, .device = device});
             labels.push_back(spec.file);
         }
@@ -107,7 +128,7 @@ int warm(const Settings& settings, const Arguments& arguments) {
     for (const Recorded& build :
          arguments.recorded ? recorded_builds(Store(settings), arguments.filter.application)
                             : std::vector<Recorded>()) {
-        for (const size_t device : chosen) {
+        for (const size_t device : able_to_build(build.ir_format, chosen)) {
             tasks.push_back(
                 {{.options = build.options, .work_group_sizes = arguments.work_group_sizes},
                  build.key,

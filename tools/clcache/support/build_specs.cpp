@@ -150,6 +150,12 @@ void expand(const Group& group, std::vector<BuildSpec>& targets) {
 
 }  // namespace
 
+std::string_view ir_format_of(const fs::path& file, std::string_view content) {
+    // OpenCL C may hold the words that mark the one format that is text.
+    const bool is_text = !has(content.substr(0, 64), '\0');
+    return is_text && !has_extension(file, driver::ir_extensions) ? "" : driver::ir_format(content);
+}
+
 driver::LocalSize parse_local_size(const std::string& text, const std::string& place) {
     driver::LocalSize size = {1, 1, 1};
     const std::vector<std::string> parts = split(lower(text), "x");

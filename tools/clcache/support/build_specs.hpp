@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/behaviour.hpp"
+#include "driver/traits.hpp"
 
 namespace clcache::cli {
 
@@ -22,6 +22,9 @@ struct BuildSpec {
 /// Throws BadInput, whose message starts with `place`.
 driver::LocalSize parse_local_size(const std::string& text,
                                    const std::string& place = "--work-group-size");
+
+/// As `driver::ir_format`, for a file that may be a source.
+std::string_view ir_format_of(const fs::path& file, std::string_view content);
 
 constexpr size_t max_builds = 100'000;
 

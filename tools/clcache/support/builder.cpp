@@ -23,12 +23,13 @@ Request read_request(const fs::path& file, const std::string& options) {
     std::optional<std::string> code = os::read_file(file, max_source_size);
     if (!code || code->empty())
         throw std::runtime_error(code ? "the file is empty" : "the file is gone");
-    const bool il = code->starts_with("\x03\x02\x23\x07");
-    if (!il && code->substr(0, 4).find('\0') != std::string::npos) {
+    const std::string_view format = ir_format_of(file, *code);
+    if (format.empty() && has(code->substr(0, 4), '\0'))
         throw std::runtime_error("OpenCL compilers cannot read UTF-16: save it as UTF-8");
-    }
     return {.code = std::make_shared<const std::string>(std::move(*code)),
-            .il = il,
+            .kind = format.empty()      ? CodeKind::source
+                    : format == "spirv" ? CodeKind::il
+                                        : CodeKind::binary,
             .options = options};
 }
 

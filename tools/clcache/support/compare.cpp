@@ -66,7 +66,7 @@ struct Side {
             if (recipe && label.starts_with("header ") && header < recipe->headers.size())
                 texts[label] = recipe->headers[header++].text;
         }
-        if (recipe && !recipe->request.il) {
+        if (recipe && recipe->request.kind == CodeKind::source) {
             texts["source"] = *recipe->request.code;
             for (const NamedText& embedded : recipe->request.embedded_headers)
                 texts["source"] += '\n' + embedded.text;

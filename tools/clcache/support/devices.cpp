@@ -55,6 +55,27 @@ void serve_device_list(const Settings& settings) {
     });
 }
 
+std::string misfit(const driver::Device& made_for) {
+    const driver::Device* nearest = nullptr;
+    for (const Described& described : describe_devices()) {
+        const driver::Device& here = described.device;
+        if (here.driver == made_for.driver && here.hardware == made_for.hardware) return "";
+        if (here.platform == made_for.platform &&
+            (nearest == nullptr || here.name == made_for.name))
+            nearest = &here;
+    }
+    // The driver comes first, because a new one may give the same device another name.
+    if (nearest != nullptr && nearest->driver_version != made_for.driver_version)
+        return fmt::format("made by {} {}, and {} is here", made_for.platform,
+                           made_for.driver_version, nearest->driver_version);
+    if (nearest != nullptr && nearest->driver != made_for.driver)
+        return fmt::format("made by another build of {} {}", made_for.platform,
+                           made_for.driver_version);
+    if (nearest != nullptr && nearest->name == made_for.name)
+        return fmt::format("made for a {} with other features", made_for.name);
+    return fmt::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
+}
+
 bool mentions(std::string_view text, std::string_view part) {
     return part.empty() || contains(lower(text), lower(part));
 }

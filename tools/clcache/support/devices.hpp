@@ -29,6 +29,9 @@ std::unique_ptr<os::Helper> start_driver_helper(const char* role);
 /// each kind is chosen. Throws BadInput for a word that matches nothing.
 std::vector<size_t> choose_devices(const std::vector<std::string>& wanted);
 
+/// Why no device here can use what was made for that one. Empty if one can.
+std::string misfit(const driver::Device& made_for);
+
 /// Whatever the case of ASCII letters.
 bool mentions(std::string_view text, std::string_view part);
 

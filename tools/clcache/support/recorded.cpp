@@ -10,6 +10,7 @@ struct Summary {
     Digest identity;  ///< the same for every device
     std::string application;
     std::string options;
+    std::string_view ir_format;
 };
 using Summaries = std::map<Key, std::optional<Summary>>;
 
@@ -23,7 +24,10 @@ const std::optional<Summary>& summary_of(const Store& store, const Key& key, Sum
     }
     if (recipe->headers.empty()) recipe->working_folder.clear();
     return known->second = Summary{sha256(encode(*recipe, sha256(*recipe->request.code))),
-                                   recipe->application, recipe->request.options};
+                                   recipe->application, recipe->request.options,
+                                   recipe->request.kind == CodeKind::binary
+                                       ? driver::ir_format(*recipe->request.code)
+                                       : ""};
 }
 
 }  // namespace
@@ -37,9 +41,12 @@ std::vector<Recorded> recorded_builds(const Store& store, const std::string& app
         const auto& summary = summary_of(store, key, summaries);
         if (!summary || !mentions(summary->application, application)) return;
         const auto [place, fresh] = places.try_emplace(summary->identity, builds.size());
-        if (fresh) builds.push_back({key, summary->application, summary->options, status.modified});
+        if (fresh)
+            builds.push_back(
+                {key, summary->application, summary->options, summary->ir_format, status.modified});
         try {
-            append(builds[place->second].shapes, read_entry(store, key).description.shapes);
+            append(builds[place->second].shapes,
+                   read_entry(own_folder(store), key).description.shapes);
         } catch (const std::exception&) {  // the recipe is good without its entry
         }
     });

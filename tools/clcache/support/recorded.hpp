@@ -8,6 +8,7 @@ struct Recorded {
     Key key;
     std::string application;
     std::string options;
+    std::string_view ir_format;  ///< if it was built from a binary
     WallClock::time_point when;
     std::vector<std::string> shapes;  ///< the ids of those in its entries, for any driver
 };

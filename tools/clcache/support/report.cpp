@@ -19,12 +19,23 @@ std::string summary(const Settings& settings, const Run& run) {
                "environment";
     }
     const Tally tally = run.tally();
+    const size_t own = run.own_binaries();
+    const std::string loaded = "loaded " + counted(own, "binary", "binaries") + " of its own";
+    if (tally.hits + tally.compiled() == 0)
+        return own > 0 ? "the program " + loaded + ", and compiled nothing"
+                       : "the program built nothing";
     std::string line = counted(tally.hits, "hit");
     if (const auto fetched = tally.remote.find(RemoteEvent::hit); fetched != tally.remote.end())
         line += fmt::format(" ({} from the remote)", fetched->second);
     line += ", " + counted(tally.misses, "miss", "misses");
     if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
-    line += ", " + show_duration(tally.saved_micros) + " saved";
+    if (tally.failed > 0) line += fmt::format(", {} failed", tally.failed);
+    if (tally.hits > 0) line += ", " + show_duration(tally.saved_micros) + " of compiling avoided";
+    if (run.count(&Event::driver_has_cache) > 0)
+        line += " (the driver's own cache, if warm, avoids that too)";
+    if (const size_t lacking = run.count(&Event::lacked_native_code); lacking > 0)
+        line += "; " + counted(lacking, "hit") + " had no native code, which the driver compiled";
+    if (own > 0) line += "; the program " + loaded;
     if (!run.not_stored_yet.empty())
         line += "; " + counted(run.not_stored_yet.size(), "program") +
                 " not stored yet (`clcache run --wait` waits for that)";
@@ -84,9 +95,14 @@ Tally Run::tally() const {
     return tally;
 }
 
-bool Run::gave_up_on_remote() const {
-    return std::ranges::any_of(messages,
-                               [](const auto& received) { return received.event.remote_resting; });
+size_t Run::own_binaries() const {
+    return static_cast<size_t>(
+        std::ranges::count(messages, Message::own_binary, &run_channel::Received::message));
+}
+
+size_t Run::count(bool Event::*flag) const {
+    return static_cast<size_t>(std::ranges::count_if(
+        messages, [&](const auto& received) { return received.event.*flag; }));
 }
 
 void print_summary(const Settings& settings, const Run& run, bool report, bool json) {
@@ -98,6 +114,9 @@ void print_summary(const Settings& settings, const Run& run, bool report, bool j
                     {"remote_hits", tally.remote[RemoteEvent::hit]},
                     {"misses", tally.misses},
                     {"uncached", tally.uncached_total()},
+                    {"failed", tally.failed},
+                    {"own_binaries", run.own_binaries()},
+                    {"hits_without_native_code", run.count(&Event::lacked_native_code)},
                     {"not_stored_yet", run.not_stored_yet.size()},
                     {"saved_seconds", seconds(tally.saved_micros)},
                     {"seconds", seconds(run.took_micros)}};
@@ -121,7 +140,7 @@ void print_summary(const Settings& settings, const Run& run, bool report, bool j
                          show_duration(run.took_micros), show_duration(building),
                          show_duration(launching), table));
     }
-    warn(summary(settings, run));
+    warn((run.is_one_rank ? "rank 0 alone: " : "") + summary(settings, run));
 }
 
 }  // namespace clcache::cli

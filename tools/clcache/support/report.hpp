@@ -11,10 +11,13 @@ struct Run {
     uint64_t began_micros = 0;
     uint64_t took_micros = 0;
     std::set<Key> not_stored_yet;
+    bool is_one_rank = false;  ///< of an MPI job
 
     bool attached() const { return !messages.empty(); }
     Tally tally() const;
-    bool gave_up_on_remote() const;
+    size_t own_binaries() const;
+    /// The events that have that flag set.
+    size_t count(bool Event::*flag) const;
 };
 
 /// One line or, with `report`, where the start-up went as well.

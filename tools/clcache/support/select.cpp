@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "store/bundle.hpp"
+
 namespace clcache::cli {
 namespace {
 
@@ -60,9 +62,38 @@ bool Filter::accepts(const Row& row) const {
            (!smaller_than || row.size < smaller_than) && (!outdated || is_outdated(row));
 }
 
-std::vector<Row> select(const Store& store, const Filter& filter) {
-    own_folder(store);
-    std::vector<Row> rows = list_entries(store);
+std::vector<Row> own_entries(const Store& store) {
+    return list_entries(store, own_folder(store));
+}
+
+std::vector<Row> visible_entries(const Store& store) {
+    if (store.settings.prebuilt.empty()) return own_entries(store);
+    std::vector<Row> rows;
+    std::set<Key> seen;
+    for (const Folder& folder : store.folders()) {
+        if (!folder.trust_problem().empty()) warn(folder.trust_problem());
+        for (Row& row : list_entries(store, folder)) {
+            if (seen.insert(row.key).second) rows.push_back(std::move(row));
+        }
+    }
+    return rows;
+}
+
+std::vector<Row> bundle_entries(const fs::path& file) try {
+    std::vector<Row> rows;
+    read_bundle(os::File::open(file).value(),
+                [&](const FrameHeader& header, std::string_view frame) {
+                    if (header.kind != Kind::entry) return;
+                    Row& row = rows.emplace_back(row_of(Entry::from_bytes(frame, header.key)));
+                    row.size = frame.size();
+                    row.last_used = row.created;
+                });
+    return rows;
+} catch (const std::exception& problem) {
+    throw std::runtime_error(file.string() + ": " + problem.what());
+}
+
+std::vector<Row> select(std::vector<Row> rows, const Filter& filter) {
     std::set<Key> named;
     for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));
     std::erase_if(rows, [&](const Row& row) {
@@ -71,8 +102,7 @@ std::vector<Row> select(const Store& store, const Filter& filter) {
     return rows;
 }
 
-Entry read_entry(const Store& store, const Key& key) {
-    const Folder& folder = own_folder(store);
+Entry read_entry(const Folder& folder, const Key& key) {
     const std::optional<std::string> bytes = folder.read(folder.path(key, Item::entry));
     if (!bytes) throw std::runtime_error("the entry " + hex(key) + " has just been removed");
     return Entry::from_bytes(*bytes, key);
@@ -105,6 +135,7 @@ Json to_json(const Row& row) {
     members.emplace_back("last_used", row.last_used / 1'000'000);
     members.emplace_back("native", row.native != 0);
     members.emplace_back("shapes", row.shapes);
+    if (row.folder != nullptr) members.emplace_back("folder", row.folder->root().string());
     return object;
 }
 

@@ -24,15 +24,23 @@ struct Filter {
     bool operator==(const Filter&) const = default;
 };
 
+/// What a build can hit: the entries in the user's own folder, and others in the prebuilt ones.
+std::vector<Row> visible_entries(const Store& store);
+std::vector<Row> own_entries(const Store& store);
+std::vector<Row> bundle_entries(const fs::path& file);
+
 /// Throws BadInput for a key's prefix that is not one entry's.
-std::vector<Row> select(const Store& store, const Filter& filter);
+std::vector<Row> select(std::vector<Row> rows, const Filter& filter);
 
 /// The one key that starts with `prefix`.
 Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
 std::vector<Key> keys_of(const std::vector<Row>& rows);
 
 /// Without marking it as used.
-Entry read_entry(const Store& store, const Key& key);
+Entry read_entry(const Folder& folder, const Key& key);
+inline Entry read_entry(const Row& row) {
+    return read_entry(*row.folder, row.key);
+}
 
 /// The value of a driver's variable as an entry has it, which may be hidden.
 std::string show_variable(const std::string& value);
