@@ -125,7 +125,7 @@ class Pocl final : public Behaviour {
             compiles.push_back(
                 {shape ? shape->id() : "", ended,
                  second_half +
-                     (pause >= 0s && pause <= 3 * second_half ? pause : second_half / 2)});
+                     (pause >= 0s && pause <= 2 * second_half ? pause : second_half / 4)});
         }
         return compiles;
     }
