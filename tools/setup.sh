@@ -3,7 +3,8 @@
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
 #   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
-#   full     MinGW; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13, and earlier releases from git
+#   full     MinGW and Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
+#            applications from PyPI, and earlier releases from git
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,6 +13,7 @@ packages=()
 conda=false
 debian13=false
 releases=()
+pypi=()
 for group in "$@"; do
     case $group in
     build)
@@ -32,7 +34,9 @@ for group in "$@"; do
         conda=true
         ;;
     full)
-        packages+=(mmdebstrap debian-archive-keyring g++-mingw-w64-x86-64-posix)
+        packages+=(mmdebstrap debian-archive-keyring g++-mingw-w64-x86-64-posix python3-venv
+            python3-ipykernel python3-jupyter-client environment-modules libc6-i386)
+        pypi=(pyopencl==2026.1.5 mako==1.4.3 tinygrad==0.14.0 openmm==8.6.1)
         debian13=true
         releases=(5f77b41) # the last one of each format version
         ;;
@@ -75,6 +79,13 @@ for commit in "${releases[@]}"; do
     cmake --build "$folder" --target clcache_cli >/dev/null
     touch "$folder/complete"
 done
+
+if [ ${#pypi[@]} -gt 0 ] && [ ! -e .deps/pypi/complete ]; then
+    echo "Installing from PyPI: ${pypi[*]}"
+    /usr/bin/python3 -m venv --clear .deps/pypi
+    .deps/pypi/bin/pip install --quiet "${pypi[@]}"
+    touch .deps/pypi/complete
+fi
 
 if $debian13; then
     # Only /usr is kept. The tests mount it over the system's, in a namespace of their own.

@@ -26,9 +26,18 @@ __attribute__((used)) void* clcache_top[slots];
 #define JUMP(slot) \
     "adrp x16, clcache_top+8*" #slot "\nldr x16, [x16, :lo12:clcache_top+8*" #slot "]\nbr x16\n"
 #endif
-#define FUNCTION(name, slot)                                                           \
-    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name \
-            ":\n" JUMP(slot) ".popsection");
+/* Each function is there without a version, and under every version in shim.map. The static linker
+ * needs the latter when it meets the shim in LD_LIBRARY_PATH. */
+// clang-format off
+#define FUNCTION(name, slot) __asm__( \
+    ".pushsection .text\n" \
+    ".globl " #name "\n.type " #name ", %function\n" #name ":\n" JUMP(slot) \
+    ".irp version, 1.0, 1.1, 1.2, 2.0, 2.1, 2.2, 3.0\n" \
+    ".globl clcache_" #name "\\version\n.type clcache_" #name "\\version, %function\n" \
+    ".symver clcache_" #name "\\version, " #name "@OPENCL_\\version\n" \
+    "clcache_" #name "\\version:\n.endr\n" JUMP(slot) \
+    ".popsection");
+// clang-format on
 #include "functions.inc"
 #undef FUNCTION
 

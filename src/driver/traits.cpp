@@ -70,6 +70,7 @@ constexpr Traits nvidia = {
     .compiler_on_demand = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
     .searches_cpath = false,
     .cached_ir = "ptx",
+    .exports_ir_unchanged = true,
     .binary_keeps_objects = true,
     .binary_keeps_kernel_info = true,
     .longest_listed_name = 255,

@@ -58,6 +58,8 @@ struct Traits {
     /// compiles, where the driver's own binary is known to stand in for that.
     std::string_view cached_ir;
     bool caches_ir(std::string_view binary) const;
+    /// After the build, such a program's binary is still the very IR that it was made from.
+    bool exports_ir_unchanged = false;
     /// The driver's own binary is IR, so nothing can be stored that loads faster.
     bool binary_is_ir = false;
 

@@ -79,6 +79,7 @@ bool is_refused(Program& program, const State& state, const Call& call) {
 bool build_missing(Lookup& lookup, cl_context context) {
     const cl::Devices missing = lookup.missing();
     const Request& request = lookup.request();
+    if (request.binary_checksum) return false;  // only the application's program has the code
     const cl::Handle<cl_program> scratch = compile::create_program(context, request, missing);
     const Stopwatch stopwatch;
     if (compile::run_request(scratch.get(), request, missing, lookup.salt()) != CL_SUCCESS)

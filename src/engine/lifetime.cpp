@@ -1,6 +1,7 @@
 // Creating, retaining and releasing programs.
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
+#include "key/key.hpp"
 #include "os/memory.hpp"
 
 namespace clcache::engine {
@@ -23,14 +24,15 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
     auto code = std::make_shared<std::string>();
     os::reserve_to_fill(*code, size);
     for (const std::string_view piece : pieces) *code += piece;
-    return Program::adopt(cache, origin, std::move(code), CodeKind::source)->handle();
+    return Program::adopt(cache, origin, {.code = std::move(code)})->handle();
 }
 
 cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
                     size_t size) {
     if (program == nullptr || !cache) return program;
     auto code = std::make_shared<std::string>(static_cast<const char*>(il), size);
-    return Program::adopt(cache, program, std::move(code), CodeKind::il)->handle();
+    return Program::adopt(cache, program, {.code = std::move(code), .kind = CodeKind::il})
+        ->handle();
 }
 
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,
@@ -49,17 +51,21 @@ cl_program create_with_binary(const std::shared_ptr<Cache>& cache, cl_context co
         given.emplace_back(reinterpret_cast<const char*>(binaries[i]), sizes[i]);
     const auto is_ir = [](std::string_view binary) { return !driver::ir_format(binary).empty(); };
     // For native code, the driver is asked nothing.
-    if (std::ranges::none_of(given, is_ir) || driver::traits_of(devices[0]).binary_is_ir) {
+    const driver::Traits* traits =
+        std::ranges::any_of(given, is_ir) ? &driver::traits_of(devices[0]) : nullptr;
+    if (traits == nullptr || traits->binary_is_ir) {
         if (cache->counts) run_channel::send(run_channel::Message::own_binary);
         return origin;
     }
-    std::shared_ptr<std::string> code;
-    if (std::all_of(given.begin() + 1, given.end(),
-                    [&](auto other) { return other == given[0]; })) {
-        os::reserve_to_fill(*(code = std::make_shared<std::string>()), given[0].size());
-        *code += given[0];
+    Request request{.kind = CodeKind::binary};
+    if (std::ranges::adjacent_find(given, std::not_equal_to()) != given.end()) {
+        request.code = nullptr;
+    } else if (traits->exports_ir_unchanged && traits->caches_ir(given[0])) {
+        request.binary_checksum = checksum_of_binary(given[0]);
+    } else {
+        request.code = std::make_shared<std::string>(given[0]);
     }
-    return Program::adopt(cache, origin, std::move(code), CodeKind::binary)->handle();
+    return Program::adopt(cache, origin, std::move(request))->handle();
 }
 
 cl_int retain_program(cl_program handle) {

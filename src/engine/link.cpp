@@ -75,7 +75,7 @@ struct LinkOutput {
     std::shared_ptr<Program> adopt(cl_program linked) {
         if (linked == nullptr) return nullptr;
         const std::lock_guard lock(mutex);
-        if (!program) program = Program::adopt(cache, linked, nullptr, CodeKind::source);
+        if (!program) program = Program::adopt(cache, linked, {.code = nullptr});
         return program;
     }
 };

@@ -32,12 +32,11 @@ const Build* State::find(cl_device_id device) const {
 }
 
 std::shared_ptr<Program> Program::adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                        std::shared_ptr<const std::string> code, CodeKind kind) {
+                                        Request given) {
     auto program = std::make_shared<Program>();
     program->cache_ = std::move(cache);
     program->origin_ = cl::Handle(origin);
-    program->code_ = std::move(code);
-    program->kind_ = kind;
+    program->given_ = std::move(given);
     const auto lock = registry().mutex.hold();
     registry().by_handle[program->handle()] = program;
     registry().by_driver_program[origin] = program.get();
@@ -79,14 +78,16 @@ bool Program::is_released() const {
 
 Request Program::request(Step step) const {
     const auto lock = registry().mutex.hold();
-    return {.step = step, .code = code_, .kind = kind_, .constants = constants_};
+    Request made = given_;
+    made.step = step;
+    return made;
 }
 
 void Program::set_constant(Constant constant) {
     const auto lock = registry().mutex.hold();
-    std::erase_if(constants_, [&](const Constant& old) { return old.id == constant.id; });
-    const auto place = std::ranges::upper_bound(constants_, constant.id, {}, &Constant::id);
-    constants_.insert(place, std::move(constant));
+    std::erase_if(given_.constants, [&](const Constant& old) { return old.id == constant.id; });
+    const auto place = std::ranges::upper_bound(given_.constants, constant.id, {}, &Constant::id);
+    given_.constants.insert(place, std::move(constant));
 }
 
 std::shared_ptr<const State> Program::state() const {

@@ -49,10 +49,10 @@ public:
     /// What the library's handles point to. Null in the layer, which hands out the driver's.
     static inline const cl_icd_dispatch* handle_table = nullptr;
 
-    /// Takes over the one reference to `origin`. `code` is null for a link's result, and for
-    /// binaries that differ between devices.
+    /// Takes over the one reference to `origin`. `given` has the code, which is null for a link's
+    /// result, and for binaries that differ between devices.
     static std::shared_ptr<Program> adopt(std::shared_ptr<Cache> cache, cl_program origin,
-                                          std::shared_ptr<const std::string> code, CodeKind kind);
+                                          Request given);
     /// Null for any program that the engine does not know.
     static std::shared_ptr<Program> find(cl_program handle);
     static std::shared_ptr<Program> of_kernel(cl_kernel kernel);
@@ -64,8 +64,8 @@ public:
         return state.loaded ? state.loaded.get() : origin();
     }
     const std::shared_ptr<Cache>& cache() const { return cache_; }
-    const std::shared_ptr<const std::string>& code() const { return code_; }
-    CodeKind kind() const { return kind_; }
+    const std::shared_ptr<const std::string>& code() const { return given_.code; }
+    CodeKind kind() const { return given_.kind; }
 
     /// Those of an unknown driver until it has been built.
     const driver::Traits& traits() const;
@@ -101,11 +101,9 @@ private:
     const cl_icd_dispatch* handle_ = handle_table;
     std::shared_ptr<Cache> cache_;
     cl::Handle<cl_program> origin_;
-    std::shared_ptr<const std::string> code_;
-    CodeKind kind_ = CodeKind::source;
+    Request given_;
 
-    // The registry's mutex guards the rest.
-    std::vector<Constant> constants_;
+    // The registry's mutex guards the constants in that, and the rest.
     std::shared_ptr<const State> state_ = std::make_shared<State>();
     std::vector<std::shared_ptr<const State>> retired_;  ///< replaced while they had kernels
     cl_uint references_ = 1;

@@ -14,8 +14,9 @@ std::string application_of(const Cache& cache) {
     return cache.application.empty() ? os::application_name() : cache.application;
 }
 
-/// Stores the recipe too, if that is wanted and it fits.
-Recipe record_recipe(const Lookup& lookup, const Lookup::Slot& slot, uint64_t build_micros) {
+/// Stores the recipe too, if that is wanted and it fits. `exported` gives the driver's binary.
+Recipe record_recipe(const Lookup& lookup, const Lookup::Slot& slot, uint64_t build_micros,
+                     const std::function<std::string()>& exported) {
     std::error_code deleted;
     Recipe recipe{lookup.request(),
                   slot.linked,
@@ -24,6 +25,10 @@ Recipe record_recipe(const Lookup& lookup, const Lookup::Slot& slot, uint64_t bu
                   application_of(lookup.cache())};
     for (const Header& header : lookup.inputs().scan.headers)
         recipe.headers.push_back({header.paths, header.text});
+    if (const std::optional<Checksum>& wanted = recipe.request.binary_checksum) {
+        recipe.request.code = std::make_shared<std::string>(exported());
+        if (checksum_of_binary(*recipe.request.code) != wanted) return recipe;
+    }
     try {
         if (lookup.cache().settings.record)
             lookup.cache().store.save(slot.key, recipe, build_micros);
@@ -86,7 +91,8 @@ bool save_entry(Lookup& lookup, const Lookup::Slot& slot, cl_program built,
     answers.options = compile::without_salt(answers.options, lookup.salt());
     lookup.misses[slot.key].kernels = answers.kernel_names.text();
 
-    const Recipe recipe = record_recipe(lookup, slot, build_micros);
+    const Recipe recipe =
+        record_recipe(lookup, slot, build_micros, [&] { return binary.value_or(""); });
     const auto is_stored = [&](const Key& input) { return cache.store.load(input).has_value(); };
     const bool repeatable = !lookup.inputs().variables_changed;
     if (!binary && repeatable && std::ranges::all_of(slot.linked, is_stored))
@@ -162,7 +168,8 @@ State save_result(Lookup& lookup, cl_program built, cl_int status, uint64_t buil
 void save_fetched(const Lookup& lookup, const Lookup::Slot& slot) noexcept {
     try {
         lookup.cache().store.save(slot.served->entry);
-        record_recipe(lookup, slot, slot.served->entry.build_micros);
+        record_recipe(lookup, slot, slot.served->entry.build_micros,
+                      [&] { return slot.served->entry.binary.unpack(); });
     } catch (const std::exception&) {  // it serves this build all the same
     }
 }

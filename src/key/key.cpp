@@ -52,6 +52,13 @@ void add_source(const Request& request, const SearchPlaces& places, Inputs& inpu
 
 }  // namespace
 
+Checksum checksum_of_binary(std::string_view binary) {
+    // A driver may add a terminator to IR that is text.
+    if (!has(binary.substr(0, 16), '\0'))
+        binary = binary.substr(0, binary.find_last_not_of('\0') + 1);
+    return checksum(binary);
+}
+
 Digest Inputs::digest() const {
     return sha256(encode(parts));
 }
@@ -84,8 +91,9 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
     inputs.parts.push_back({"options", hex(sha256(inputs.options.canonical))});
 
     if (request.kind == CodeKind::binary) {
-        // SHA-256 would take a third as long as the rest of a hit. See docs/key.md.
-        inputs.parts.push_back({"binary", hex(checksum(*request.code))});
+        const Checksum sum =
+            request.binary_checksum ? *request.binary_checksum : checksum_of_binary(*request.code);
+        inputs.parts.push_back({"binary", hex(sum)});
     } else if (request.kind == CodeKind::il) {
         inputs.parts.push_back({"IL", hex(sha256(*request.code))});
         inputs.parts.push_back({"constants", hex(sha256(encode(request.constants)))});
@@ -113,7 +121,8 @@ void require_faithful_binary(const Request& request, const Options& options,
     if (kind.separate && !traits.binary_keeps_objects) lost = "the state of objects and links";
     if (!request.constants.empty() && !traits.binary_keeps_constants)
         lost = "the specialization constants";
-    if (request.kind == CodeKind::binary && (kind.separate || !traits.caches_ir(*request.code)))
+    if (request.kind == CodeKind::binary &&
+        (kind.separate || !(request.binary_checksum || traits.caches_ir(*request.code))))
         lost = "part of what it makes from such IR";
     if (!lost.empty())
         throw Uncacheable(Reason::lossy_binary,

@@ -28,6 +28,9 @@ struct Inputs {
     bool same_as(const Inputs& other) const;
 };
 
+/// SHA-256 of megabytes of IR would take a third as long as the rest of a hit.
+Checksum checksum_of_binary(std::string_view binary);
+
 /// A driver may read a variable at its start or at a build, so both `at_start` and the present
 /// environment count. Throws Uncacheable.
 Inputs read_inputs(const Request& request, const driver::Traits& traits,

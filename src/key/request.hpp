@@ -40,6 +40,8 @@ struct Request {
     std::vector<NamedText> embedded_headers;
 
     // These let a process load or repeat its own request, and are not stored.
+    /// Stands for a binary that was not copied to `code`, because the driver gives it back.
+    std::optional<Checksum> binary_checksum;
     std::vector<std::shared_ptr<const Request>> inputs;  ///< of a link; null if from a binary
     std::string load_options;                            ///< for clBuildProgram on the binary
     Digest inputs_digest{};  ///< of all that the compiler would have read at the time

@@ -1,4 +1,4 @@
-"""Real programs from Debian's packages, unmodified."""
+"""Real programs from Debian's packages and from PyPI, unmodified."""
 import glob
 import json
 import re
@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from box import on, require
-from drivers import APPLICATIONS
+from drivers import APPLICATIONS, DEPS, ROOT
 
 pytestmark = pytest.mark.full
 
@@ -26,6 +26,21 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     assert plain.out and first.out == second.out == plain.out
     assert first.compiles > 0 and second.compiles == 0
     assert re.search(r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s of compiling avoided", second.err, re.M)
+
+
+@on("intel")
+@pytest.mark.parametrize(
+    "script", ["examples/arrays.py", "tests/apps/tensors.py", "tests/apps/water_box.py"]
+)
+def test_pyopencl_tinygrad_and_openmm_from_pypi_need_only_our_folder(box, script):
+    require((DEPS / "pypi/complete").exists(), "the applications from PyPI")
+    command, env = (DEPS / "pypi/bin/python", ROOT / script), {"LD_PRELOAD": box.driver.preload}
+    first = box.cli("run", *command, env=env)
+    entries = box.entries()
+    box.empty_driver_cache()  # the home folder, with the application's own cache
+    second = box.cli("run", "--require-hits", *command, env=env)
+    assert first.out and second.out == first.out and box.entries() == entries
+    assert first.compiles > 0 and second.compiles == 0
 
 
 @on("intel")

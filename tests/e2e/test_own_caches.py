@@ -96,6 +96,8 @@ def test_binaries_are_warmed_bundled_and_rebuilt_from_recipes(box):
     file, steps = make_ir(box, 6)
     box.cli("warm", file, "--options", steps[-1].partition("=")[2])
     assert outcomes(box, *steps, f"build={file}") == (four(6), 1, 0)
+    box.cli("purge", "--all")
+    assert outcomes(box, *steps, f"build={file}") == (four(6), 0, 1)
     box.cli("export", "all.bundle", "--with-sources")
     box.cli("purge", "--all")
     box.cli("import", "all.bundle")
@@ -154,3 +156,18 @@ def test_require_hits_fails_where_a_binary_was_compiled(box):
         assert "1 program had to be compiled" in box.cli(*command, status=1).err
     box.run_pending()
     assert box.cli(*command).err == ""
+
+
+@on("nvidia")
+@pytest.mark.parametrize("form", ["no terminator", "tabs and CRLF", "a licence first"])
+def test_ptx_as_others_write_it(box, form):
+    file, steps = make_ir(box, 8)
+    ptx = (box.work / file).read_bytes().rstrip(b"\0")
+    if form == "tabs and CRLF":
+        ptx = ptx.replace(b".entry ", b".entry\t").replace(b"\n", b"\r\n") + b"\0"
+    if form == "a licence first":
+        ptx = b"/*\n.entry not_a_kernel(\n" + 500 * b"All rights reserved.\n" + b"*/\n" + ptx + b"\0"
+    box.write(file, ptx)
+    compare(box, "layer", "from_ir", file, "")
+    assert [row["native"] for row in box.json("ls")] == [True, True]
+    assert len(box.files("*.recipe")) == 2

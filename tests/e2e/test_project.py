@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def shown_commands(text):
     """Those that can be typed as they stand, unlike a synopsis."""
-    lines = re.findall(r"^ +((?:clcache|export|\(umask) .*)$", text, re.M)
+    lines = re.findall(r"^ +((?:clcache|export|eval|\(umask) .*)$", text, re.M)
     return [line for line in lines if "[" not in line and "──" not in line]
 
 
@@ -47,7 +47,7 @@ def test_the_commands_that_a_page_shows_run(box, page):
 
 @pytest.mark.parametrize(
     "command",
-    "run warm ls show purge stats explain verify export import push pull doctor config".split(),
+    "run env warm ls show purge stats explain verify export import push pull doctor config".split(),
 )
 def test_the_examples_in_the_help_run(box, command):
     assert f"  {command} " in box.cli("--help").out

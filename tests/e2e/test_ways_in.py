@@ -63,7 +63,7 @@ def test_the_library_under_the_layer_counts_once(box):
     box.write("k.cl", kernel(1))
     for summary in ("0 hits, 1 miss", "1 hit, 0 misses"):
         result = box.cli("run", "--", PROGRAMS / "runner_one_call", "build=k.cl")
-        assert result.out == four(1) and result.err.startswith(f"clcache: {summary}, ")
+        assert result.out == four(1) and result.err.startswith(f"clcache: {summary}")
     stats = box.json("stats")
     assert (stats["hits"], stats["misses"]) == (1, 1)
 
@@ -176,7 +176,7 @@ def test_run_starts_programs_that_preloading_or_auditing_would_break(box, flags)
     box.call("gcc", source, "-o", "app", "-Wl,--no-as-needed", *flags)
     env = {"ASAN_OPTIONS": "detect_leaks=0"}
     result = box.cli("run", "--", "./app", "libOpenCL.so.1", env=env)
-    assert (result.out, result.err[:25]) == ("0\n", "clcache: 0 hits, 1 miss, ")
+    assert (result.out, result.err) == ("0\n", "clcache: 0 hits, 1 miss\n")
 
 
 def test_run_passes_streams_arguments_and_status(box):
@@ -223,7 +223,7 @@ def test_under_mpi_only_rank_0_prints(box):
     box.write("k.cl", kernel(1))
     command = ("run", "--", PROGRAMS / "runner", "build=k.cl")
     assert box.cli(*command, env={"OMPI_COMM_WORLD_RANK": 3}).err == ""
-    assert box.cli(*command, env={"PMI_RANK": 0}).err.count("\n") == 1
+    assert box.cli(*command, env={"PMI_RANK": 0}).err.startswith("clcache: rank 0 alone: 1 hit")
 
 
 def test_run_inside_run_counts_once(box):

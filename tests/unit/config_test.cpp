@@ -59,3 +59,19 @@ TEST_CASE("printable text cannot act on a terminal") {
     CHECK(printable("größe\x1b[2J\n\xc2\x9b\xff") == "größe\\x1b[2J\\x0a\\xc2\\x9b\\xff");
     CHECK(printable("a\nb\r", "\n") == "a\nb\\x0d");
 }
+
+TEST_CASE("an interpreter's program is named after its script") {
+    const std::map<std::string, std::string> names = {
+        {"python3 -W ignore app.py x", "app.py"},
+        {"python3 -Wignore -X dev -u src/app.py", "app.py"},
+        {"python3 -uW ignore app.py", "app.py"},
+        {"python3 -m pytest tests", "pytest"},
+        {"python3 -uc print(1)", "python3"},
+        {"python3 - data", "python3"},
+        {"julia -t 4 --project=. solve.jl", "solve.jl"},
+        {"node -r ./setup.js main.js", "main.js"},
+        {"ruby -I lib -w run.rb", "run.rb"},
+        {"/opt/solver -W input", "solver"}};
+    for (const auto& [command, name] : names)
+        CHECK(os::application_name(split(command, " ")) == name);
+}

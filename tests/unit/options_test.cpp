@@ -71,7 +71,7 @@ TEST_CASE("vendors' options") {
     CHECK(parse_options("-cmc -vc-codegen").cxx);
     CHECK_FALSE(parse_options("-x clc -m64 -igc_opts 'A=1, B=2'").cxx);
     CHECK_FALSE(alike("-igc_opts 'A=1'", "-igc_opts 'A=2'"));
-    for (const char* text : {"-x spir", "-x", "-igc_opts 'ShaderDumpEnable=1'", "-igc_opts A=/b"})
+    for (const char* text : {"-x ir", "-x", "-igc_opts 'ShaderDumpEnable=1'", "-igc_opts A=/b"})
         CHECK_THROWS_AS(parse_options(text), Uncacheable);
 }
 
