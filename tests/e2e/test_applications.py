@@ -25,7 +25,9 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     second = box.cli("run", "--", *command, env=env)
     assert plain.out and first.out == second.out == plain.out
     assert first.compiles > 0 and second.compiles == 0
-    assert re.search(r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s of compiling avoided", second.err, re.M)
+    assert re.search(
+        r"^clcache: \d+ hits, 0 misses, [\d.]+ m?s of compiling avoided", second.err, re.M
+    )
 
 
 @on("intel")

@@ -69,7 +69,10 @@ def test_a_binary_that_the_driver_compiles_is_cached(box, way):
     for value, hits in [(3, 0), (3, 1), (4, 0), (3, 1)]:
         file, steps = make_ir(box, value)
         assert outcomes(box, *steps, f"build={file}", way=way) == (four(value), hits, 1 - hits)
-    other_options = ("binary", "options=-x spir -cl-opt-disable" if file == "k.bc" else "options=-w")
+    other_options = (
+        "binary",
+        "options=-x spir -cl-opt-disable" if file == "k.bc" else "options=-w",
+    )
     assert outcomes(box, *other_options, f"build={file}", way=way) == (four(3), 0, 1)
     assert all(row["native"] == (file == "k.ptx") for row in box.json("ls"))
 
@@ -166,7 +169,9 @@ def test_ptx_as_others_write_it(box, form):
     if form == "tabs and CRLF":
         ptx = ptx.replace(b".entry ", b".entry\t").replace(b"\n", b"\r\n") + b"\0"
     if form == "a licence first":
-        ptx = b"/*\n.entry not_a_kernel(\n" + 500 * b"All rights reserved.\n" + b"*/\n" + ptx + b"\0"
+        ptx = (
+            b"/*\n.entry not_a_kernel(\n" + 500 * b"All rights reserved.\n" + b"*/\n" + ptx + b"\0"
+        )
     box.write(file, ptx)
     compare(box, "layer", "from_ir", file, "")
     assert [row["native"] for row in box.json("ls")] == [True, True]

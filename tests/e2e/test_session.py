@@ -62,7 +62,9 @@ def test_a_program_that_dlopens_the_loader(session, name):
     assert (result.out, result.compiles) == ("0\n0\n", 1)
 
 
-@pytest.mark.parametrize("script", [ON + "clcache run -q sh -c '{}'", "clcache run -q sh -c '" + ON + "{}'"])
+@pytest.mark.parametrize(
+    "script", [ON + "clcache run -q sh -c '{}'", "clcache run -q sh -c '" + ON + "{}'"]
+)
 def test_together_with_run(session, script):
     assert_miss_then_hit(session, session.call("sh", "-c", script.format(TWICE)))
 
@@ -81,7 +83,9 @@ def test_a_program_keeps_the_loader_that_it_ships(session):
 
 
 def test_linking_against_a_library_that_needs_the_loader_still_works(session):
-    session.write("main.c", "int CLBlastClearCache(void); int main() { return CLBlastClearCache(); }")
+    session.write(
+        "main.c", "int CLBlastClearCache(void); int main() { return CLBlastClearCache(); }"
+    )
     session.call("sh", "-ec", ON + "gcc main.c -lclblast; ./a.out")
 
 
@@ -175,5 +179,7 @@ def test_the_recipe_for_ci(session):
         if compiles:
             shutil.copytree(session.root / "first" / saved, home / saved)
         command = re.search(r"run: (.*)", steps)[1]
-        compiles.append(session.call("sh", "-c", command, env={"HOME": home, "CLCACHE_DIR": None}).compiles)
+        compiles.append(
+            session.call("sh", "-c", command, env={"HOME": home, "CLCACHE_DIR": None}).compiles
+        )
     assert compiles == [1, 0]
