@@ -11,7 +11,8 @@ clcache=$PWD/build/demo/bin/clcache
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CLCACHE_DIR=$scratch/cache
-export POCL_CACHE_DIR=$scratch/driver CUDA_CACHE_PATH=$scratch/driver MESA_SHADER_CACHE_DIR=$scratch/driver
+export XDG_CACHE_HOME=$scratch/driver POCL_CACHE_DIR=$scratch/driver
+export CUDA_CACHE_PATH=$scratch/driver MESA_SHADER_CACHE_DIR=$scratch/driver
 program=(/usr/bin/python3 examples/arrays.py)
 
 timed() {
@@ -24,13 +25,13 @@ timed() {
 echo
 /usr/bin/python3 -c 'import pyopencl; print("Device:", pyopencl.get_platforms()[0].get_devices()[0].name)'
 echo "The program is examples/arrays.py, which uses PyOpenCL and knows nothing of clcache."
-echo "PoCL, NVIDIA and Mesa have caches of their own. Here that is on, but emptied where it says so."
+echo "PyOpenCL and most drivers have caches of their own. Those are on, and emptied where it says so."
 
-timed "Without clcache, the driver's cache empty:" "${program[@]}"
-timed "Without clcache, the driver's cache warm:" "${program[@]}"
+timed "Without clcache, the other caches empty:" "${program[@]}"
+timed "Without clcache, the other caches warm:" "${program[@]}"
 rm -rf "$scratch/driver"
-timed "First start under clcache, the driver's cache empty:" "$clcache" run -- "${program[@]}"
+timed "First start under clcache, the other caches empty:" "$clcache" run -- "${program[@]}"
 timed "Waiting for the background worker, which a program never does:" "$clcache" warm --pending
 rm -rf "$scratch/driver"
-timed "Second start under clcache, the driver's cache empty:" "$clcache" run -- "${program[@]}"
-timed "Third start under clcache, the driver's cache warm:" "$clcache" run -- "${program[@]}"
+timed "Second start under clcache, the other caches empty:" "$clcache" run -- "${program[@]}"
+timed "Third start under clcache, the other caches warm:" "$clcache" run -- "${program[@]}"

@@ -176,7 +176,7 @@ std::string_view ir_format(std::string_view binary) {
     if (binary.starts_with("BC\xc0\xde") || binary.starts_with("\xde\xc0\x17\x0b")) return "llvm";
     if (binary.starts_with("\x03\x02\x23\x07")) return "spirv";
     // Every PTX module starts with these two directives, perhaps after comments.
-    const bool is_text = !has(binary.substr(0, 16), '\0');
+    const bool is_text = matches_any("//* /** .version*", trimmed(binary.substr(0, 4096)));
     return is_text && os::search(binary, ".version") && os::search(binary, ".target") ? "ptx" : "";
 }
 

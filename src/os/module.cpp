@@ -91,7 +91,8 @@ std::vector<fs::path> cached_library_paths(std::string_view name) {
     };
     constexpr size_t count_offset = 20;
     constexpr size_t records_offset = 48;
-    const std::string file = read_file("/etc/ld.so.cache", size_t{64} << 20).value_or("");
+    static const std::string& file =
+        *new std::string(read_file("/etc/ld.so.cache", size_t{64} << 20).value_or(""));
     // Before glibc 2.32 a table in an older format comes first.
     const std::string_view table =
         std::string_view(file).substr(std::min(file.find("glibc-ld.so.cache1.1"), file.size()));

@@ -34,3 +34,15 @@ TEST_CASE("a library is found where the dynamic linker finds it") {
     CHECK(fs::equivalent(os::find_library("libsqlite3.so.0"), loaded));
     CHECK(os::find_library("libabsent.so.1").empty());
 }
+
+TEST_CASE("IR is told from native code") {
+    using namespace std::string_literals;
+    CHECK(driver::ir_format("BC\xc0\xde....") == "llvm");
+    CHECK(driver::ir_format("\x03\x02\x23\x07....") == "spirv");
+    CHECK(driver::ir_format("//\n// A comment\n.version 8.0\n.target sm_90\n") == "ptx");
+    CHECK(driver::ir_format("\r\n.version 8.0\r\n.target sm_90\r\n") == "ptx");
+    for (const std::string& start :
+         {"\177ELF"s, "__CLANG_OFFLOAD_BUNDLE__"s, "!<arch>\n"s, "poclbin\0"s})
+        CHECK(driver::ir_format(start + "amdhsa.version amdhsa.target").empty());
+    CHECK(driver::ir_format("").empty());
+}
