@@ -13,10 +13,11 @@ cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context co
                               cl_int* status);
 cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context context, const void* il,
                           size_t size, cl_int* status);
-/// A binary that is native code already gives the driver's own program too.
-cl_program create_with_binary(const std::shared_ptr<Cache>& cache, cl_context context,
-                              cl_uint count, const cl_device_id* devices, const size_t* sizes,
-                              const unsigned char** binaries, cl_int* statuses, cl_int* status);
+/// A binary that is native code already gives the driver's own program, and opens no cache.
+cl_program create_with_binary(const std::function<std::shared_ptr<Cache>()>& get_cache,
+                              cl_context context, cl_uint count, const cl_device_id* devices,
+                              const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                              cl_int* status);
 /// Makes a program that the driver created from IL known to the engine.
 cl_program adopt_il(const std::shared_ptr<Cache>& cache, cl_program program, const void* il,
                     size_t size);

@@ -40,12 +40,13 @@ cl_program create_with_il(const std::shared_ptr<Cache>& cache, cl_context contex
     return adopt_il(cache, cl::below().clCreateProgramWithIL(context, il, size, status), il, size);
 }
 
-cl_program create_with_binary(const std::shared_ptr<Cache>& cache, cl_context context,
-                              cl_uint count, const cl_device_id* devices, const size_t* sizes,
-                              const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+cl_program create_with_binary(const std::function<std::shared_ptr<Cache>()>& get_cache,
+                              cl_context context, cl_uint count, const cl_device_id* devices,
+                              const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                              cl_int* status) {
     cl_program origin = cl::below().clCreateProgramWithBinary(context, count, devices, sizes,
                                                               binaries, statuses, status);
-    if (origin == nullptr || !cache || count == 0) return origin;
+    if (origin == nullptr || count == 0) return origin;
     std::vector<std::string_view> given;
     for (cl_uint i = 0; i < count; ++i)
         given.emplace_back(reinterpret_cast<const char*>(binaries[i]), sizes[i]);
@@ -54,9 +55,12 @@ cl_program create_with_binary(const std::shared_ptr<Cache>& cache, cl_context co
     const driver::Traits* traits =
         std::ranges::any_of(given, is_ir) ? &driver::traits_of(devices[0]) : nullptr;
     if (traits == nullptr || traits->binary_is_ir) {
-        if (cache->counts) run_channel::send(run_channel::Message::own_binary);
+        // The library leaves the counting to the layer below it.
+        if (Program::handle_table == nullptr) run_channel::send(run_channel::Message::own_binary);
         return origin;
     }
+    const std::shared_ptr<Cache> cache = get_cache();
+    if (!cache) return origin;
     Request request{.kind = CodeKind::binary};
     if (std::ranges::adjacent_find(given, std::not_equal_to()) != given.end()) {
         request.code = nullptr;

@@ -4,14 +4,17 @@
 
 namespace clcache::engine {
 
-/// Gives `function` its first argument: an enumerator, or what a function returns at each call.
+/// Gives `function` its first argument: `first`, or else what that returns at each call.
 template <auto first, auto function>
 struct Bound;
 template <auto first, class Result, class First, class... Rest, Result (*function)(First, Rest...)>
 struct Bound<first, function> {
     static Result call(Rest... rest) {
-        if constexpr (std::is_enum_v<First>) return function(first, rest...);
-        if constexpr (!std::is_enum_v<First>) return function(first(), rest...);
+        if constexpr (std::is_convertible_v<decltype(first), First>) {
+            return function(first, rest...);
+        } else {
+            return function(first(), rest...);
+        }
     }
 };
 template <auto first, auto function>

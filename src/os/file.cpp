@@ -200,7 +200,7 @@ int HeldHandle::native() const {
 
 void append_to_parents_file(const fs::path& path, std::string_view bytes) {
     // The path holds a process id, which may be another's once that process has ended.
-    if (fs::read_symlink(path).native().starts_with("/memfd:clcache"))
+    if (link_target(path.c_str()).starts_with("/memfd:clcache"))
         File::append_to(path, Permissions::user_only()).write(bytes);
 }
 

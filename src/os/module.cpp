@@ -10,6 +10,7 @@
 #include <cstring>
 #include <span>
 
+#include "os/posix.hpp"
 #include "os/process.hpp"
 #include "util/text.hpp"
 
@@ -173,9 +174,8 @@ fs::path module_path(const void* address) {
 
 bool was_replaced(const Module& module) {
     // The kernel names each mapping by its range, and marks those whose file is gone.
-    std::error_code unknown;
     const auto name = fmt::format("/proc/self/map_files/{:x}-{:x}", module.begin, module.first_end);
-    return fs::read_symlink(name, unknown).native().ends_with(" (deleted)");
+    return link_target(name.c_str()).ends_with(" (deleted)");
 }
 
 void* load_symbol(const fs::path& library, const char* name) {

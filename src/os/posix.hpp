@@ -1,7 +1,11 @@
 // What the files of this folder share on Linux. No header includes it.
 #pragma once
 
+#include <unistd.h>
+
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <string>
 #include <system_error>
@@ -20,6 +24,13 @@ auto uninterrupted(auto call) {
     auto result = call();
     while (result < 0 && errno == EINTR) result = call();
     return result;
+}
+
+/// Empty on failure. Under /proc, std::filesystem takes three slow calls for this.
+inline std::string link_target(const char* path) {
+    std::array<char, PATH_MAX> target;
+    const ssize_t size = readlink(path, target.data(), target.size());
+    return {target.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
 /// Moves a descriptor off the standard streams, which an application may close and still print to.
