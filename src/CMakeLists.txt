@@ -15,6 +15,7 @@ add_library(clcache_core STATIC
   compile/answers.cpp compile/replay.cpp
   remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/remote.cpp
   background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp background/uploads.cpp
+  engine/binaries.cpp
   engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp engine/kernels.cpp
   engine/leases.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp engine/lookup.cpp engine/notify.cpp
   engine/other_layers.cpp engine/program.cpp engine/queries.cpp engine/repeat.cpp engine/save.cpp)
