@@ -162,10 +162,10 @@ os::Environment Settings::to_environment(Secrets secrets) const {
     std::string folders;
     for (const fs::path& folder : prebuilt) (folders += folder.string()) += os::list_separator;
     const std::map<std::string_view, std::string> resolved = {
-        {"dir", dir},
+        {"dir", dir.string()},
         {"log", log},
         {"prebuilt", folders},
-        {"remote_secret_file", remote.secret_file}};
+        {"remote_secret_file", remote.secret_file.string()}};
     os::Environment variables = with_remote ? network_environment() : os::Environment();
     for (const Setting& row : table) {
         if (row.name.starts_with("remote") && !with_remote) continue;

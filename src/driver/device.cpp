@@ -172,7 +172,7 @@ Target identify(cl_device_id device, const Memo& memo) {
     const std::vector<os::Module> modules = driver_modules(loaded, device, traits);
     const std::vector<fs::path> on_demand =
         on_demand_files(loaded, fs::path(modules.front().path).parent_path(), traits);
-    described.library = fs::absolute(modules.front().path);
+    described.library = fs::absolute(modules.front().path).string();
     described.driver =
         sha256(encode(described.platform, cl::info(platform, CL_PLATFORM_VERSION),
                       described.driver_version, identify_code(modules, on_demand, traits, memo)));

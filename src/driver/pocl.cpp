@@ -61,7 +61,7 @@ class Pocl final : public Behaviour {
     /// there is none, but a temporary cache saves a second export the work of the first.
     void prepare_worker(const fs::path& scratch) const override {
         if (own_cache_is_on()) return;
-        os::set_variable("POCL_CACHE_DIR", scratch);
+        os::set_variable("POCL_CACHE_DIR", scratch.string());
         os::set_variable("POCL_KERNEL_CACHE", "1");
     }
 

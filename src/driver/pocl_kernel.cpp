@@ -44,7 +44,7 @@ cl_kernel CL_API_CALL clone_kernel(cl_kernel kernel, cl_int* status) {
 
 const PatchedTable& patched_copy_of(const cl_icd_dispatch& own, cl_device_id device) {
     static auto* const copies = new std::map<cl_device_id, PatchedTable>;  // kernels outlive us
-    static constinit os::Mutex mutex;
+    static os::Mutex mutex;
     const auto lock = mutex.hold();
     const auto [place, fresh] = copies->try_emplace(device);
     PatchedTable& table = place->second;

@@ -101,7 +101,7 @@ private:
         }
         add_root(decoy_.empty() ? *request_.code : without_decoy_, places_.source_folder.string());
         for (const auto& [name, text] : request_.embedded_headers) {
-            add_root(text, fs::path(name).parent_path());
+            add_root(text, fs::path(name).parent_path().string());
         }
         root_count_ = sources_.size();
         for (const std::string& name : options_.forced_includes) look_up(0, '"' + name + '"');

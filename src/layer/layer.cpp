@@ -56,7 +56,7 @@ constexpr auto make_slots(std::index_sequence<numbers...> /*numbers*/) {
     return std::array{Slot{&EntryPoints<numbers>::below, EntryPoints<numbers>::hook}...};
 }
 constinit std::array slots = make_slots(std::make_index_sequence<8>());
-constinit std::mutex slots_mutex;
+std::mutex slots_mutex;
 
 /// Not every loader tells its layers when it is unloaded.
 bool was_unloaded(const cl_icd_dispatch& table) {

@@ -19,6 +19,7 @@ def test_the_second_run_compiles_nothing_and_prints_the_same(box, name):
     require(command[-1].exists(), name)
     env = {"LD_PRELOAD": box.driver.preload}
     plain = box.call(*command, env=env)
+    box.empty_driver_cache()  # the home folder, with the application's own cache
     first = box.cli("run", "--", *command, env=env)
     box.run_pending()
     box.empty_driver_cache()
