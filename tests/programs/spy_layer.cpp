@@ -186,4 +186,15 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     return CL_SUCCESS;
 }
 
+// ocl-icd 2.3.5, which PyOpenCL's wheel brings, rejects a layer that has only clInitLayer.
+extern "C" cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch* target,
+                                            cl_uint* count_ret, const cl_icd_dispatch** table_ret,
+                                            const cl_properties* /*properties*/) {
+    return clInitLayer(count, target, count_ret, table_ret);
+}
+
+extern "C" cl_int clDeinitLayer() {
+    return CL_SUCCESS;
+}
+
 #pragma GCC visibility pop

@@ -54,7 +54,7 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
         "applications": Table(
             "Whole runs of applications, s",
             "Driver|Application|No cache|First run|First ÷ no cache|Worker|Second run|"
-            "Driver's cache|Both caches|Reported ÷ stopwatch",
+            "Their caches warm|All caches warm|Reported ÷ stopwatch",
             drivers,
             [partial(local.application, name=name, rounds=rounds) for name in applications],
         ),
