@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <future>
 #include <vector>
 
 #include "os/posix.hpp"
@@ -54,14 +55,13 @@ std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)>
     });
 }
 
-std::future<void> start(std::function<void()> body) {
-    const SignalsBlocked inherited;
-    return std::async(std::launch::async | std::launch::deferred, std::move(body));
-}
-
 void on_threads(size_t count, const std::function<void()>& body) {
     std::vector<std::future<void>> others;
-    while (others.size() + 1 < count) others.push_back(start(body));
+    if (count > 1) {
+        const SignalsBlocked inherited;
+        while (others.size() + 1 < count)  // deferred, where no thread can be started
+            others.push_back(std::async(std::launch::async | std::launch::deferred, body));
+    }
     body();
     for (std::future<void>& other : others) other.get();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <mutex>
 #include <thread>
 
@@ -30,8 +29,6 @@ std::jthread thread_without_signals(std::function<void(const std::stop_token&)> 
 /// A thread that calls `step` after each `interval`, whatever that throws.
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);
 
-/// Runs `body` on a new thread or, if none can be started, when its result is asked for.
-std::future<void> start(std::function<void()> body);
 /// Runs `body` on that many threads, this one included. If one throws, so does this, once all
 /// have ended.
 void on_threads(size_t count, const std::function<void()>& body);

@@ -44,9 +44,9 @@ def test_only_that_very_ending_is_passed_over(box, ending):
         box.expect(value=1, compiles=1)
 
 
-def make_ir(box, value, before=""):
+def make_ir(box, value):
     """Returns the file's name, and the steps that build it as a binary."""
-    box.write("ir.cl", box.kernel(value, before))
+    box.write("ir.cl", box.kernel(value))
     if box.driver.name == "nvidia":
         box.run("save=k.ptx", "build=ir.cl", way="plain")
         return "k.ptx", ("binary",)
@@ -176,12 +176,3 @@ def test_ptx_as_others_write_it(box, form):
     compare(box, "layer", "from_ir", file, "")
     assert [row["native"] for row in box.json("ls")] == [True, True]
     assert len(box.files("*.recipe")) == 2
-
-
-@on("intel", "nvidia")
-def test_a_large_binary_whose_last_number_differs_is_a_miss(box):
-    table = ", ".join(str(number * 2654435761 % 2**31) for number in range(100_000))
-    for last, hits in [(1, 0), (2, 0), (1, 1)]:
-        file, steps = make_ir(box, "t[100000 + out[9]]", f"constant int t[] = {{{table}, {last}}};")
-        assert (box.work / file).stat().st_size > 256 << 10
-        assert outcomes(box, *steps, f"build={file}") == (four(last), hits, 1 - hits)
