@@ -19,14 +19,13 @@ std::vector<size_t> able_to_build(std::string_view ir_format, std::vector<size_t
     return devices;
 }
 
-/// If none suits the file, it goes to them all, and each says why it fails.
-std::vector<size_t> able_to_build_file(const fs::path& file, const std::vector<size_t>& devices) {
+/// The format of a file that is built as a binary, and nothing for a source or for IL.
+std::string_view binary_format_of(const fs::path& file) {
     std::string start(65536, '\0');
     std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
     const std::string_view format =
         ir_format_of(file, start.substr(0, start.find_last_not_of('\0') + 1));
-    const std::vector<size_t> able = able_to_build(format == "spirv" ? "" : format, devices);
-    return able.empty() ? devices : able;
+    return format == "spirv" ? "" : format;
 }
 
 class Report {
@@ -117,10 +116,15 @@ int warm(const Settings& settings, const Arguments& arguments) {
 
     std::vector<BuildTask> tasks;
     std::vector<std::string> labels;
+    std::map<std::string, std::string_view> formats;  // a grid builds one file many times
     for (const BuildSpec& spec : specs) {
+        const auto [format, fresh] = formats.try_emplace(spec.file);
+        if (fresh) format->second = binary_format_of(spec.file);
         const bool own_choice = arguments.devices.empty() && !spec.devices.empty();
-        for (const size_t device :
-             able_to_build_file(spec.file, own_choice ? choose_devices(spec.devices) : chosen)) {
+        const std::vector<size_t> wanted = own_choice ? choose_devices(spec.devices) : chosen;
+        const std::vector<size_t> able = able_to_build(format->second, wanted);
+        // If none suits the file, it goes to them all, and each says why it fails.
+        for (const size_t device : able.empty() ? wanted : able) {
             tasks.push_back({.spec = spec, .device = device});
             labels.push_back(spec.file);
         }
