@@ -127,8 +127,11 @@ std::string Settings::shown(const Setting& row) const {
 }
 
 void Settings::read(const fs::path& file) {
-    for (const auto& [name, value] : read_toml(file))
-        set(name.str(), join(texts_of(value), os::list_separator), place_of(value.source()));
+    for (const auto& [name, value] : read_toml(file, /*limit_mib=*/1)) {
+        const std::string text = value.is_boolean() ? (value.value_or(false) ? "1" : "0")
+                                                    : join(texts_of(value), os::list_separator);
+        set(name.str(), text, place_of(value.source()));
+    }
 }
 
 Settings Settings::load() {

@@ -15,21 +15,20 @@ inline std::string place_of(const toml::source_region& where) {
     return fmt::format("{}:{}", where.path ? *where.path : "", where.begin.line);
 }
 
-inline toml::table read_toml(const fs::path& path) try {
-    const std::string text = os::read_file(path, 16 << 20).value_or("");
+inline toml::table read_toml(const fs::path& path, uint64_t limit_mib) try {
+    const std::string text = os::read_file(path, limit_mib << 20).value_or("");
     if (text.find('\0') != std::string::npos)
         throw BadInput(path.string() + " is not UTF-8 text: was it saved as UTF-16?");
     return toml::parse(text, path.string());
 } catch (const toml::parse_error& error) {
     throw BadInput(fmt::format("{}: {}", place_of(error.source()), error.description()));
 } catch (const std::length_error&) {
-    throw BadInput(path.string() + " is over 16 MiB");
+    throw BadInput(fmt::format("{} is over {} MiB", path.string(), limit_mib));
 }
 
 /// One value as text, or each of a list.
 inline std::vector<std::string> texts_of(const toml::node& node) {
     if (const auto* text = node.as_string()) return {text->get()};
-    if (const auto* flag = node.as_boolean()) return {flag->get() ? "1" : "0"};
     if (const auto* number = node.as_integer()) return {std::to_string(number->get())};
     if (!node.is_array())
         throw BadInput(place_of(node.source()) + ": expected a whole number or text in quotes");

@@ -32,7 +32,9 @@ public:
     virtual bool create(const std::string& /*name*/, std::string_view /*value*/, Micros) {
         throw std::logic_error("this kind of server has no leases");
     }
-    virtual void remove(const std::string& /*name*/) {}
+    virtual void remove(const std::string& /*name*/) {
+        throw std::logic_error("this kind of server has no leases");
+    }
     /// The names that are keys.
     virtual std::vector<Key> list() { throw std::logic_error("this kind of server has no list"); }
 };

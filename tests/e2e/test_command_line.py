@@ -392,3 +392,9 @@ def test_config_shows_where_each_setting_came_from(box):
     assert found["max_size"] == ("1GB", f"{file.resolve()}:1")
     assert found["worker"] == ("inline", "CLCACHE_WORKER") and found["record"] == ("1", "default")
     assert "CLCACHE_MAX_SIZE" in box.cli("ls", env={"CLCACHE_MAX_SIZE": "5 potatoes"}, status=2).err
+
+
+def test_a_manifest_takes_no_boolean_for_a_macros_value(box):
+    box.write("k.cl", kernel(1))
+    box.write("k.toml", '[[program]]\nfile = "k.cl"\nvary = { FAST = [true] }\n')
+    assert "k.toml:3: expected a whole number" in box.cli("warm", "k.toml", status=2).err

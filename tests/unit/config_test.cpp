@@ -75,3 +75,9 @@ TEST_CASE("an interpreter's program is named after its script") {
     for (const auto& [command, name] : names)
         CHECK(os::application_name(split(command, " ")) == name);
 }
+
+TEST_CASE("a settings file over 1 MiB is refused") {
+    const Scratch scratch;
+    scratch.write("c.toml", std::string((1 << 20) + 1, '#'));
+    CHECK_THROWS_WITH(Settings().read("c.toml"), "c.toml is over 1 MiB");
+}
