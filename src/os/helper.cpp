@@ -106,12 +106,12 @@ std::optional<std::string> Helper::call(std::string_view request, Micros timeout
 
 std::string Helper::stop() {
     const bool timed_out = is_alive();
-    channel_->hang_up();
     int status = 0;
     if (const pid_t child = std::exchange(child_, 0); child != 0) {
         kill(child, SIGKILL);
         uninterrupted([&] { return waitpid(child, &status, 0); });
     }
+    channel_->hang_up();
     remove_scratch(scratch_);
     if (timed_out) return "timed out after " + std::to_string(timeout_ / 1s) + " s";
     if (WIFSIGNALED(status))
@@ -128,6 +128,11 @@ void serve_parent(const std::function<std::string(std::string_view)>& answer) {
     pthread_sigmask(SIG_BLOCK, &requests_to_end, nullptr);
     const Channel parent = Channel::inherited();
     const auto end = [scratch = variable(scratch_variable)] {
+        // Our other threads, the driver's among them, would make the folder again. So a copy of
+        // this process, which has none of them, removes it once they have ended.
+        const pid_t original = getpid();
+        if (fork() > 0) _exit(0);
+        while (getppid() == original) sleep_for(1ms);
         remove_scratch(scratch);
         _exit(0);  // the driver need not tidy up
     };

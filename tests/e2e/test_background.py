@@ -1,4 +1,5 @@
 """Background work never costs an application, and always gets done."""
+import fnmatch
 import os
 import signal
 import time
@@ -70,11 +71,13 @@ def test_a_worker_that_is_ended_leaves_no_temporary_files(box, number):
     folder.mkdir()
     box.env.update(TMPDIR=folder, POCL_KERNEL_CACHE=0)
     queue_jobs(box, 8)
-    command = box.start(CLCACHE, "warm", "--pending")
-    wait_until(lambda: any(folder.rglob("*.bc")))
-    command.send_signal(number)
-    command.communicate()
-    wait_until(lambda: not box.workers() and not any(folder.iterdir()), seconds=20)
+    # The driver makes folders as it starts, and the compiler adds files later.
+    for pattern in 10 * ["*"] + ["*.bc"]:
+        command = box.start(CLCACHE, "warm", "--pending")
+        wait_until(lambda: any(fnmatch.filter(d + f, pattern) for _, d, f in os.walk(folder)))
+        command.send_signal(number)
+        command.communicate()
+        wait_until(lambda: not box.workers() and not any(folder.iterdir()), seconds=20)
 
 
 @on("pocl")
