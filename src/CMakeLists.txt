@@ -4,18 +4,19 @@
 add_library(clcache_core STATIC
   util/digest.cpp util/text.cpp
   os/channel.cpp os/file.cpp os/helper.cpp os/installation.cpp os/memory.cpp os/module.cpp os/process.cpp
-  os/threads.cpp os/users.cpp
+  os/resources.cpp os/threads.cpp os/users.cpp
   config/remote.cpp config/settings.cpp config/values.cpp
   cl/api.cpp
   driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
   driver/rusticl.cpp driver/traits.cpp
   key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/position_use.cpp key/scan.cpp key/source.cpp
   store/compress.cpp store/crash_guard.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/journal.cpp
-  store/lease.cpp store/recipe.cpp store/store.cpp store/trim.cpp store/unstored.cpp
+  store/lease.cpp store/recipe.cpp store/sequence.cpp store/store.cpp store/trim.cpp store/unstored.cpp
   compile/answers.cpp compile/replay.cpp
-  remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/remote.cpp
-  background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp background/uploads.cpp
-  engine/binaries.cpp
+  remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/prefetcher.cpp remote/remote.cpp
+  background/build_ahead.cpp background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp
+  background/uploads.cpp
+  engine/binaries.cpp engine/sequence_recorder.cpp
   engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp engine/kernels.cpp
   engine/leases.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp engine/lookup.cpp engine/notify.cpp
   engine/other_layers.cpp engine/program.cpp engine/queries.cpp engine/repeat.cpp engine/save.cpp)
@@ -34,13 +35,15 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 # What only the command line needs.
 add_library(clcache_offline STATIC
   os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp attach/environment.cpp attach/loader.cpp
-  background/improve.cpp background/stage.cpp background/uploader.cpp background/worker.cpp)
+  background/ahead_plan.cpp background/devices.cpp background/improve.cpp background/stage.cpp background/uploader.cpp background/worker.cpp)
 target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
 
 # The only program that loads network libraries. libcurl brings the shared libcrypto anyway.
-add_executable(clcache_courier courier/folder.cpp courier/http.cpp courier/main.cpp courier/signed_blob.cpp
-  courier/redis.cpp courier/s3.cpp courier/url.cpp courier/web.cpp)
-target_link_libraries(clcache_courier PRIVATE clcache_core OpenSSL::Crypto CURL::libcurl PkgConfig::clcache_hiredis)
+add_executable(clcache_courier courier/aws_profile.cpp courier/curl.cpp courier/folder.cpp courier/http.cpp
+  courier/main.cpp courier/operation.cpp courier/redis.cpp courier/redis_connection.cpp courier/s3.cpp
+  courier/signed_blob.cpp courier/url.cpp courier/web.cpp os/shell.cpp)
+target_link_libraries(clcache_courier PRIVATE clcache_core OpenSSL::Crypto CURL::libcurl PkgConfig::clcache_hiredis
+  nlohmann_json::nlohmann_json)
 set_target_properties(clcache_courier PROPERTIES OUTPUT_NAME clcache-courier
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache)
 

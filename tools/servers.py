@@ -78,7 +78,22 @@ class Folder(Server):
         pass
 
 
-class Redis(Server):
+class TlsServer(Server):
+    """It also listens with TLS on `tls_port`, and is its own certificate authority."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.tls_port, self.certificate = free_port(), folder / "certificate.pem"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+        subprocess.run(
+            ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+            + ["-keyout", str(folder / "key.pem"), "-out", str(self.certificate)],
+            check=True,
+            capture_output=True,
+        )
+
+
+class Redis(TlsServer):
     """It also has the user `reader`. It serves one place only."""
 
     program = os.environ.get("CLCACHE_REDIS_SERVER") or shutil.which("redis-server")
@@ -89,6 +104,8 @@ class Redis(Server):
     def start(self) -> None:
         (self.folder / "redis.conf").write_text(
             f'bind 127.0.0.1\nport {self.port}\nsave ""\nrequirepass admin\n'
+            f"tls-port {self.tls_port}\ntls-auth-clients no\n"
+            "tls-cert-file certificate.pem\ntls-key-file key.pem\n"
             f"user writer on >{PASSWORD} ~clcache:* +get +set +del +scan +select\n"
             "user reader on >look ~clcache:* +get +scan +select\n"
         )
@@ -101,24 +118,13 @@ class Redis(Server):
         return subprocess.check_output([*client, *words], input=last, env=env)[:-1]
 
 
-class Nginx(Server):
-    """It takes basic credentials or the token, on `port` and with TLS on `tls_port`.
+class Nginx(TlsServer):
+    """It takes basic credentials or the token. The user `reader` may not write.
 
-    The user `reader` may not write, and under /small/ the limit is 1 kB.
+    Under /small/ the limit is 1 kB. Only under /leases/ does it delete, and heed If-None-Match.
     """
 
     program = shutil.which("nginx", path="/usr/sbin:/usr/bin")
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.tls_port, self.certificate = free_port(), folder / "certificate.pem"
-        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-        subprocess.run(
-            ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
-            + ["-keyout", str(folder / "key.pem"), "-out", str(self.certificate)],
-            check=True,
-            capture_output=True,
-        )
 
     def address(self, place: str, port: int) -> Dict[str, str]:
         return {"CLCACHE_REMOTE": f"http://writer:{ENCODED_PASSWORD}@127.0.0.1:{port}/{place}"}
@@ -132,7 +138,7 @@ class Nginx(Server):
         (self.folder / "readers").write_text(line("writer", PASSWORD) + line("reader", "look"))
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         (self.folder / "nginx.conf").write_text(
-            f"""daemon off; master_process off; pid nginx.pid; events {{}}
+            f"""daemon off; master_process off; pid nginx.pid; events {{ worker_connections 2048; }}
             http {{
                 {" ".join(f"{kind}_temp_path temporary;" for kind in kinds)}
                 access_log access.log;
@@ -145,6 +151,12 @@ class Nginx(Server):
                     auth_basic $realm; auth_basic_user_file readers;
                     location / {{ limit_except GET {{ auth_basic_user_file writers; }} }}
                     location /small/ {{ client_max_body_size 1k; }}
+                    location /leases/ {{
+                        dav_methods PUT DELETE;
+                        if (-e $request_filename) {{ set $write "$request_method $http_if_none_match"; }}
+                        uninitialized_variable_warn off;
+                        if ($write = "PUT *") {{ return 412; }}
+                    }}
                 }}
             }}"""
         )

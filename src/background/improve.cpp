@@ -1,10 +1,10 @@
 // What a runner does: it makes the entry that a job asks for, or improves the one that is there.
+#include "background/devices.hpp"
 #include "background/runner.hpp"
 #include "background/stage.hpp"
 #include "compile/answers.hpp"
 #include "compile/replay.hpp"
 #include "key/key.hpp"
-#include "os/module.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -13,23 +13,6 @@ namespace {
 
 constexpr size_t max_shapes = 2048;
 
-/// The job's own driver, called directly: the application's loader may list others than ours.
-cl::Devices open_devices(const Store& store, const driver::Device& wanted) {
-    const auto lookup = reinterpret_cast<void* (*)(const char*)>(
-        os::load_symbol(wanted.library, "clGetExtensionFunctionAddress"));
-    const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
-    for (cl_platform_id platform : cl::ids<cl_platform_id>(list)) {
-        cl::process_table = cl::table_of(platform);
-        cl::Devices devices = cl::devices_of(platform);
-        std::erase_if(devices, [&](cl_device_id device) {
-            const driver::Device found = store.identify(device).device;
-            return found.hardware != wanted.hardware || found.driver != wanted.driver;
-        });
-        if (!devices.empty()) return devices;
-    }
-    throw std::runtime_error("its device or driver is no longer here");
-}
-
 class Improver {
 public:
     Improver(const Store& store, const RunnerRequest& first)
@@ -37,11 +20,8 @@ public:
           traits_(driver::traits_of(first.job.device)),
           driver_(traits_.behaviour()) {
         driver_.prepare_worker(scratch_.path());
-        cl::Devices devices = open_devices(store, first.job.device);
-        if (first.beside_application && traits_.improvement == driver::Improvement::native_code)
-            std::erase_if(devices, [&](cl_device_id one) { return driver_.is_exclusive(one); });
-        if (devices.empty()) throw std::runtime_error("the GPU is in exclusive mode");
-        device_ = devices.front();
+        device_ = open_device(store, first.job.device,
+                              first.beside_application ? Exclusive::left_alone : Exclusive::used);
         context_ = cl::make_context(device_);
     }
 

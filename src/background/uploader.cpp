@@ -20,7 +20,7 @@ namespace {
 using remote::TimeBudget;
 
 constexpr Micros call_timeout = 2s;
-constexpr Micros prompt_upload = 150ms;
+constexpr Micros prompt_upload = 200ms;
 constexpr Micros idle_lifetime = 1s;  // the next build can then use the same connection
 constexpr Micros worker_grace = 60s;  // at its priority, a busy machine may not let it run
 constexpr Micros longest_retry_pause = 320s;
@@ -77,7 +77,6 @@ private:
         int builder = 0;
         bool replace = false;
         std::unique_ptr<remote::Lease> lease;
-        Stopwatch asked;  ///< since it was last asked whether anyone waits
         bool job_started = false;
         std::optional<std::string> sent;  ///< the version of the entry
     };
@@ -124,7 +123,7 @@ private:
         return keys;
     }
 
-    /// Differs once a job has replaced the entry, but not after a hit.
+    /// Differs once a job has replaced the entry, but not after a hit. Empty for sequences.
     std::string version_of(const Key& key) const {
         const std::optional<os::FileInfo> status = os::status(folder_.path(key, Item::entry));
         return status ? encode(status->id.number, status->size) : "";
@@ -200,14 +199,15 @@ private:
             }
             pending.replace = false;
             pending.lease.reset();
+        } else {
+            remote_.upload(Sequences::load(store_, key), key);
         }
         pending.sent = version;
     }
 
     /// The worker would leave the export until the application has ended.
     void start_job_if_wanted(const Key& key, PendingUpload& pending) const {
-        if (pending.job_started || pending.asked.elapsed() < 500ms) return;
-        pending.asked = {};
+        if (pending.job_started) return;
         pending.job_started = pending.lease->is_wanted();
         if (pending.job_started)
             os::spawn(command_for("finisher", "0", hex(key)), store_.settings.to_environment());

@@ -9,7 +9,8 @@
 
 namespace clcache {
 
-/// Asks for a key's entry to be sent, and sent again when a queued job has improved it.
+/// Asks for a key's entry to be sent, and sent again when a queued job has improved it. The
+/// key may also be the name of an application's sequences.
 struct Upload {
     std::string lease;     ///< the token of the remote's lease, to hold until the entry is there
     int builder = 0;       ///< the process that may still improve the entry

@@ -10,11 +10,13 @@ Address Address::parse(std::string_view text) {
     if (text.empty()) return {};
     const size_t colon = text.find("://");
     Address address{.scheme = lower(text.substr(0, colon))};
-    if (colon == std::string_view::npos || !matches_any("file redis http https s3", address.scheme))
+    if (colon == std::string_view::npos ||
+        !matches_any("file redis rediss http https s3", address.scheme))
         throw BadInput(
-            "expected an address that starts with file://, redis://, http://, https:// or s3://");
+            "expected an address that starts with file://, redis://, rediss://, http://, https:// "
+            "or s3://");
     text.remove_prefix(colon + 3);
-    if (address.scheme == "file") {
+    if (address.is_folder()) {
         if (text.starts_with("localhost/")) text.remove_prefix(text.find('/'));
         if (!text.starts_with('/'))
             throw BadInput("expected an absolute path, as in file:///shared/clcache");
@@ -29,7 +31,9 @@ Address Address::parse(std::string_view text) {
         if (text.find_first_of("?#") != std::string_view::npos || printable(text) != text)
             throw BadInput("the address may hold no ?, # or control character");
         if (address.scheme == "s3" && !address.credentials.empty())
-            throw BadInput("give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+            throw BadInput(
+                "give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in a "
+                "profile");
     }
     while (text.size() > 1 && text.ends_with('/')) text.remove_suffix(1);
     address.place = text;
@@ -64,20 +68,25 @@ std::string RemoteSettings::read_secret() const {
     return std::string(text);
 }
 
-os::Environment network_environment() {
-    os::Environment variables;
+os::Environment network_environment(const Address& address) {
     // The processes that get these work in another folder.
-    for (const std::string& name :
-         split("SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE AWS_CA_BUNDLE", " ")) {
-        const std::string path = os::variable(name.c_str());
-        if (!path.empty()) variables.push_back(name + '=' + fs::absolute(path).string());
+    constexpr std::string_view paths =
+        "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE AWS_CA_BUNDLE AWS_CONFIG_FILE "
+        "AWS_SHARED_CREDENTIALS_FILE";
+    constexpr std::string_view proxies =
+        "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY";
+    os::Environment variables;
+    for (std::string& variable : os::environment()) {
+        const std::string name(os::name_of(variable));
+        if (matches_any(paths, name)) {
+            const std::string path = os::variable(name.c_str());
+            if (!path.empty()) variables.push_back(name + '=' + parse_path(path).string());
+        } else if (matches_any(proxies, name) || matches_any(os::library_variables, name) ||
+                   // A profile's credential_process may need any of the user's variables.
+                   (address.scheme == "s3" && !matches_any("CLCACHE_* LD_*", name))) {
+            variables.push_back(std::move(variable));
+        }
     }
-    append(variables,
-           os::environment(
-               "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION "
-               "AWS_DEFAULT_REGION AWS_ENDPOINT_URL* "
-               "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY " +
-               std::string(os::library_variables)));
     return variables;
 }
 

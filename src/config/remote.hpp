@@ -7,7 +7,7 @@ namespace clcache {
 
 /// SCHEME://[CREDENTIALS@]PLACE. The parts are still percent-encoded.
 struct Address {
-    std::string scheme;       ///< file, redis, http, https or s3; empty if there is no remote
+    std::string scheme;       ///< file, redis(s), http(s) or s3; empty if there is no remote
     std::string credentials;  ///< USER:PASSWORD
     std::string place;
 
@@ -15,8 +15,8 @@ struct Address {
     static Address parse(std::string_view text);
     /// With the credentials hidden.
     std::string shown() const;
-    /// Whether the server has an atomic create.
-    bool has_leases() const { return scheme == "file" || scheme == "redis"; }
+    bool is_folder() const { return scheme == "file"; }
+    bool is_redis() const { return scheme.starts_with("redis"); }
     /// Whether the server can say what it holds.
     bool has_listing() const { return !scheme.starts_with("http"); }
 
@@ -40,7 +40,7 @@ struct RemoteSettings {
 
 /// The variables, other than clcache's own, that steer a connection: credentials, proxies and
 /// certificates.
-os::Environment network_environment();
+os::Environment network_environment(const Address& address);
 
 /// Those that name an S3 endpoint, by precedence.
 constexpr std::string_view s3_endpoint_variables = "AWS_ENDPOINT_URL_S3 AWS_ENDPOINT_URL";

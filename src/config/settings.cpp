@@ -17,13 +17,6 @@ WorkerMode parse_worker(std::string_view text) {
     throw BadInput("expected auto, inline or off");
 }
 
-/// Absolute, so that an application which changes folder keeps its cache.
-fs::path parse_path(const std::string& text) {
-    const fs::path home = os::home_folder();
-    return fs::absolute(text.starts_with("~/") && !home.empty() ? home.string() + text.substr(1)
-                                                                : text);
-}
-
 fs::path our_part_of(const fs::path& folder) {
     return folder.empty() ? folder : folder / "clcache";
 }
@@ -65,11 +58,15 @@ constexpr std::array table = {
             "Who does slow work: `auto` a background process, `inline` the application, `off` "
             "only `clcache warm --pending`.",
             [](Settings& s, Text text) { s.worker = parse_worker(text); }},
+    Setting{"build_ahead", "1",
+            "After a change of driver or device, build an application's next programs beside it.",
+            [](Settings& s, Text text) { s.build_ahead = parse_switch(text); }},
     Setting{"native", "1", "On NVIDIA, make and use native code. With `0` programs stay on PTX.",
             [](Settings& s, Text text) { s.native = parse_switch(text); }},
-    Setting{"remote", "",
-            "A store shared with other machines: `file://`, `redis://`, `http(s)://` or `s3://`.",
-            [](Settings& s, Text text) { s.remote.address = Address::parse(text); }, true},
+    Setting{
+        "remote", "",
+        "A store shared with other machines: `file://`, `redis(s)://`, `http(s)://` or `s3://`.",
+        [](Settings& s, Text text) { s.remote.address = Address::parse(text); }, true},
     Setting{"remote_secret", "", "Signs the remote's entries. Without one, the remote is not used.",
             [](Settings& s, Text text) { s.remote.secret = trimmed(text); }, true},
     Setting{"remote_secret_file", "", "A file that holds the secret, if that is not given itself.",
@@ -169,7 +166,8 @@ os::Environment Settings::to_environment(Secrets secrets) const {
         {"log", log},
         {"prebuilt", folders},
         {"remote_secret_file", remote.secret_file.string()}};
-    os::Environment variables = with_remote ? network_environment() : os::Environment();
+    os::Environment variables =
+        with_remote ? network_environment(remote.address) : os::Environment();
     for (const Setting& row : table) {
         if (row.name.starts_with("remote") && !with_remote) continue;
         const auto path = resolved.find(row.name);

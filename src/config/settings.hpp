@@ -26,6 +26,7 @@ struct Settings {
     bool shared = false;
     bool record = false;
     WorkerMode worker = WorkerMode::automatic;
+    bool build_ahead = false;
     bool native = false;
     RemoteSettings remote;
     bool published = false;  ///< `dir` is being filled for CLCACHE_PREBUILT

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "os/users.hpp"
 #include "util/text.hpp"
 
 namespace clcache {
@@ -64,6 +65,12 @@ Micros parse_age(std::string_view text) {
             return Micros(static_cast<int64_t>(*given.number * seconds * 1e6));
     }
     throw BadInput("expected an age such as 90s, 15m, 12h, 30d or 2w");
+}
+
+fs::path parse_path(const std::string& text) {
+    const fs::path home = os::home_folder();
+    return fs::absolute(text.starts_with("~/") && !home.empty() ? home.string() + text.substr(1)
+                                                                : text);
 }
 
 }  // namespace clcache

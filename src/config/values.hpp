@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "util/clock.hpp"
+#include "os/file.hpp"
 
 namespace clcache {
 
@@ -18,5 +18,7 @@ bool parse_switch(std::string_view text);
 uint64_t parse_size(std::string_view text);
 /// "90s", "12h", "30 days", "0"
 Micros parse_age(std::string_view text);
+/// "~/cache", "cache". The result is absolute, so that it outlasts a change of working folder.
+fs::path parse_path(const std::string& text);
 
 }  // namespace clcache

@@ -9,13 +9,33 @@ namespace {
 
 class SharedFolder final : public Server {
 public:
-    SharedFolder(const fs::path& root, const Watcher& watcher)
-        : folder_(root, Folder::Access::shared), watcher_(watcher) {}
+    explicit SharedFolder(const fs::path& root) : folder_(root, Folder::Access::shared) {}
 
-    std::optional<std::string> get(const std::string& name) override {
+    void carry_out(std::span<Operation> operations) override {
+        for (Operation& operation : operations) {
+            try {
+                carry_out(operation);
+            } catch (const std::exception& problem) {
+                operation.fail(problem);
+            }
+        }
+    }
+
+private:
+    void carry_out(Operation& operation) {
+        if (operation.verb == Verb::list) return list(operation);
+        const fs::path path = shard(operation.name.at(0)) / operation.name;
+        if (operation.verb == Verb::get) return get(operation, path);
+        if (operation.verb == Verb::put) folder_.put(path, operation.value);
+        if (operation.verb == Verb::remove) os::remove(path);
+        const bool taken = operation.verb == Verb::create && !create(path, operation.value);
+        operation.end(taken ? ReplyCode::nothing : ReplyCode::done);
+    }
+
+    void get(Operation& operation, const fs::path& path) const {
         for (int attempt = 1;; ++attempt) {
             try {
-                return read(path_of(name));
+                return read(operation, path);
             } catch (const std::system_error& error) {
                 // On NFS, a file that another host replaces goes stale under its readers.
                 if (!os::is_stale(error) || attempt == 4) throw;
@@ -23,13 +43,8 @@ public:
         }
     }
 
-    void put(const std::string& name, std::string_view value, Micros) override {
-        folder_.put(path_of(name), value);
-    }
-
     /// A link, unlike a create and a write, never shows a name without its value.
-    bool create(const std::string& name, std::string_view value, Micros) override {
-        const fs::path path = path_of(name);
+    bool create(const fs::path& path, std::string_view value) const {
         const fs::path draft = path.string() + '.' + os::unique_name();
         folder_.put(draft, value);
         std::error_code error;
@@ -42,42 +57,37 @@ public:
         return made;
     }
 
-    void remove(const std::string& name) override { os::remove(path_of(name)); }
-
-    std::vector<Key> list() override {
+    void list(Operation& operation) const {
         std::vector<Key> keys;
         for (const char digit : hex_digits) {
             os::list(shard(digit), [&](std::string_view name, const os::FileInfo&) {
-                watcher_.moved(name.size());
+                operation.moved(name.size());
                 if (const std::optional<Key> key = parse_digest(name)) keys.push_back(*key);
             });
         }
-        return keys;
+        operation.listed(keys);
     }
 
-private:
-    std::optional<std::string> read(const fs::path& path) const {
+    void read(Operation& operation, const fs::path& path) const {
         os::refresh(path.parent_path());
         const std::optional<os::File> file = folder_.open(path);
-        if (!file) return std::nullopt;
+        if (!file) return operation.end(ReplyCode::nothing);
         std::string bytes;
         std::string buffer(65536, '\0');
         for (std::string_view piece; !(piece = file->read(bytes.size(), buffer)).empty();)
-            watcher_.received(bytes += piece);
-        return bytes;
+            operation.received(bytes += piece);
+        operation.found(bytes);
     }
 
     fs::path shard(char first) const { return folder_.root() / "parcels" / std::string(1, first); }
-    fs::path path_of(const std::string& name) const { return shard(name.at(0)) / name; }
 
     Folder folder_;
-    const Watcher& watcher_;
 };
 
 }  // namespace
 
-std::unique_ptr<Server> open_folder(const Address& address, const Watcher& watcher) {
-    return std::make_unique<SharedFolder>(percent_decoded(address.place), watcher);
+std::unique_ptr<Server> open_folder(const Address& address) {
+    return std::make_unique<SharedFolder>(percent_decoded(address.place));
 }
 
 }  // namespace clcache::courier

@@ -5,43 +5,34 @@
 namespace clcache::courier {
 namespace {
 
-class Http final : public Server {
+class Http final : public WebServer {
 public:
-    Http(const Address& address, const std::string& token, const Watcher& watcher)
-        : base_(address.scheme + "://" + address.place + '/'), web_(watcher) {
+    Http(const Address& address, const std::string& token) {
+        base_url_ = address.scheme + "://" + address.place + '/';
         if (!token.empty()) {
-            web_.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-            web_.set(CURLOPT_XOAUTH2_BEARER, token.c_str());
+            options_.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+            options_.set(CURLOPT_XOAUTH2_BEARER, token.c_str());
         } else if (!address.credentials.empty()) {
             const Credentials credentials(address.credentials);
-            web_.set(CURLOPT_USERNAME, credentials.user.c_str());
-            web_.set(CURLOPT_PASSWORD, credentials.password.c_str());
+            options_.set(CURLOPT_USERNAME, credentials.user.c_str());
+            options_.set(CURLOPT_PASSWORD, credentials.password.c_str());
         }
     }
 
-    std::optional<std::string> get(const std::string& name) override {
-        Web::Response response = web_.perform({base_ + name});
-        if (response.status == 404 || response.status == 410) return std::nullopt;
-        if (!response.ok()) response.fail();
-        return std::move(response.body);
-    }
-
-    void put(const std::string& name, std::string_view value, Micros) override {
-        const Web::Response response =
-            web_.perform({base_ + name, {"Content-Type: application/octet-stream"}, value});
-        if (!response.ok()) response.fail();
-    }
-
 private:
-    std::string base_;
-    Web web_;
+    void add_headers(HttpRequest& request) const override {
+        if (!request.operation->value.empty())
+            request.headers.emplace_back("Content-Type: application/octet-stream");
+    }
+    bool is_absent(const Response& response) const override {
+        return response.status == 404 || response.status == 410;
+    }
 };
 
 }  // namespace
 
-std::unique_ptr<Server> open_http(const Address& address, const std::string& token,
-                                  const Watcher& watcher) {
-    return std::make_unique<Http>(address, token, watcher);
+std::unique_ptr<Server> open_http(const Address& address, const std::string& token) {
+    return std::make_unique<Http>(address, token);
 }
 
 }  // namespace clcache::courier

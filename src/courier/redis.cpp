@@ -1,9 +1,6 @@
-// redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], for Redis and Valkey.
-#include <hiredis.h>
-
+// redis(s)://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], for Redis and Valkey.
+#include "courier/redis_connection.hpp"
 #include "courier/server.hpp"
-#include "courier/url.hpp"
-#include "os/channel.hpp"
 #include "util/text.hpp"
 
 namespace clcache::courier {
@@ -11,14 +8,6 @@ namespace {
 
 constexpr std::string_view prefix = "clcache:";
 constexpr size_t max_value_size = size_t{512} << 20;  // the default proto-max-bulk-len
-constexpr size_t max_other_reply_size = size_t{16} << 20;
-
-using Reply = std::unique_ptr<redisReply, decltype(&freeReplyObject)>;
-using Words = std::vector<std::string_view>;
-
-struct Disconnected : std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
 
 std::string_view text_of(const redisReply& reply) {
     return reply.str != nullptr ? std::string_view(reply.str, reply.len) : "";
@@ -28,34 +17,135 @@ void expect(bool as_documented) {
     if (!as_documented) throw std::runtime_error("it does not answer as Redis does");
 }
 
+/// Throws if the reply to that command is an error.
+void check(std::string_view command, const redisReply& reply) {
+    if (reply.type != REDIS_REPLY_ERROR) return;
+    const std::string error(text_of(reply));
+    const std::string code = error.substr(0, error.find(' '));
+    if (error.starts_with("ERR max number of clients"))
+        throw std::runtime_error("it has too many clients");
+    // An error can quote the command, and so the password.
+    if (command == "AUTH")
+        throw Failure(ReplyCode::refused, "it refused the user name or password");
+    if (matches_any("NOAUTH NOPERM READONLY DENIED", code))
+        throw Failure(ReplyCode::refused, "it refused access (" + code + ')');
+    if (code == "WRONGTYPE") throw Failure(ReplyCode::rejected, "what it holds is not clcache's");
+    throw std::runtime_error(code == "OOM"
+                                 ? "it is full: give it a maxmemory-policy such as allkeys-lru"
+                                 : error.substr(0, 120));
+}
+
 class Redis final : public Server {
 public:
-    Redis(const Address& address, const Watcher& watcher)
-        : place_(address.place), credentials_(address.credentials), watcher_(watcher) {
+    explicit Redis(const Address& address)
+        : place_(address.place),
+          transport_(address.scheme == "rediss" ? RedisConnection::Transport::tls
+                                                : RedisConnection::Transport::plain),
+          credentials_(address.credentials) {
         // redis://PASSWORD@HOST, as redis-cli takes it
         if (!has(address.credentials, ':')) std::swap(credentials_.user, credentials_.password);
     }
 
-    std::optional<std::string> get(const std::string& name) override {
-        const Reply reply = command({"GET", key_of(name)});
-        if (reply->type == REDIS_REPLY_NIL) return std::nullopt;
-        expect(reply->type == REDIS_REPLY_STRING);
-        return std::string(text_of(*reply));
+    void carry_out(std::span<Operation> operations) override {
+        for (Operation& operation : operations) {
+            if (operation.value.size() > max_value_size)
+                operation.end(ReplyCode::too_large, "Redis takes at most 512 MiB");
+        }
+        while (std::ranges::any_of(operations, &Operation::is_open)) {
+            const bool was_connected = connection_.has_value();
+            try {
+                pipeline(operations);
+            } catch (const RedisConnection::Disconnected&) {
+                if (!was_connected) throw;
+                connection_.reset();  // a server with a `timeout` drops idle clients
+            }
+        }
     }
 
-    void put(const std::string& name, std::string_view value, Micros lifetime) override {
-        expect(set(name, value, lifetime, /*only_new=*/false));
+private:
+    /// Returns early, with no connection, if it had to leave the server in the middle of an answer.
+    void pipeline(std::span<Operation> operations) {
+        std::vector<std::string_view> login = connection_ ? decltype(login)() : connect();
+        const auto send = [&] {
+            connection_->send([&](uint64_t bytes) { operations[0].moved(bytes); });
+            for (const std::string_view command : std::exchange(login, {}))
+                check(command, *connection_->receive());
+        };
+        // Were the login to fail, what follows it would run as another user or in another database.
+        if (std::ranges::count(operations, Verb::put, &Operation::verb) > 0) send();
+        for (const Operation& operation : operations) {
+            if (operation.is_open() && operation.verb != Verb::list) queue(operation);
+        }
+        send();
+        for (Operation& operation : operations) {
+            if (!operation.is_open() || operation.verb == Verb::list) continue;
+            try {
+                const auto arrived = std::bind_front(&Operation::received, &operation);
+                conclude(operation, *(operation.verb == Verb::get ? connection_->receive(arrived)
+                                                                  : connection_->receive()));
+            } catch (const Failure& forged) {
+                operation.fail(forged);
+                return connection_.reset();
+            }
+        }
+        for (Operation& operation : operations) {
+            if (operation.is_open()) list(operation);
+        }
     }
-    bool create(const std::string& name, std::string_view value, Micros lifetime) override {
-        return set(name, value, lifetime, /*only_new=*/true);
-    }
-    void remove(const std::string& name) override { command({"DEL", key_of(name)}); }
 
-    std::vector<Key> list() override {
+    /// Returns the commands that it has queued.
+    std::vector<std::string_view> connect() {
+        connection_.emplace(place_, transport_);
+        std::vector<std::string_view> commands;
+        const auto queue = [&](const std::vector<std::string_view>& words) {
+            connection_->queue(words);
+            commands.push_back(words[0]);
+        };
+        if (!credentials_.user.empty()) {
+            queue({"AUTH", credentials_.user, credentials_.password});
+        } else if (!credentials_.password.empty()) {
+            queue({"AUTH", credentials_.password});
+        }
+        if (place_.path.size() > 1) queue({"SELECT", place_.path.substr(1)});
+        return commands;
+    }
+
+    void queue(const Operation& operation) {
+        const std::string key = std::string(prefix) + operation.name;
+        if (operation.value.empty())
+            return connection_->queue({operation.verb == Verb::get ? "GET" : "DEL", key});
+        const std::string millis = std::to_string(operation.lifetime / 1ms);
+        std::vector<std::string_view> words = {"SET", key, operation.value};
+        if (operation.lifetime >= 1ms) words.insert(words.end(), {"PX", millis});
+        if (operation.verb == Verb::create) words.emplace_back("NX");
+        connection_->queue(words);
+    }
+
+    static void conclude(Operation& operation, const redisReply& reply) {
+        try {
+            check("", reply);
+        } catch (const std::exception& problem) {
+            return operation.fail(problem);
+        }
+        if (reply.type == REDIS_REPLY_NIL && operation.verb != Verb::put)
+            return operation.end(ReplyCode::nothing);
+        if (operation.verb == Verb::get) {
+            expect(reply.type == REDIS_REPLY_STRING);
+            return operation.found(text_of(reply));
+        }
+        expect(operation.verb == Verb::remove || text_of(reply) == "OK");
+        operation.end(ReplyCode::done);
+    }
+
+    void list(Operation& operation) {
         std::vector<Key> keys;
         std::string cursor = "0";
         do {
-            const Reply reply = command({"SCAN", cursor, "MATCH", key_of("*"), "COUNT", "1000"});
+            connection_->queue(
+                {"SCAN", cursor, "MATCH", std::string(prefix) + '*', "COUNT", "1000"});
+            connection_->send([](uint64_t) {});
+            const RedisConnection::Reply reply = connection_->receive();
+            check("SCAN", *reply);
             expect(reply->type == REDIS_REPLY_ARRAY && reply->elements == 2);
             cursor = text_of(*reply->element[0]);
             for (const redisReply* name :
@@ -64,118 +154,21 @@ public:
                         parse_digest(text_of(*name).substr(prefix.size())))
                     keys.push_back(*key);
             }
-            watcher_.moved(1000);
+            operation.moved(1000);
         } while (cursor != "0");
-        return keys;
-    }
-
-private:
-    static std::string key_of(const std::string& name) { return std::string(prefix) + name; }
-
-    bool set(const std::string& name, std::string_view value, Micros lifetime, bool only_new) {
-        if (value.size() > max_value_size)
-            throw Failure(ReplyCode::too_large, "Redis takes at most 512 MiB");
-        const std::string key = key_of(name);
-        const std::string millis = std::to_string(lifetime / 1ms);
-        Words words = {"SET", key, value};
-        if (lifetime >= 1ms) words.insert(words.end(), {"PX", millis});
-        if (only_new) words.emplace_back("NX");
-        const Reply reply = command(words);
-        expect(reply->type == REDIS_REPLY_NIL || text_of(*reply) == "OK");
-        return reply->type != REDIS_REPLY_NIL;
-    }
-
-    Reply command(const Words& words) {
-        try {
-            if (context_) return send(words);
-        } catch (const Disconnected&) {  // a server with a `timeout` drops idle clients
-        }
-        connect();
-        return send(words);
-    }
-
-    void connect() {
-        context_.reset(redisConnectNonBlock(place_.host.c_str(),
-                                            place_.port.empty() ? 6379 : std::stoi(place_.port)));
-        if (!context_) throw std::bad_alloc();
-        check(context_->err == 0 ? REDIS_OK : REDIS_ERR);
-        if (!credentials_.user.empty()) {
-            send({"AUTH", credentials_.user, credentials_.password});
-        } else if (!credentials_.password.empty()) {
-            send({"AUTH", credentials_.password});
-        }
-        if (place_.path.size() > 1) send({"SELECT", place_.path.substr(1)});
-    }
-
-    void check(int result) const {
-        if (result != REDIS_OK) throw Disconnected(context_->errstr);
-    }
-
-    /// Step by step, so that a long transfer shows its progress.
-    Reply send(const Words& words) {
-        std::vector<const char*> starts;
-        std::vector<size_t> sizes;
-        for (const std::string_view word : words) {
-            starts.push_back(word.data());
-            sizes.push_back(word.size());
-        }
-        check(redisAppendCommandArgv(context_.get(), static_cast<int>(words.size()), starts.data(),
-                                     sizes.data()));
-        for (int done = 0; done == 0;) {
-            const size_t before = sdslen(context_->obuf);
-            os::wait_for_socket(static_cast<uintptr_t>(context_->fd), os::ReadyTo::write);
-            check(redisBufferWrite(context_.get(), &done));
-            if (done == 0) watcher_.moved(before - sdslen(context_->obuf));
-        }
-        void* raw = nullptr;
-        while (raw == nullptr) {
-            report_arrivals(words[0] == "GET");
-            os::wait_for_socket(static_cast<uintptr_t>(context_->fd), os::ReadyTo::read);
-            check(redisBufferRead(context_.get()));
-            check(redisGetReplyFromReader(context_.get(), &raw));
-        }
-        Reply reply(static_cast<redisReply*>(raw), freeReplyObject);
-        if (reply->type == REDIS_REPLY_ERROR) fail(words[0], std::string(text_of(*reply)));
-        return reply;
-    }
-
-    /// Of a bulk string, hiredis keeps "LENGTH\r\n" and the bytes unread until it has them all.
-    void report_arrivals(bool is_value) const {
-        const redisReader& reader = *context_->reader;
-        const std::string_view unread = std::string_view(reader.buf, reader.len).substr(reader.pos);
-        const size_t end = unread.substr(0, 24).find("\r\n");
-        if (!is_value || end == std::string_view::npos)
-            return expect(unread.size() < max_other_reply_size);
-        const std::string_view value = unread.substr(end + 2);
-        watcher_.received(value.substr(0, value.size() - value.ends_with('\r')));
-    }
-
-    [[noreturn]] static void fail(std::string_view verb, const std::string& error) {
-        const std::string code = error.substr(0, error.find(' '));
-        if (error.starts_with("ERR max number of clients"))
-            throw std::runtime_error("it has too many clients");
-        // An error can quote the command, and so the password.
-        if (verb == "AUTH")
-            throw Failure(ReplyCode::refused, "it refused the user name or password");
-        if (matches_any("NOAUTH NOPERM READONLY DENIED", code))
-            throw Failure(ReplyCode::refused, "it refused access (" + code + ')');
-        if (code == "WRONGTYPE")
-            throw Failure(ReplyCode::rejected, "what it holds is not clcache's");
-        throw std::runtime_error(code == "OOM"
-                                     ? "it is full: give it a maxmemory-policy such as allkeys-lru"
-                                     : error.substr(0, 120));
+        operation.listed(keys);
     }
 
     Place place_;
+    RedisConnection::Transport transport_;
     Credentials credentials_;
-    const Watcher& watcher_;
-    std::unique_ptr<redisContext, decltype(&redisFree)> context_{nullptr, redisFree};
+    std::optional<RedisConnection> connection_;
 };
 
 }  // namespace
 
-std::unique_ptr<Server> open_redis(const Address& address, const Watcher& watcher) {
-    return std::make_unique<Redis>(address, watcher);
+std::unique_ptr<Server> open_redis(const Address& address) {
+    return std::make_unique<Redis>(address);
 }
 
 }  // namespace clcache::courier

@@ -3,7 +3,7 @@
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 
-#include "courier/server.hpp"
+#include "courier/operation.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::courier {

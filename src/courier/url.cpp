@@ -41,7 +41,6 @@ Place::Place(const std::string& text) {
         return std::string(found != nullptr ? found : "");
     };
     host = part(CURLUPART_HOST);
-    if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
     port = part(CURLUPART_PORT);
     path = part(CURLUPART_PATH);
 }

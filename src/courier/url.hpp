@@ -16,7 +16,7 @@ struct Credentials {
 };
 
 struct Place {
-    std::string host;  ///< an IPv6 address has no brackets
+    std::string host;
     std::string port;
     std::string path;
     /// Throws if it is not HOST[:PORT][/PATH].

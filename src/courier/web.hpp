@@ -1,23 +1,22 @@
-// GET and PUT through libcurl, on one connection that is kept open.
+// What HTTP servers and S3 have in common: GET, PUT and DELETE of names under one address, on many
+// connections at once, which are kept open.
 #pragma once
 
-#include <curl/curl.h>
+#include <functional>
 
+#include "courier/curl.hpp"
 #include "courier/server.hpp"
 
 namespace clcache::courier {
 
-class Web {
+class WebServer : public Server {
 public:
-    explicit Web(const Watcher& watcher);
-
-    void set(CURLoption option, auto value) { check(curl_easy_setopt(curl_.get(), option, value)); }
+    void carry_out(std::span<Operation> operations) override;
 
     struct HttpRequest {
+        Operation* operation = nullptr;
         std::string url;
         std::vector<std::string> headers;
-        std::optional<std::string_view> upload;  ///< makes it a PUT
-        bool is_value = true;                    ///< for the watcher
     };
     struct Response {
         long status = 0;
@@ -27,15 +26,26 @@ public:
         /// Throws the Failure that the status stands for, with `detail` in its message.
         [[noreturn]] void fail(const std::string& detail = "") const;
     };
+
+protected:
+    virtual void add_headers(HttpRequest& request) const = 0;
+    virtual bool is_absent(const Response& response) const = 0;
+    [[noreturn]] virtual void fail(const Response& response) const { response.fail(); }
+    virtual void list(Operation&) { throw std::logic_error("this kind of server has no list"); }
+
+    /// Calls `answered` as each response comes. What that throws fails the request's operation.
     /// Tries again where the server asks for that. Redirections are not followed.
-    Response perform(const HttpRequest& request);
+    void perform(std::vector<HttpRequest> requests,
+                 const std::function<void(Operation&, Response&)>& answered);
+
+    std::string base_url_;  ///< a name follows it
+    Curl options_;          ///< each request starts with these
 
 private:
-    static void check(CURLcode code);
-    Response perform_once(const HttpRequest& request);
+    void conclude(Operation& operation, const Response& response) const;
 
-    const Watcher& watcher_;
-    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_;
+    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> connections_{curl_multi_init(),
+                                                                       curl_multi_cleanup};
 };
 
 }  // namespace clcache::courier

@@ -13,11 +13,10 @@ struct OpenCaches {
 };
 constexpr auto open_caches = immortal<OpenCaches>;
 
-/// Some drivers compile at launches, so only now is it known what an entry should hold.
 void finish_open_caches() {
     const auto caches = (open_caches().mutex.hold(), std::move(open_caches().list));
     for (const std::weak_ptr<Cache>& open : caches) {
-        if (const std::shared_ptr<Cache> cache = open.lock()) cache->scheduler.finish();
+        if (const std::shared_ptr<Cache> cache = open.lock()) cache->finish();
     }
 }
 
@@ -41,7 +40,7 @@ const std::shared_ptr<Cache>& Cache::of_process() {
 std::shared_ptr<Cache> Cache::open(Settings chosen) {
     if (chosen.disable || os::is_privileged()) return nullptr;
     std::shared_ptr<Cache> cache(new Cache(std::move(chosen)), [](Cache* closing) {
-        closing->scheduler.finish();
+        closing->finish();
         delete closing;
     });
     const auto lock = open_caches().mutex.hold();
@@ -65,19 +64,27 @@ const driver::Target& Cache::target(cl_device_id device) {
     }
 }
 
+void Cache::finish() noexcept {
+    build_ahead.stop();
+    sequence.finish();
+    if (remote::Remote* open = remote.if_open()) open->finish();
+    scheduler.finish();
+}
+
 Tally Cache::tally() const {
     const auto lock = mutex_.hold();
     return tally_;
 }
 
 void Cache::report(const Event& event) noexcept {
-    if (counts) run_channel::send(run_channel::Message::build, event);
+    if (is_applications) run_channel::send(run_channel::Message::build, event);
     try {
         if (const auto lock = mutex_.hold())
             tally_.add(event.outcome, event.reason, 1, event.saved_micros);
         if (observer) observer(event);
         if (!settings.log.empty()) store.log(event.to_line());
-        if (counts) store.count(event.outcome, event.reason, event.key, event.saved_micros);
+        if (is_applications)
+            store.count(event.outcome, event.reason, event.key, event.saved_micros);
     } catch (const std::exception&) {  // a lost count harms no build
     }
 }

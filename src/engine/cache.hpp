@@ -3,8 +3,9 @@
 #include <map>
 #include <memory>
 
-#include "background/scheduler.hpp"
+#include "background/build_ahead.hpp"
 #include "engine/event.hpp"
+#include "engine/sequence_recorder.hpp"
 #include "store/store.hpp"
 
 namespace clcache {
@@ -26,14 +27,21 @@ public:
     void report(const Event& event) noexcept;
     /// Of what this process has reported.
     Tally tally() const;
+    /// Call this at the end of the process. Some drivers compile at launches, so only then is it
+    /// known what an entry should hold.
+    void finish() noexcept;
 
     const Store store;
     const Settings& settings = store.settings;
     remote::OnDemand remote{store};
     background::Scheduler scheduler{store, remote};
+    engine::SequenceRecorder sequence{store, remote, scheduler};
+    background::BuildAhead build_ahead{store};
     std::function<void(const Event&)> observer;
-    bool counts = true;       ///< whether its builds go into the statistics
-    std::string application;  ///< to name in entries, in place of this process
+    /// Only an application's builds go into the statistics, and have a sequence.
+    bool is_applications = true;
+    bool takes_leases = true;  ///< which others wait for
+    std::string application;   ///< to name in entries, in place of this process
 
 private:
     mutable os::Mutex mutex_;

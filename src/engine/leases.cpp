@@ -28,12 +28,14 @@ void BuildLeases::take_or_wait(const Key& key, const std::function<bool()>& arri
     }
 }
 
-remote::Fetched* BuildLeases::fetch_or_take(const Key& key) {
+remote::Fetched* BuildLeases::fetch_or_take(const Key& key, const Checksum& device) {
     remote::Remote* remote = cache_.remote.get();
     const Folder* folder = cache_.store.writable();
     // If a job is queued, this machine holds the lease, and waiting would cost more than building.
     if (remote == nullptr || (folder != nullptr && jobs::is_queued(*folder, key))) return nullptr;
-    auto& fetched = (responses_[key] = remote->ask(key, cache_.scheduler.uploads_soon())).fetched;
+    remote::Remote::Question question{key, cache_.takes_leases && cache_.scheduler.uploads_soon()};
+    if (cache_.is_applications) question.device = device;
+    auto& fetched = (responses_[key] = remote->ask(question)).fetched;
     return fetched ? &*fetched : nullptr;
 }
 

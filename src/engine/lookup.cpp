@@ -19,6 +19,11 @@ void require_a_folder(const Store& store) {
         throw Uncacheable(Reason::untrusted_folder, store.own()->trust_problem());
 }
 
+/// That is so where a hit cannot show what another layer does to the options.
+bool has_layers_in_key(const driver::Traits& traits) {
+    return traits.binary_keeps_options && !other_layers().empty();
+}
+
 }  // namespace
 
 cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint count,
@@ -67,16 +72,16 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
     inputs_ = read_inputs(request, traits(), os::first_environment());
     require_faithful_binary(request, inputs_.options, *slots_.front().target);
     request.inputs_digest = inputs_.digest();
+    program_id_ = program_id(request, inputs_);
+    if (request.step != Step::link) cache_->build_ahead.reached(program_id_);
     request.load_options = request.options;
     request.load_options += traits().behaviour().load_options(kind_of(request, inputs_.options));
     request_ = std::make_shared<const Request>(std::move(request));
     for (Slot& slot : slots_) {
-        // Where a hit cannot show what another layer does to the options, the layers are in the
-        // key.
         std::vector<Key> others = slot.linked;
-        if (traits().binary_keeps_options && !other_layers().empty())
-            others.push_back(sha256(other_layers()));
+        if (has_layers_in_key(traits())) others.push_back(sha256(other_layers()));
         slot.key = make_key(inputs_, slot.target->device, others);
+        slot.device_id = device_id(inputs_, slot.target->device);
         if (cache_->store.is_marked(slot.key, Item::set_aside)) throw set_aside(slot.key);
     }
     std::map<Key, const Slot*> wanted;  // in order, so that two builders never wait for each other
@@ -86,10 +91,12 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
     const bool writable = cache_->store.writable() != nullptr;
     for (const auto& [key, slot] : wanted) {
         // The local lease comes first, so that a machine asks the remote once.
-        if (writable) leases_.take_or_wait(key, [this, key = key] { return load_entry(key); });
+        if (writable && cache_->takes_leases)
+            leases_.take_or_wait(key, [this, key = key] { return load_entry(key); });
         // The builder that we waited for may have crashed the driver.
         if (cache_->store.is_marked(key, Item::set_aside)) throw set_aside(key);
         if (!slot->served) fetch(*slot);
+        if (!slot->served && leases_.holds(key)) build_ahead(*slot);
     }
     if (missing().empty()) return;
     require_a_folder(cache_->store);
@@ -111,11 +118,18 @@ bool Lookup::load_entry(const Key& key) {
 }
 
 void Lookup::fetch(const Slot& slot) {
-    remote::Fetched* fetched = leases_.fetch_or_take(slot.key);
+    remote::Fetched* fetched = leases_.fetch_or_take(slot.key, slot.device_id);
     if (fetched == nullptr) return;
     serve(std::move(fetched->entry));
     save_fetched(*this, slot);
     leases_.release(slot.key);
+}
+
+void Lookup::build_ahead(const Slot& missed) {
+    // Another process would not have the same variables, or pass through the same layers.
+    if (cache_->is_applications && request_->step != Step::link && !inputs_.variables_changed &&
+        !has_layers_in_key(traits()))
+        cache_->build_ahead.missed(program_id_, missed.device_id, missed.target->device);
 }
 
 cl::Devices Lookup::missing() const {
@@ -194,6 +208,11 @@ void Lookup::report(Ending ending) noexcept {
         event.detail = refusal_ + event.detail;
         if (ending == Ending::failed) event.outcome = Outcome::failed;
         cache_->report(event);
+        if (ending != Ending::failed && cache_->is_applications) {
+            cache_->sequence.add({slot.key, program_id_, slot.device_id,
+                                  slot.served ? slot.served->entry.build_micros : took},
+                                 Micros(took));
+        }
     }
 }
 

@@ -15,6 +15,7 @@ public:
         const driver::Target* target = nullptr;
         std::vector<Key> linked;
         Key key{};
+        Checksum device_id{};  ///< for the application's sequence
         std::shared_ptr<const CachedBuild> served;
     };
 
@@ -57,12 +58,14 @@ public:
 private:
     bool load_entry(const Key& key);
     void fetch(const Slot& slot);
+    void build_ahead(const Slot& missed);
 
     std::shared_ptr<Cache> cache_;
     BuildLeases leases_{*cache_};
     Stopwatch stopwatch_;
     std::shared_ptr<const Request> request_;
     Inputs inputs_;
+    Checksum program_id_{};
     std::vector<Slot> slots_;
     std::string options_;  ///< their start, for reports
     std::string salt_;

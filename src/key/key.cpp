@@ -141,4 +141,25 @@ Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const
                          std::vector(linked.begin(), linked.end())));
 }
 
+Checksum program_id(const Request& request, const Inputs& inputs) {
+    Writer program;
+    program(inputs.driver_options.empty() ? inputs.options.canonical
+                                          : parse_options(request.options).canonical);
+    for (const NamedText& part : inputs.parts) {
+        if (part.name.starts_with("header ") ||
+            matches_any("step source binary IL constants", part.name))
+            program(part.text);
+    }
+    return checksum(program.bytes);
+}
+
+Checksum device_id(const Inputs& inputs, const driver::Device& device) {
+    Writer setting;
+    setting(device.hardware, device.driver);
+    for (const NamedText& part : inputs.parts) {
+        if (part.name.starts_with("variable ") || part.name.starts_with("file ")) setting(part);
+    }
+    return checksum(setting.bytes);
+}
+
 }  // namespace clcache

@@ -48,4 +48,9 @@ std::string make_salt(const driver::Traits& traits, const Inputs& inputs);
 /// `linked` holds the keys, for the same device, of a link's inputs.
 Key make_key(const Inputs& inputs, const driver::Device& device, std::span<const Key> linked);
 
+/// The two halves of a key, for an application's sequences: what the application asks for, whatever
+/// the driver, and what it is built for.
+Checksum program_id(const Request& request, const Inputs& inputs);
+Checksum device_id(const Inputs& inputs, const driver::Device& device);
+
 }  // namespace clcache

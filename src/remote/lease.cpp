@@ -7,6 +7,8 @@
 namespace clcache::remote {
 namespace {
 
+using Purpose = Client::Purpose;
+
 constexpr auto beat_interval = 1s;
 constexpr auto lifetime = 5s;
 constexpr auto abandoned_after = 10min;  // by the holder's clock against ours
@@ -33,7 +35,7 @@ Call note(const std::string& name) {
 
 std::optional<LeaseSnapshot> look(Client& client, const std::string& name) {
     try {
-        const std::optional<std::string> value = client.call_for_lease({Verb::get, name});
+        const std::optional<std::string> value = client.call({Verb::get, name}, Purpose::lease);
         if (!value) return std::nullopt;
         const auto beat = decode<Beat>(*value);
         LeaseSnapshot seen{beat.token, *value};
@@ -47,7 +49,16 @@ std::optional<LeaseSnapshot> look(Client& client, const std::string& name) {
 
 }  // namespace
 
-std::unique_ptr<Lease> Lease::take_or_wait(Client& client, const Key& key) {
+Call Lease::creation(const Key& key, const std::string& token) {
+    return signing(Verb::create, lease_name(key), token);
+}
+
+Call Lease::removal(const Key& key) {
+    return {Verb::remove, lease_name(key)};
+}
+
+std::unique_ptr<Lease> Lease::take_or_wait(Client& client, const Key& key,
+                                           const std::function<bool()>& arrived) {
     const std::string name = lease_name(key);
     const std::string token = os::unique_name();
     const auto take_over = [&](const LeaseSnapshot& dead, Micros failing_for) {
@@ -58,41 +69,40 @@ std::unique_ptr<Lease> Lease::take_or_wait(Client& client, const Key& key) {
             throw Failure(ReplyCode::failed, "the lease of a dead builder cannot be replaced");
         return false;
     };
-    if (!client.call(signing(Verb::create, name, token))) {
-        client.call_for_lease(note(name + ".wanted"));
-        if (!wait_for_lease([&] { return look(client, name); }, take_over, 250ms)) return nullptr;
+    // A lease may outlast its work, as where the credentials may not delete.
+    const auto look_unless_arrived = [&] { return arrived() ? std::nullopt : look(client, name); };
+    if (!client.call(creation(key, token))) {
+        client.call(note(name + ".wanted"), Purpose::lease);
+        if (!wait_for_lease(look_unless_arrived, take_over, 250ms)) return nullptr;
     }
     return std::make_unique<Lease>(client, key, token);
 }
 
 Lease::Lease(Client& client, const Key& key, std::string token)
     : client_(client), name_(lease_name(key)), token_(std::move(token)) {
-    heartbeat_ = os::repeat(beat_interval, [this](const std::stop_token& stop) {
-        // After a freeze it may be a successor's.
-        if (is_ours(client_.call_for_lease({Verb::get, name_}, stop)))
-            client_.call_for_lease(signing(Verb::put, name_, token_), stop);
-    });
+    heartbeat_ = os::repeat(beat_interval, std::bind_front(&Lease::renew, this));
+}
+
+void Lease::renew(const std::stop_token& stop) {
+    Client::Batch looks(client_, {{Verb::get, name_}, {Verb::get, name_ + ".wanted"}},
+                        Purpose::lease);
+    if (looks.take(1, stop).status == ReplyCode::done) wanted_ = true;
+    const std::optional<std::string> value = value_of(looks.take(0, stop));
+    lost_ = !value || decode<Beat>(*value).token != token_;
+    if (!lost_)
+        Client::Batch(client_, {signing(Verb::put, name_, token_)}, Purpose::lease).take(0, stop);
 }
 
 Lease::~Lease() {
     heartbeat_ = {};
+    if (token_.empty() || lost_) return;
     try {
-        if (token_.empty() || !is_ours(client_.call({Verb::get, name_}))) return;
-        client_.call({Verb::remove, name_ + ".wanted"});
-        client_.call({Verb::remove, name_});
+        Client::Batch removals(client_, {{Verb::remove, name_ + ".wanted"}, {Verb::remove, name_}});
+        removals.drain();
+        // One that cannot be removed is made to look abandoned.
+        if (removals.take(1).status == ReplyCode::refused)
+            client_.call({Verb::put, name_, encode(Beat{token_, 0}), lifetime / 1ms});
     } catch (const std::exception&) {  // it runs out by itself
-    }
-}
-
-bool Lease::is_ours(const std::optional<std::string>& value) const {
-    return value && decode<Beat>(*value).token == token_;
-}
-
-bool Lease::is_wanted() const {
-    try {
-        return client_.call({Verb::get, name_ + ".wanted"}).has_value();
-    } catch (const Failure&) {
-        return false;
     }
 }
 

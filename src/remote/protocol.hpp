@@ -1,5 +1,8 @@
 // What a process and its courier say to each other. The courier is the only program that loads
 // network libraries; it signs what it sends to the server, and checks what it gets.
+//
+// After the handshake, each message to the courier is a list of calls, which it puts to the server
+// all at once. Each message back is one reply, and they come in any order.
 #pragma once
 
 #include <stdexcept>
@@ -9,7 +12,7 @@
 namespace clcache::remote {
 
 /// Given as the courier's argument: an application may be older than the installation.
-constexpr std::string_view protocol_name = "protocol-1";
+constexpr std::string_view protocol_name = "protocol-2";
 
 /// A courier leaves when it has been idle for this long.
 constexpr Micros courier_lifetime = 60s;
@@ -25,9 +28,9 @@ struct Handshake {
 enum class Verb : uint8_t {
     get,
     put,
-    create,  ///< puts unless the name is taken; only where `Address::has_leases`
-    remove,  ///< likewise
-    list,    ///< answers with the keys of entries; only where `Address::has_listing`
+    create,  ///< puts unless the name is taken, which an HTTP or S3 server may not check
+    remove,
+    list,  ///< answers with the keys of entries; only where `Address::has_listing`
 };
 
 struct Call {
@@ -54,7 +57,8 @@ enum class ReplyCode : uint8_t {
 struct Reply {
     ReplyCode status = ReplyCode::done;
     std::string value;
-    static void fields(auto& self, auto& visit) { visit(self.status, self.value); }
+    size_t call = 0;  ///< its place in the list
+    static void fields(auto& self, auto& visit) { visit(self.status, self.value, self.call); }
 };
 
 struct Failure : std::runtime_error {

@@ -15,8 +15,9 @@ public:
     static constexpr Micros first_rest = 10s;
 
     /// A good answer within `prompt` is free, so that a healthy remote can be asked any number of
-    /// times. The default suits an application.
-    explicit TimeBudget(Micros full = usual, Micros prompt = 25ms) : full_(full), prompt_(prompt) {}
+    /// times. The default suits an application, and allows for a server on another continent.
+    explicit TimeBudget(Micros full = usual, Micros prompt = 400ms)
+        : full_(full), prompt_(prompt) {}
     /// For work that no build waits for: only failures use it up, and a success restores it.
     static TimeBudget for_each_call(Micros timeout) { return TimeBudget(timeout, timeout); }
 

@@ -37,6 +37,7 @@ public:
     fs::path path(const Key& key, Item item) const;
     fs::path entries() const { return root_ / "entries"; }
     fs::path drivers() const { return root_ / "drivers"; }
+    fs::path sequences() const { return root_ / "sequences"; }
     fs::path locks() const { return root_ / "locks"; }
     fs::path temporaries() const { return root_ / "tmp"; }
     fs::path hosts() const { return root_ / "hosts"; }

@@ -16,7 +16,7 @@
 
 namespace clcache {
 
-enum class Kind : uint8_t { entry, recipe, job, driver, unstored };
+enum class Kind : uint8_t { entry, recipe, job, driver, unstored, sequences, scan };
 
 struct FrameHeader {
     Kind kind = Kind::entry;

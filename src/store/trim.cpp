@@ -76,6 +76,7 @@ struct Inventory {
             folder.root(), [](auto name) { return matches_any("usage CACHEDIR.TAG", name); },
             WallClock::duration::max());
         add(folder.drivers(), keyed, forgotten_after);
+        add(folder.sequences(), keyed, forgotten_after, Need::dispensable);
         add(
             folder.locks(),
             [&](auto name) { return keyed(name) || matches_any("trim* worker-*", name); }, 1h);

@@ -2,7 +2,7 @@
 import pytest
 
 from box import PROGRAMS, Box, kernel, require
-from network import Network, promptly
+from network import DistantNetwork, Network, promptly
 from servers import SERVERS, Redis
 
 KINDS = list(SERVERS)
@@ -56,6 +56,10 @@ class Fleet:
         self.networks.append(Network(self.server.port, deliver))
         return self.networks[-1]
 
+    def distant_network(self):
+        self.networks.append(DistantNetwork(self.server.port))
+        return self.networks[-1]
+
     def paths(self):
         return [p for p in self.server.folder.glob(f"**/{self.place}/**/*") if p.is_file()]
 
@@ -72,7 +76,7 @@ class Fleet:
     def names(self, ending):
         if isinstance(self.server, Redis):
             return self.server.command("KEYS", f"*{ending}").split()
-        return [path for path in self.paths() if path.name.endswith(ending)]
+        return list(self.server.folder.glob(f"**/{self.place}/**/*{ending}"))  # MinIO's are folders
 
     def replace(self, name, value):
         if isinstance(self.server, Redis):

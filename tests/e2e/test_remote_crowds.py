@@ -1,4 +1,5 @@
 """Machines that miss together compile once, where the remote has leases."""
+import itertools
 import os
 import re
 import signal
@@ -36,6 +37,27 @@ def test_they_compile_once(fleet):
     wait_until(lambda: not fleet.names(".lease") and not fleet.names(".wanted"))
 
 
+@over("s3")
+def test_they_compile_once_with_conditional_writes(fleet):
+    processes = [start(fleet.node(), SPY_SECONDS=0.3) for _ in range(8)]
+    assert [process.communicate()[0] for process in processes] == [four(1)] * 8
+    assert compiles(fleet) == 1
+
+
+@over("http")
+@pytest.mark.parametrize("place, expected", [("leases/cache", 1), ("plain", 2)])
+def test_an_http_server_has_leases_if_it_heeds_the_condition(fleet, place, expected):
+    fleet.place = place
+    builder = fleet.node()
+    first = start(builder, SPY_BEFORE="until [ -e go ]; do sleep 0.02; done")
+    wait_until(lambda: builder.seen()["build"])
+    second = start(fleet.node())
+    wait_until(lambda: fleet.names(".wanted") or second.poll() is not None)
+    builder.write("go", "")
+    assert [process.communicate()[0] for process in (first, second)] == [four(1)] * 2
+    assert compiles(fleet) == expected
+
+
 @pytest.mark.full
 @over(*LEASING)
 def test_a_live_lease_is_waited_for_however_long(fleet):
@@ -45,8 +67,11 @@ def test_a_live_lease_is_waited_for_however_long(fleet):
 
 
 @pytest.mark.full
-@over(*LEASING)
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.parametrize(
+    "fleet, fate",
+    [("s3", signal.SIGKILL), *itertools.product(LEASING, [signal.SIGKILL, signal.SIGSTOP])],
+    indirect=["fleet"],
+)
 def test_one_waiter_succeeds_a_dead_or_frozen_builder(fleet, fate):
     builder = hold(fleet, 600)
     waiters = [start(fleet.node()) for _ in range(4)]

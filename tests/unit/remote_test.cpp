@@ -23,7 +23,7 @@ TEST_CASE("a silent remote costs a busy process under three seconds in an hour")
 TEST_CASE("prompt answers are free, waits that overlap count once, and hits earn time back") {
     TimeBudget budget;
     Micros now = 1h;
-    for (int i = 0; i < 10'000; ++i) budget.answered(20ms, now += 1s);
+    for (int i = 0; i < 10'000; ++i) budget.answered(300ms, now += 1s);
     CHECK(budget.left(now) == TimeBudget::usual);
     now += 1s;
     for (int thread = 0; thread < 16; ++thread) budget.answered(500ms, now);

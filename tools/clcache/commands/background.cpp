@@ -3,6 +3,7 @@
 #include "background/uploader.hpp"
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
+#include "support/ahead.hpp"
 #include "support/builder.hpp"
 
 namespace clcache::cli {
@@ -13,6 +14,7 @@ int play_role(const Settings& settings, const std::vector<std::string>& words) {
     if (role == "devices") serve_device_list(settings);
     const Store store(settings);
     if (role == "runner") background::serve_as_runner(store);
+    if (role == "ahead") serve_ahead(store);
     if (role == "worker") {
         background::serve_as_worker(store);
     } else if (role == "uploader") {

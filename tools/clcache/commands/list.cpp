@@ -5,6 +5,7 @@
 #include "background/jobs.hpp"
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
+#include "store/sequence.hpp"
 #include "store/trim.hpp"
 
 namespace clcache::cli {
@@ -131,6 +132,8 @@ int purge(const Settings& settings, const Arguments& arguments) {
             folder.for_each_item(
                 [&](const Key& key, Item, const os::FileInfo&) { keys.insert(key); });
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
+            for (const Key& name : Sequences::names(folder))
+                os::remove(Sequences::path(folder, name));
             os::remove(folder.index());
             os::remove(folder.last_unstored());
         }

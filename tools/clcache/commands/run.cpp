@@ -59,7 +59,10 @@ int run(const Settings& settings, const Arguments& arguments) {
     } catch (const std::exception& problem) {
         obstacle = problem.what();
     }
-    if (arguments.prewarm) prewarm(settings, arguments.words);
+    if (arguments.prewarm) {
+        prewarm(settings, arguments.words);
+        environment.insert(environment.begin(), "CLCACHE_BUILD_AHEAD=0");  // the cores are taken
+    }
 
     Run run{.began_micros = steady_micros(), .is_one_rank = !mpi_rank().empty()};
     os::Exit exit;

@@ -12,8 +12,8 @@ remote::TimeBudget budget() {
     return remote::TimeBudget::for_each_call(10s);  // no build is waiting
 }
 
-/// Does `move` for each key. One that is rejected or too large is told of and costs that entry
-/// alone; any other failure ends the command.
+/// Does `move` for each key, several at a time because a server may be far away. One that is
+/// rejected or too large is told of and costs that entry alone; any other failure ends the command.
 struct Moves {
     size_t moved = 0;
     size_t skipped = 0;
@@ -22,24 +22,34 @@ struct Moves {
     Moves(const std::vector<Key>& keys,
           const std::function<std::optional<bool>(const Key&)>& move) {
         Progress progress(keys.size());
+        std::mutex mutex;
         const auto pass_over = [&](const Key& key, const char* why) {
+            const std::lock_guard lock(mutex);
             progress.clear();
             warn(fmt::format("{:.12}: {}", hex(key), why));
             ++failed;
         };
-        for (const Key& key : keys) {
-            try {
-                if (const std::optional<bool> did = move(key)) ++(*did ? moved : skipped);
-            } catch (const remote::Failure& failure) {
-                if (failure.status != remote::ReplyCode::rejected &&
-                    failure.status != remote::ReplyCode::too_large)
-                    throw;
-                pass_over(key, failure.what());
-            } catch (const std::runtime_error& local) {
-                pass_over(key, local.what());
+        std::atomic<size_t> next = 0;
+        os::on_threads(std::min(keys.size() / 4, remote::Client::max_idle_couriers), [&] {
+            for (size_t i = next++; i < keys.size(); i = next++) {
+                std::optional<bool> did;
+                try {
+                    did = move(keys[i]);
+                } catch (const remote::Failure& failure) {
+                    if (failure.status != remote::ReplyCode::rejected &&
+                        failure.status != remote::ReplyCode::too_large) {
+                        next = keys.size();
+                        throw;
+                    }
+                    pass_over(keys[i], failure.what());
+                } catch (const std::runtime_error& local) {
+                    pass_over(keys[i], local.what());
+                }
+                const std::lock_guard lock(mutex);
+                if (did) ++(*did ? moved : skipped);
+                progress.advance();
             }
-            progress.advance();
-        }
+        });
     }
 
     int report(const std::string& verb, std::string_view where, bool json) const {
@@ -53,6 +63,18 @@ struct Moves {
     }
 };
 
+/// Sends the order in which applications built these keys, so that others can fetch them ahead.
+void push_sequences(const Store& store, remote::Remote& remote, const std::set<Key>& keys) {
+    for (const Key& name : Sequences::names(own_folder(store))) {
+        Sequences sequences = Sequences::load(store, name);
+        for (Sequence& sequence : sequences.list) {
+            std::erase_if(sequence.builds,
+                          [&](const Sequence::Build& build) { return !keys.contains(build.key); });
+        }
+        remote.upload(sequences, name);
+    }
+}
+
 }  // namespace
 
 int push(const Settings& settings, const Arguments& arguments) {
@@ -61,14 +83,17 @@ int push(const Settings& settings, const Arguments& arguments) {
     if (settings.remote.readonly) throw std::runtime_error("CLCACHE_REMOTE_READONLY is set");
     background::drain(store);
     const std::vector<Key> keys = keys_of(select(own_entries(store), arguments.filter));
-    std::vector<Key> there;
+    std::mutex mutex;
+    std::set<Key> there;
     const Moves moves(keys, [&](const Key& key) {
         const bool sent =
             remote.upload(read_entry(own_folder(store), key), {.replace = arguments.force});
-        there.push_back(key);
+        const std::lock_guard lock(mutex);
+        there.insert(key);
         return sent;
     });
-    remote.announce(there);
+    remote.announce({there.begin(), there.end()});
+    push_sequences(store, remote, there);
     return moves.report("Pushed", "there", arguments.json);
 }
 

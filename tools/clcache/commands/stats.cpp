@@ -3,6 +3,7 @@
 #include "background/jobs.hpp"
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
+#include "store/sequence.hpp"
 #include "store/trim.hpp"
 
 namespace clcache::cli {
@@ -31,7 +32,9 @@ int stats(const Settings& settings, const Arguments& arguments) {
     Tally tally = journal::read(folder);
     const auto [entries, size] = measure(folder);
     const size_t waiting = jobs::list(folder).size();
-    const size_t owed = uploads::list(folder).size();
+    const auto owed = std::ranges::count_if(uploads::list(folder), [&](const auto& request) {
+        return !os::status(Sequences::path(folder, request.first));
+    });
     std::map<std::string, uint64_t> prebuilt;
     for (const Folder& other : store.folders()) {
         if (&other != &folder) prebuilt[other.root().string()] = measure(other).entries;

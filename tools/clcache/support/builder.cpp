@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "background/devices.hpp"
 #include "background/stage.hpp"
 #include "compile/replay.hpp"
 #include "engine/table.hpp"
@@ -33,6 +34,12 @@ Request read_request(const fs::path& file, const std::string& options) {
             .options = options};
 }
 
+uint64_t own_memory_of(cl_device_id device) {
+    return (cl::info(device, CL_DEVICE_TYPE).as<cl_device_type>() & CL_DEVICE_TYPE_CPU) != 0
+               ? 0
+               : cl::info(device, CL_DEVICE_GLOBAL_MEM_SIZE).as<cl_ulong>();
+}
+
 class Builder {
 public:
     Builder(const Settings& settings, BuildOptions options)
@@ -43,8 +50,16 @@ public:
             own.set("remote", "", "doctor");
         }
         cache_ = builders_cache() = std::make_shared<Cache>(std::move(own));
+        if (options_.ahead_on.name.empty()) {
+            devices_ = all_devices();
+        } else {
+            devices_ = {background::open_device(cache_->store, options_.ahead_on,
+                                                background::Exclusive::left_alone)};
+            // With its export, such a build takes longer than the application's own would.
+            cache_->takes_leases = !driver::traits_of(options_.ahead_on).export_compiles;
+        }
         engine::hook<builders_cache>(engine_);
-        cache_->counts = false;
+        cache_->is_applications = false;
         cache_->observer = [this](const Event& event) { events_.push_back(event); };
     }
 
@@ -53,6 +68,8 @@ public:
         try {
             device_ = devices_.at(task.device);
             if (!contexts_[device_]) contexts_[device_] = cl::make_context(device_);
+            if (task.spec.file.empty() && task.recipe == Key())
+                return {.status = Built::Verdict::cached, .device_memory = own_memory_of(device_)};
             const driver::Behaviour& driver = cache_->target(device_).traits->behaviour();
             std::vector<std::string>& shapes = cache_->scheduler.warm_shapes.emplace(task.shapes);
             for (const std::string& size : task.spec.work_group_sizes)
@@ -142,7 +159,7 @@ private:
     std::shared_ptr<Cache> cache_;
     cl_icd_dispatch engine_{};
     fs::path first_folder_ = fs::current_path();
-    cl::Devices devices_ = all_devices();
+    cl::Devices devices_;
     cl_device_id device_ = nullptr;  ///< of the present task
     std::map<cl_device_id, cl::Handle<cl_context>> contexts_;
     std::vector<Event> events_;
@@ -150,20 +167,30 @@ private:
 
 }  // namespace
 
+uint64_t BuilderProcess::open_device() {
+    const Built opened = run({});
+    if (opened.status == Built::Verdict::failed) throw std::runtime_error(opened.problem);
+    return opened.device_memory;
+}
+
+Built BuilderProcess::run(const BuildTask& task) {
+    if (!helper_) helper_ = start_driver_helper("builder");
+    const std::optional<std::string> reply = helper_->call(encode(options_, task), timeout_);
+    Built built = reply ? decode<Built>(*reply) : Built();
+    if (!reply) built.problem = helper_->stop();
+    if (!reply || built.spent) helper_.reset();
+    return built;
+}
+
 void build_all(const std::vector<BuildTask>& tasks, const BuildOptions& options, unsigned parallel,
                std::chrono::seconds timeout,
                const std::function<void(size_t, const Built&)>& done) {
     std::atomic<size_t> next = 0;
     std::mutex done_mutex;
     os::on_threads(std::min<size_t>(parallel, tasks.size()), [&] {
-        std::unique_ptr<os::Helper> helper;
+        BuilderProcess builder(options, timeout);
         for (size_t i = next++; i < tasks.size(); i = next++) {
-            if (!helper) helper = start_driver_helper("builder");
-            const std::optional<std::string> reply =
-                helper->call(encode(options, tasks[i]), timeout);
-            Built built = reply ? decode<Built>(*reply) : Built();
-            if (!reply) built.problem = helper->stop();
-            if (!reply || built.spent) helper.reset();
+            const Built built = builder.run(tasks[i]);
             const std::lock_guard lock(done_mutex);
             done(i, built);
         }
@@ -176,7 +203,11 @@ void serve_as_builder(const Settings& settings) {
         BuildOptions options;
         BuildTask task;
         Reader{request}(options, task);
-        if (!builder) builder.emplace(settings, options);
+        try {
+            if (!builder) builder.emplace(settings, options);
+        } catch (const std::exception& problem) {
+            return encode(Built{.problem = problem.what(), .spent = true});
+        }
         return encode(builder->run(task));
     });
 }

@@ -1,0 +1,29 @@
+#include "courier/curl.hpp"
+
+#include <stdexcept>
+
+#include "os/process.hpp"
+
+namespace clcache::courier {
+
+void Curl::check(CURLcode code) {
+    if (code != CURLE_OK) throw std::runtime_error(curl_easy_strerror(code));
+}
+
+Curl::Curl() : Curl(curl_easy_init()) {
+    set(CURLOPT_NOSIGNAL, 1L);
+    // The curl program reads these, but not its library.
+    const std::string file = os::first_variable("CURL_CA_BUNDLE SSL_CERT_FILE");
+    const std::string folder = os::variable("SSL_CERT_DIR");
+    if (!file.empty()) set(CURLOPT_CAINFO, file.c_str());
+    if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    // A system's file and folder hold the same authorities. Given both, libcurl would parse the
+    // file again for each connection.
+    char* system_file = nullptr;
+    curl_easy_getinfo(get(), CURLINFO_CAINFO, &system_file);
+    if (file.empty() && folder.empty() && system_file != nullptr) set(CURLOPT_CAPATH, nullptr);
+#endif
+}
+
+}  // namespace clcache::courier
