@@ -58,12 +58,10 @@ public:
 
     void carry_out(std::span<Operation> operations) override {
         // The wait for a credential_process says nothing about the server.
-        const AwsCredentials credentials = profile_.credentials([&] { operations[0].moved(1000); });
-        session_token_ = credentials.session_token;
-        if (!credentials.key_id.empty()) {
-            options_.set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", region_).c_str());
-            options_.set(CURLOPT_USERNAME, credentials.key_id.c_str());
-            options_.set(CURLOPT_PASSWORD, credentials.secret_key.c_str());
+        credentials_ = profile_.credentials([&] { operations[0].moved(1000); });
+        if (!credentials_.key_id.empty()) {
+            options_.set(CURLOPT_USERNAME, credentials_.key_id.c_str());
+            options_.set(CURLOPT_PASSWORD, credentials_.secret_key.c_str());
         }
         WebServer::carry_out(operations);
     }
@@ -94,8 +92,9 @@ private:
     void add_headers(HttpRequest& request) const override {
         // S3 needs this header, which libcurl 7.88 signs but does not add.
         request.headers.push_back("x-amz-content-sha256: " + hex(sha256(request.operation->value)));
-        if (!session_token_.empty())
-            request.headers.push_back("x-amz-security-token: " + session_token_);
+        if (!credentials_.session_token.empty())
+            request.headers.push_back("x-amz-security-token: " + credentials_.session_token);
+        if (!credentials_.key_id.empty()) request.signing = fmt::format("aws:amz:{}:s3", region_);
     }
 
     bool is_absent(const Response& response) const override {
@@ -118,7 +117,7 @@ private:
 
     AwsProfile profile_;
     std::string region_;
-    std::string session_token_;
+    AwsCredentials credentials_;
     std::string bucket_url_;
     std::string prefix_;
 };

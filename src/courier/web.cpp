@@ -25,6 +25,7 @@ public:
             headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
         }
         curl_.set(CURLOPT_URL, request.url.c_str());
+        if (!request.signing.empty()) curl_.set(CURLOPT_AWS_SIGV4, request.signing.c_str());
         curl_.set(CURLOPT_USERAGENT, "clcache");
         curl_.set(CURLOPT_HTTPHEADER, headers_.get());
         curl_.set(CURLOPT_WRITEFUNCTION, write);

@@ -17,6 +17,8 @@ public:
         Operation* operation = nullptr;
         std::string url;
         std::vector<std::string> headers;
+        /// For CURLOPT_AWS_SIGV4, which libcurl 7.88 leaves out when it duplicates a handle.
+        std::string signing;
     };
     struct Response {
         long status = 0;

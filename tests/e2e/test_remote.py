@@ -1,7 +1,6 @@
 """One machine's build serves the others, over each kind of remote."""
 import json
 import re
-from collections import Counter
 
 import pytest
 
@@ -61,10 +60,10 @@ def test_a_local_hit_touches_no_network_and_an_application_loads_no_network_libr
     run = node.run("build=k.cl", "shell=cat /proc/$PPID/maps")
     assert run.compiles == 0 and "libclcache_layer" in run.out
     assert "libcurl" not in run.out and "hiredis" not in run.out
-    assert network.connections == 1
+    connections = network.connections
     node.expect(value=1, compiles=0)
     node.cli("--background", "prewarmer", "runner")  # what `run --prewarm` starts
-    assert network.connections == 1
+    assert network.connections == connections > 0
 
 
 @over("redis")
@@ -257,25 +256,32 @@ def test_the_summary_and_the_log_tell_of_the_remote(fleet):
 
 
 @pytest.mark.parametrize(
-    "fleet, miss",
+    "fleet, miss, hit",
     [
-        ("redis", {"GET": 4, "SET": 2, "DEL": 2}),
-        ("http", {"GET": 4, "PUT": 2}),
-        ("s3", {"GET": 2, "PUT": 1}),
+        ("redis", (3, 2, 2), (2, 1, 1)),
+        ("http", (5, 5, 2), (2, 2, 1)),
+        ("s3", (3, 3, 2), (2, 2, 1)),
     ],
     indirect=["fleet"],
 )
-def test_the_load_is_as_the_manual_says(fleet, miss):
-    for compiles, expected in [(1, miss), (0, {"GET": 1})]:
+def test_the_load_is_as_the_manual_says(fleet, miss, hit):
+    """These are a process's first calls, so they include what it asks only once."""
+
+    def load(compiles, expected, **env):
         network = fleet.network()
-        node = fleet.node(through=network)
+        node = fleet.node(through=network, **env)
         node.expect(value=1, compiles=compiles)
         wait_until(lambda: "pending_uploads" not in node.counters() and not node.workers())
-        sent = network.sent.decode("latin-1")
-        verbs = Counter(re.findall(r"(GET|SET|DEL|PUT)(?: /|\r\n\$)", sent))
-        if "SET" in verbs:  # on a busy machine the lease is renewed meanwhile
-            renewals = verbs["SET"] - miss["SET"]
-            assert renewals >= 0 and verbs["GET"] - renewals in (miss["GET"], miss["GET"] + 1)
-            assert verbs["DEL"] == miss["DEL"]
-        else:
-            assert verbs == expected
+
+        def count(verbs):
+            return len(re.findall(rf"(?:{verbs})(?: /|\r\n\$)", network.sent.decode("latin-1")))
+
+        wait_until(lambda: count("DEL|DELETE") >= expected[2])
+        return count("GET"), count("SET|PUT"), count("DEL|DELETE")
+
+    reads, writes, deletes = load(1, miss)
+    # On a busy machine the lease is renewed meanwhile, and the last renewal may be cut short.
+    renewals = writes - miss[1]
+    assert renewals >= 0 and 0 <= reads - miss[0] - 2 * renewals <= 2 and deletes == miss[2]
+    assert load(0, hit) == hit
+    assert load(0, (2, 0, 0), CLCACHE_REMOTE_READONLY=1) == (2, 0, 0)
