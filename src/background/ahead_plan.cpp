@@ -5,10 +5,7 @@
 namespace clcache::background {
 
 AheadPlan::AheadPlan(const Sequence::Build& missed, Sequence rest, Order order)
-    : builds_(std::move(rest.builds)),
-      order_(order),
-      reached_micros_(missed.build_micros),
-      first_(missed.program) {
+    : builds_(std::move(rest.builds)), order_(order), first_(missed.program) {
     for (const Sequence::Build& build : builds_)
         states_.push_back(is_worth_building_ahead(build) ? State::open : State::passed);
 }
@@ -19,27 +16,24 @@ void AheadPlan::reached(const Checksum& program) {
     if (found == builds_.end()) return;
     const auto place = static_cast<size_t>(found - builds_.begin());
     if (std::exchange(states_[place], State::passed) == State::passed) return;
-    reached_micros_ += found->build_micros;
+    ++reached_;
     position_ = place + 1;
 }
 
 std::optional<Sequence::Build> AheadPlan::take_next(unsigned builders) {
     if (!on_course_) return std::nullopt;
     // What is built and then not asked for is lost. So the builders' lead is at most two programs
-    // each, or else as much work each as the application has turned out to need so far.
+    // each, or else as many each as the application has turned out to need so far.
     size_t lead = 0;
-    uint64_t lead_micros = 0;
     for (size_t step = 0; step < builds_.size(); ++step) {
         const size_t place = order_ == Order::from_the_end ? builds_.size() - 1 - step
                                                            : (position_ + step) % builds_.size();
         if (states_[place] == State::open) {
-            if (lead >= size_t{2} * builders && lead_micros >= builders * reached_micros_) break;
+            if (lead >= builders * std::max<size_t>(reached_, 2)) break;
             states_[place] = State::taken;
             return builds_[place];
         }
-        if (states_[place] != State::taken) continue;
-        ++lead;
-        lead_micros += builds_[place].build_micros;
+        if (states_[place] == State::taken) ++lead;
     }
     return std::nullopt;
 }

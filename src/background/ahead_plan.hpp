@@ -30,7 +30,7 @@ private:
     std::vector<State> states_;
     Order order_;
     size_t position_ = 0;  ///< just after the last one that the application reached
-    uint64_t reached_micros_;
+    size_t reached_ = 1;
     Checksum first_;
     bool on_course_ = true;
 };

@@ -43,6 +43,11 @@ void BuildAhead::missed(const Checksum& program, const Checksum& device_id,
     std::call_once(loaded_, [&] { known_ = Sequences::load(store_, Sequences::own_name()); });
     std::optional<AheadRequest> request = find_rest(known_, program, device_id);
     if (!request) return;
+    if (const auto lock = mutex_.hold()) {
+        std::erase_if(request->rest.builds, [&](const Sequence::Build& build) {
+            return reached_.contains(build.program);
+        });
+    }
     Micros work{};
     for (const Sequence::Build& build : request->rest.builds)
         work += Micros(is_worth_building_ahead(build) ? build.build_micros : 0);
@@ -72,10 +77,12 @@ void BuildAhead::missed(const Checksum& program, const Checksum& device_id,
 } catch (const std::exception&) {  // then the application builds them all by itself
 }
 
-void BuildAhead::reached(const Checksum& program) noexcept {
-    if (starter_ == 0 || starter_ != os::process_id()) return;
+void BuildAhead::reached(const Checksum& program) noexcept try {
     const auto lock = mutex_.hold();
-    if (channel_ && !channel_->send(encode(program), 0us)) channel_.reset();
+    if (reached_.size() < Sequence::max_builds) reached_.insert(program);
+    if (channel_ && starter_ == os::process_id() && !channel_->send(encode(program), 0us))
+        channel_.reset();
+} catch (const std::exception&) {  // at worst, that program is built twice
 }
 
 void BuildAhead::stop() noexcept {

@@ -42,6 +42,7 @@ private:
     Sequences known_;  ///< before this process added its own
 
     os::Mutex mutex_;  ///< for the rest
+    std::set<Checksum> reached_;
     std::optional<os::Channel> channel_;
     std::atomic<int> starter_ = 0;  ///< a forked child has no say
     std::optional<Stopwatch> started_;

@@ -53,6 +53,9 @@ public:
                 // One that has to share its processor with others still counts as using it.
                 applications_processors_ =
                     static_cast<unsigned>((*now_used - used + time * 3 / 4) / time);
+                // Where it never waits, it only seems idle while the driver runs a linker.
+                if (export_compiles_)
+                    applications_processors_ = std::max(applications_processors_, 1U);
                 used = *now_used;
                 sampled = {};
             }
