@@ -9,14 +9,16 @@ add_library(clcache_core STATIC
   cl/api.cpp
   driver/amd.cpp driver/device.cpp driver/intel_gpu.cpp driver/nvidia.cpp driver/pocl.cpp driver/pocl_kernel.cpp
   driver/rusticl.cpp driver/traits.cpp
-  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/position_use.cpp key/scan.cpp key/source.cpp
+  key/key.cpp key/lexer.cpp key/macros.cpp key/options.cpp key/position_use.cpp key/scan.cpp
+  key/scan_record.cpp key/source.cpp
   store/compress.cpp store/crash_guard.cpp store/entry.cpp store/folder.cpp store/frame.cpp store/journal.cpp
   store/lease.cpp store/recipe.cpp store/sequence.cpp store/store.cpp store/trim.cpp store/unstored.cpp
+  store/write_behind.cpp
   compile/answers.cpp compile/replay.cpp
   remote/catalogue.cpp remote/client.cpp remote/lease.cpp remote/prefetcher.cpp remote/remote.cpp
   background/build_ahead.cpp background/jobs.cpp background/runner.cpp background/scheduler.cpp background/shapes.cpp
   background/uploads.cpp
-  engine/binaries.cpp engine/sequence_recorder.cpp
+  engine/binaries.cpp engine/scan_memory.cpp engine/sequence_recorder.cpp
   engine/build.cpp engine/cache.cpp engine/controls.cpp engine/event.cpp engine/extensions.cpp engine/kernels.cpp
   engine/leases.cpp engine/lifetime.cpp engine/link.cpp engine/load.cpp engine/lookup.cpp engine/notify.cpp
   engine/other_layers.cpp engine/program.cpp engine/queries.cpp engine/repeat.cpp engine/save.cpp)
@@ -27,6 +29,7 @@ target_compile_definitions(clcache_core PUBLIC
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_1_APIS CL_USE_DEPRECATED_OPENCL_1_2_APIS
   CL_USE_DEPRECATED_OPENCL_2_2_APIS TOML_ENABLE_FORMATTERS=0
   CLCACHE_LIB_TO_BIN="${clcache_lib_to_bin}" CLCACHE_BIN_TO_LIB="${clcache_bin_to_lib}")
+set_property(SOURCE key/scan_record.cpp PROPERTY COMPILE_DEFINITIONS CLCACHE_VERSION="${PROJECT_VERSION}")
 target_compile_options(clcache_core PUBLIC ${clcache_sanitize})
 target_link_options(clcache_core PUBLIC ${clcache_sanitize} ${clcache_own_runtime})
 target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_LIBRARY}

@@ -238,10 +238,13 @@ cl_int build(cl_program handle, const Call& call) {
     const auto lookup = std::make_shared<Lookup>(program->cache());
     bool served = false;
     lookup->attempt([&] {
-        Request request = request_of(*program, call);
-        lookup->find(std::move(request), chosen_devices(*program->cache(), devices_of(*program),
-                                                        call.device_count, call.devices));
-        served = serve(*program, *before, call, *lookup);
+        const Request request = request_of(*program, call);
+        const cl::Devices devices = chosen_devices(*program->cache(), devices_of(*program),
+                                                   call.device_count, call.devices);
+        do {
+            lookup->find(request, devices);
+            served = serve(*program, *before, call, *lookup);
+        } while (!lookup->confirm_keys());
     });
     if (!served) return build_from_source(program, before, call, lookup, build_lock);
 

@@ -69,6 +69,7 @@ void Cache::finish() noexcept {
     sequence.finish();
     if (remote::Remote* open = remote.if_open()) open->finish();
     scheduler.finish();
+    write_behind.wait();
 }
 
 Tally Cache::tally() const {
@@ -83,8 +84,10 @@ void Cache::report(const Event& event) noexcept {
             tally_.add(event.outcome, event.reason, 1, event.saved_micros);
         if (observer) observer(event);
         if (!settings.log.empty()) store.log(event.to_line());
-        if (is_applications)
+        if (!is_applications) return;
+        write_behind.add([this, event] {
             store.count(event.outcome, event.reason, event.key, event.saved_micros);
+        });
     } catch (const std::exception&) {  // a lost count harms no build
     }
 }

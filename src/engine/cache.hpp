@@ -6,7 +6,7 @@
 #include "background/build_ahead.hpp"
 #include "engine/event.hpp"
 #include "engine/sequence_recorder.hpp"
-#include "store/store.hpp"
+#include "store/write_behind.hpp"
 
 namespace clcache {
 
@@ -33,6 +33,7 @@ public:
 
     const Store store;
     const Settings& settings = store.settings;
+    WriteBehind write_behind{store};
     remote::OnDemand remote{store};
     background::Scheduler scheduler{store, remote};
     engine::SequenceRecorder sequence{store, remote, scheduler};

@@ -3,6 +3,7 @@
 #include "compile/answers.hpp"
 #include "compile/replay.hpp"
 #include "engine/other_layers.hpp"
+#include "os/resources.hpp"
 #include "store/crash_guard.hpp"
 #include "util/text.hpp"
 
@@ -63,36 +64,54 @@ Loaded hand_best_to_driver(cl_context context, const std::vector<Build>& builds,
     return hand_to_driver(context, builds, Code::portable);
 }
 
+/// Oclgrind reads a huge string more slowly from its binary than from source. `load_time` is
+/// processor time, which a busy machine does not lengthen.
+void set_aside_if_slower_than_source(const Lookup& lookup, const std::vector<Build>& builds,
+                                     Micros load_time) {
+    // A driver's own cache may have made the recorded build look quick.
+    const bool may_have_cache =
+        !lookup.traits().own_cache_off.empty() || lookup.traits().own_cache_misses_headers;
+    Micros build_time{};
+    for (const Build& build : builds) build_time += Micros(build.served->entry.build_micros);
+    if (may_have_cache || load_time < build_time * 5 / 4 + 100ms) return;
+    for (const Build& build : builds)
+        lookup.cache().store.mark(build.served->entry.key, Item::set_aside);
+}
+
 }  // namespace
 
 cl::Handle<cl_program> load(Lookup& lookup, cl_context context, const std::vector<Build>& builds) {
     Cache& cache = lookup.cache();
-    std::vector<CrashGuard> guards;
-    guards.reserve(builds.size());
+    const auto guards = std::make_shared<std::vector<CrashGuard>>();
     for (const Build& build : builds)
-        guards.emplace_back(cache.store, build.served->entry.key, CrashGuard::Work::load);
+        guards->emplace_back(cache.store, build.served->entry.key, CrashGuard::Work::load);
     const auto clear_guards = [&] {
-        for (const CrashGuard& guard : guards) guard.clear();
+        if (cache.write_behind.is_on()) std::ranges::for_each(*guards, &CrashGuard::note_success);
+        cache.write_behind.add([guards] { std::ranges::for_each(*guards, &CrashGuard::clear); });
     };
     Loaded loaded;
+    const Micros time_before = os::thread_time();
     try {
         for (const Build& build : builds)
             refuse_if_built_under_a_layer(build.served->entry, lookup);
         loaded = hand_best_to_driver(context, builds, cache.settings);
     } catch (const std::exception& failure) {
         if (!cl::is_shortage(failure)) {
-            lookup.discard_entries(failure.what());
+            if (lookup.confirm_keys()) lookup.discard_entries(failure.what());
             return {};
         }
         clear_guards();
         throw Uncacheable(Reason::out_of_memory, failure.what());
     }
+    const Micros load_time = os::thread_time() - time_before;
     clear_guards();
+    if (!lookup.confirm_keys()) return {};
     if (const Build& last = builds.back();
         last.served->entry.is_executable() && !lookup.traits().binary_keeps_options)
         require_unchanged_options(loaded.program.get(), last.device,
                                   last.request->load_options + lookup.inputs().driver_options);
     try {
+        set_aside_if_slower_than_source(lookup, builds, load_time);
         for (size_t i = 0; i < builds.size() && !lookup.inputs().variables_changed; ++i) {
             // The builder of a provisional entry, on another machine, is about to improve it.
             const auto* response = lookup.leases().response(builds[i].served->entry.key);

@@ -60,16 +60,9 @@ bool Lookup::attempt(const std::function<void()>& step) noexcept {
     return false;
 }
 
-void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
-    options_ = request.options.substr(0, 1000);
-    if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);  // else it may yet hit
-    for (cl_device_id device : devices) {
-        slots_.push_back({.device = device, .target = &cache_->target(device)});
-        if (slots_.back().target->traits != &traits())
-            throw Uncacheable(Reason::unusual_call, "unlike drivers");
-        if (linked) slots_.back().linked = linked(device);
-    }
-    inputs_ = read_inputs(request, traits(), os::first_environment());
+void Lookup::compute_keys(Request request) {
+    inputs_ = read_inputs(request, traits(), os::first_environment(),
+                          std::bind_front(&ScanMemory::scan, &scans_));
     require_faithful_binary(request, inputs_.options, *slots_.front().target);
     request.inputs_digest = inputs_.digest();
     program_id_ = program_id(request, inputs_);
@@ -82,12 +75,30 @@ void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys&
         if (has_layers_in_key(traits())) others.push_back(sha256(other_layers()));
         slot.key = make_key(inputs_, slot.target->device, others);
         slot.device_id = device_id(inputs_, slot.target->device);
-        if (cache_->store.is_marked(slot.key, Item::set_aside)) throw set_aside(slot.key);
     }
+}
+
+void Lookup::find(Request request, const cl::Devices& devices, const LinkedKeys& linked) {
+    options_ = request.options.substr(0, 1000);
+    if (!cache_->settings.remote.is_set()) require_a_folder(cache_->store);  // else it may yet hit
+    slots_.clear();
+    for (cl_device_id device : devices) {
+        slots_.push_back({.device = device, .target = &cache_->target(device)});
+        if (slots_.back().target->traits != &traits())
+            throw Uncacheable(Reason::unusual_call, "unlike drivers");
+        if (linked) slots_.back().linked = linked(device);
+    }
+    compute_keys(std::move(request));
+    std::optional<Key> marked;
     std::map<Key, const Slot*> wanted;  // in order, so that two builders never wait for each other
     for (const Slot& slot : slots_) {
-        if (!slot.served && !load_entry(slot.key)) wanted.emplace(slot.key, &slot);
+        if (cache_->store.is_marked(slot.key, Item::set_aside)) marked = slot.key;
+        if (marked || (!slot.served && !load_entry(slot.key))) wanted.emplace(slot.key, &slot);
     }
+    if (wanted.empty()) return;
+    if (!confirm_keys()) return find(*request_, devices, linked);
+    if (marked) throw set_aside(*marked);
+
     const bool writable = cache_->store.writable() != nullptr;
     for (const auto& [key, slot] : wanted) {
         // The local lease comes first, so that a machine asks the remote once.

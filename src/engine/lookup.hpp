@@ -2,6 +2,7 @@
 
 #include "engine/leases.hpp"
 #include "engine/program.hpp"
+#include "engine/scan_memory.hpp"
 #include "key/key.hpp"
 
 namespace clcache::engine {
@@ -29,6 +30,9 @@ public:
     /// Computes the keys and finds their entries, here or on the remote. For a key that has none it
     /// takes the leases, or waits for whoever is building it.
     void find(Request request, const cl::Devices& devices, const LinkedKeys& linked = nullptr);
+    /// If `find` found all entries, their keys may rest on a record of a scan that is still being
+    /// checked. This waits, and returns whether they hold. If not, call `find` again.
+    bool confirm_keys() { return scans_.confirm(inputs_.scan); }
     /// Gives an entry to all slots with its key.
     void serve(Entry entry);
     /// The driver refused the entries, so they count as missing.
@@ -56,12 +60,14 @@ public:
     std::map<Key, Event> misses;
 
 private:
+    void compute_keys(Request request);
     bool load_entry(const Key& key);
     void fetch(const Slot& slot);
     void build_ahead(const Slot& missed);
 
     std::shared_ptr<Cache> cache_;
     BuildLeases leases_{*cache_};
+    ScanMemory scans_{*cache_};
     Stopwatch stopwatch_;
     std::shared_ptr<const Request> request_;
     Inputs inputs_;

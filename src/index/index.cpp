@@ -1,5 +1,6 @@
 #include "index/index.hpp"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <map>
@@ -140,7 +141,7 @@ void write_index(const Database& database, const Files& files,
 void read_entries(const Folder& folder, Files& files) {
     std::vector<Files::value_type*> unread;
     for (auto& item : files) {
-        if (!item.second.row && !item.second.stamp.empty()) unread.push_back(&item);
+        if (!item.second.row) unread.push_back(&item);
     }
     os::in_parallel(unread.size(), 256, [&](size_t i) {
         auto& [key, file] = *unread[i];
@@ -194,13 +195,14 @@ Row row_of(const Entry& entry) {
 
 std::vector<Row> list_entries(const Store& store, const Folder& folder) {
     Files files;
-    folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
-        OnDisk& file = files[key];
-        file.size += status.size;
-        if (item != Item::entry) return;
-        file.stamp = std::to_string(status.id.number) + ' ' + std::to_string(status.size);
-        file.last_used = status.modified.time_since_epoch() / 1us;
-    });
+    for (const StoredKey& stored : folder.stored_keys()) {
+        if (!stored.entry) continue;
+        files.emplace_hint(
+            files.end(), stored.key,
+            OnDisk{.stamp = fmt::format("{} {}", stored.entry->id.number, stored.entry->size),
+                   .size = stored.size,
+                   .last_used = stored.entry->modified.time_since_epoch() / 1us});
+    }
     if (files.empty() && (&folder != store.own() || !os::status(folder.index()))) return {};
     try {
         if (&folder == store.writable() && !store.settings.published) consult_index(store, files);

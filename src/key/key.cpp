@@ -34,8 +34,7 @@ std::vector<std::string> system_folders(const driver::Traits& traits) {
     return folders;
 }
 
-void add_source(const Request& request, const SearchPlaces& places, Inputs& inputs) {
-    inputs.scan = scan(request, inputs.options, places);
+void add_scan(Inputs& inputs) {
     inputs.parts.push_back({"source", hex(inputs.scan.source)});
     Writer paths;
     for (const Header& header : inputs.scan.headers) {
@@ -69,7 +68,7 @@ bool Inputs::same_as(const Inputs& other) const {
 }
 
 Inputs read_inputs(const Request& request, const driver::Traits& traits,
-                   const os::Environment& at_start) {
+                   const os::Environment& at_start, const ScanFunction& scan_with) {
     Inputs inputs;
     inputs.parts.push_back({"step", std::to_string(static_cast<int>(request.step))});
 
@@ -98,11 +97,11 @@ Inputs read_inputs(const Request& request, const driver::Traits& traits,
         inputs.parts.push_back({"IL", hex(sha256(*request.code))});
         inputs.parts.push_back({"constants", hex(sha256(encode(request.constants)))});
     } else if (request.step != Step::link) {
-        add_source(request,
-                   {.source_folder = traits.behaviour().source_folder(),
-                    .system_folders = system_folders(traits),
-                    .positional = !inputs.driver_options.empty()},
-                   inputs);
+        inputs.scan = scan_with(request, inputs.options,
+                                {.source_folder = traits.behaviour().source_folder(),
+                                 .system_folders = system_folders(traits),
+                                 .positional = !inputs.driver_options.empty()});
+        add_scan(inputs);
     }
     return inputs;
 }

@@ -31,10 +31,12 @@ struct Inputs {
 /// SHA-256 of megabytes of IR would take a third as long as the rest of a hit.
 Checksum checksum_of_binary(std::string_view binary);
 
+using ScanFunction = std::function<Scan(const Request&, const Options&, const SearchPlaces&)>;
+
 /// A driver may read a variable at its start or at a build, so both `at_start` and the present
 /// environment count. Throws Uncacheable.
 Inputs read_inputs(const Request& request, const driver::Traits& traits,
-                   const os::Environment& at_start);
+                   const os::Environment& at_start, const ScanFunction& scan_with = scan);
 
 driver::BuildKind kind_of(const Request& request, const Options& options);
 /// Throws Uncacheable unless the driver's binary is known to stand in for such a build.

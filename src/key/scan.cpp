@@ -31,24 +31,6 @@ std::string path_in(std::string_view folder, std::string_view name) {
     return path;
 }
 
-/// PyOpenCL ends each source with a variable of a random name, against caches that miss headers.
-constexpr std::string_view decoy_start = "\n\n__constant int pyopencl_defeat_cache_";
-constexpr std::string_view decoy_end = " = 0;";
-
-/// The random digits in that name, if the source ends so.
-std::string_view decoy_digits(std::string_view source) {
-    constexpr size_t count = 32;
-    if (source.size() < decoy_start.size() + count + decoy_end.size() ||
-        !source.ends_with(decoy_end))
-        return {};
-    const size_t at = source.size() - decoy_end.size() - count;
-    const std::string_view digits = source.substr(at, count);
-    return source.substr(0, at).ends_with(decoy_start) &&
-                   digits.find_first_not_of(hex_digits) == npos
-               ? digits
-               : "";
-}
-
 class Scanner {
 public:
     Scanner(const Request& request, const Options& options, const SearchPlaces& places)
@@ -93,8 +75,6 @@ private:
     }
 
     void add_roots() {
-        // In an object, the name would meet those of others at the link.
-        if (request_.step == Step::build) decoy_ = decoy_digits(*request_.code);
         if (!decoy_.empty()) {
             const auto at = static_cast<size_t>(decoy_.data() - request_.code->data());
             (without_decoy_ = *request_.code).replace(at, decoy_.size(), decoy_.size(), '0');
@@ -210,8 +190,14 @@ private:
             throw Uncacheable(Reason::unreadable_header, path + " is not a regular file");
 
         const auto [number, unseen] = numbers_.try_emplace(status->id, headers_.size());
-        if (unseen) read(name, path, *status);
-        headers_[number->second].paths.push_back(path);
+        if (unseen) headers_.push_back({name});
+        Header& header = headers_[number->second];
+        header.paths.push_back(path);
+        if (unseen) {
+            count(status->size);
+            read_header(os::File::open(path).value(), *status, header);
+            add_source(header.text);
+        }
 
         std::string folder(os::folder_of(path));
         const auto [folder_id, new_folder] = folders_.try_emplace(folder);
@@ -223,17 +209,6 @@ private:
             visits_.push_back({&sources_[root_count_ + number->second], std::move(folder), depth});
         }
         return memory->second = number->second;
-    }
-
-    void read(const std::string& name, const std::string& path, const os::FileInfo& status) {
-        count(status.size);
-        // Room for one byte more shows a file that grows, or that does not tell its size.
-        std::string text = os::string_to_fill(status.size + 1);
-        if (os::File::open(path).value().read(0, text).size() != status.size) {
-            throw Uncacheable(Reason::unreadable_header, path + " changed while it was read");
-        }
-        text.pop_back();
-        add_source(headers_.emplace_back(Header{name, {}, std::move(text), status.stamp()}).text);
     }
 
     /// Whether any code names such a variable but for that one declaration.
@@ -272,7 +247,7 @@ private:
         Writer roots;
         for (size_t i = 0; i < root_count_; ++i) roots(sources_[i].digest(exact));
         for (const NamedText& header : request_.embedded_headers) roots(header.name);
-        if (!decoy_.empty() && may_use_decoy(codes)) roots(decoy_);
+        if (!decoy_.empty() && may_use_decoy(codes)) roots(result.decoy = decoy_);
         result.source = sha256(roots.bytes);
         for (size_t i = 0; i < headers_.size(); ++i) {
             headers_[i].digest = sources_[root_count_ + i].digest(exact);
@@ -282,6 +257,12 @@ private:
         result.headers.assign(std::move_iterator(headers_.begin()),
                               std::move_iterator(headers_.end()));
         result.looked_for_files = !looked_up_.empty();
+        for (const auto& [path, header] : opened_) {
+            if (!header) result.absent.push_back(path);
+        }
+        std::map<os::FileId, std::vector<std::string>> names;
+        for (const auto& [name, id] : folders_) names[id].push_back(name);
+        for (auto& folder : names) result.folders.push_back(std::move(folder.second));
         return result;
     }
 
@@ -289,7 +270,7 @@ private:
     const Options& options_;
     const SearchPlaces& places_;
 
-    std::string_view decoy_;
+    std::string_view decoy_ = decoy_digits(request_);
     std::string without_decoy_;   ///< the source, with zeros for those digits
     std::deque<Source> sources_;  ///< the roots, then one for each header
     size_t root_count_ = 0;
@@ -314,6 +295,32 @@ private:
 };
 
 }  // namespace
+
+std::string_view decoy_digits(const Request& request) {
+    constexpr std::string_view start = "\n\n__constant int pyopencl_defeat_cache_";
+    constexpr std::string_view end = " = 0;";
+    constexpr size_t count = 32;
+    const std::string_view source = *request.code;
+    // In an object, the name would meet those of others at the link.
+    if (request.step != Step::build || source.size() < start.size() + count + end.size() ||
+        !source.ends_with(end))
+        return {};
+    const size_t at = source.size() - end.size() - count;
+    const std::string_view digits = source.substr(at, count);
+    return source.substr(0, at).ends_with(start) && digits.find_first_not_of(hex_digits) == npos
+               ? digits
+               : "";
+}
+
+void read_header(const os::File& file, const os::FileInfo& status, Header& header) {
+    // Room for one byte more shows a file that grows, or that does not tell its size.
+    header.text = os::string_to_fill(status.size + 1);
+    if (file.read(0, header.text).size() != status.size)
+        throw Uncacheable(Reason::unreadable_header,
+                          header.paths.front() + " changed while it was read");
+    header.text.pop_back();
+    header.stamp = status.stamp();
+}
 
 Scan scan(const Request& request, const Options& options, const SearchPlaces& places) {
     try {

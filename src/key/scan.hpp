@@ -29,6 +29,8 @@ struct Header {
     std::string text;
     std::string stamp;  ///< differs after any write
     Digest digest{};
+
+    static void fields(auto& self, auto& visit) { visit(self.name, self.paths, self.digest); }
 };
 
 struct Scan {
@@ -38,9 +40,28 @@ struct Scan {
     Digest include_resolution{};
     PositionUse position_use;
     bool looked_for_files = false;
+
+    // With the headers, these are all that the scan learned from the file system.
+    std::vector<std::string> absent;                ///< the paths that led to no file
+    std::vector<std::vector<std::string>> folders;  ///< the headers', each under all of its names
+    /// The digits of PyOpenCL's random name, if those are in the key.
+    std::string decoy;
+
+    static void fields(auto& self, auto& visit) {
+        visit(self.source, self.headers, self.include_resolution, self.position_use.paths,
+              self.position_use.columns, self.position_use.through_builtins, self.looked_for_files,
+              self.absent, self.folders, self.decoy);
+    }
 };
 
 /// Throws Uncacheable.
 Scan scan(const Request& request, const Options& options, const SearchPlaces& places);
+
+/// PyOpenCL ends each source with a variable of a random name, against caches that miss headers.
+/// These are the random digits, as a part of the request's code. Usually there are none.
+std::string_view decoy_digits(const Request& request);
+
+/// Reads a header's text and stamp. Throws Uncacheable if it is not as `status` says.
+void read_header(const os::File& file, const os::FileInfo& status, Header& header);
 
 }  // namespace clcache

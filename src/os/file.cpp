@@ -198,6 +198,10 @@ int HeldHandle::native() const {
     return fd_ >= 0 && id_of(fd_) == id_ ? fd_ : -1;
 }
 
+bool HeldHandle::append(char byte) const {
+    return ::write(native(), &byte, 1) == 1;
+}
+
 void append_to_parents_file(const fs::path& path, std::string_view bytes) {
     // The path holds a process id, which may be another's once that process has ended.
     if (link_target(path.c_str()).starts_with("/memfd:clcache"))

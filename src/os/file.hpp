@@ -116,7 +116,7 @@ class HeldHandle {
 public:
     HeldHandle() = default;
     explicit HeldHandle(int fd);
-    /// Keeps the file's lock, and nothing else can be done with it.
+    /// Keeps the file's lock.
     explicit HeldHandle(File file);
     HeldHandle(HeldHandle&& other) noexcept : fd_(std::exchange(other.fd_, -1)), id_(other.id_) {}
     HeldHandle& operator=(HeldHandle&& other) noexcept;
@@ -125,6 +125,8 @@ public:
     /// The system's handle, or -1 if it no longer leads to what it was opened for.
     int native() const;
     FileId id() const { return id_; }
+    /// Returns whether the byte was written.
+    bool append(char byte) const;
 
 private:
     int fd_ = -1;

@@ -48,6 +48,10 @@ std::vector<fs::path> control_groups(const std::string& controller) {
     return folders;
 }
 
+Micros to_micros(const timespec& time) {
+    return std::chrono::seconds(time.tv_sec) + Micros(time.tv_nsec / 1000);
+}
+
 }  // namespace
 
 unsigned usable_processors() {
@@ -85,7 +89,13 @@ std::optional<Micros> processor_time(int process) {
     timespec time{};
     if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0)
         return std::nullopt;
-    return std::chrono::seconds(time.tv_sec) + Micros(time.tv_nsec / 1000);
+    return to_micros(time);
+}
+
+Micros thread_time() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return to_micros(time);
 }
 
 void yield_memory_first() {

@@ -14,6 +14,8 @@ unsigned usable_processors();
 uint64_t free_memory();
 /// The processor time that all threads of a process have used. Empty if it has ended.
 std::optional<Micros> processor_time(int process);
+/// The processor time that this thread has used.
+Micros thread_time();
 /// If memory runs out, the system is to end this process and its children before any other.
 void yield_memory_first();
 

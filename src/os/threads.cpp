@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <future>
 #include <vector>
 
 #include "os/posix.hpp"
@@ -55,20 +54,21 @@ std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)>
     });
 }
 
+std::future<void> start_task(std::function<void()> work) {
+    const SignalsBlocked inherited;
+    return std::async(std::launch::async | std::launch::deferred, std::move(work));
+}
+
 void on_threads(size_t count, const std::function<void()>& body) {
     std::vector<std::future<void>> others;
-    if (count > 1) {
-        const SignalsBlocked inherited;
-        while (others.size() + 1 < count)  // deferred, where no thread can be started
-            others.push_back(std::async(std::launch::async | std::launch::deferred, body));
-    }
+    while (others.size() + 1 < count) others.push_back(start_task(body));
     body();
     for (std::future<void>& other : others) other.get();
 }
 
 void in_parallel(size_t count, size_t batch, const std::function<void(size_t)>& work) {
     std::atomic<size_t> next = 0;
-    on_threads(std::min<size_t>({count / batch, processor_count(), 8}), [&] {
+    on_threads(std::min<size_t>(count / batch, 8), [&] {
         for (size_t number = next++; number < count; number = next++) work(number);
     });
 }

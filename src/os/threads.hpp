@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -29,11 +30,14 @@ std::jthread thread_without_signals(std::function<void(const std::stop_token&)> 
 /// A thread that calls `step` after each `interval`, whatever that throws.
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step);
 
+/// Starts `work` on another thread. Where none can be started, waiting for the result runs it.
+std::future<void> start_task(std::function<void()> work);
+
 /// Runs `body` on that many threads, this one included. If one throws, so does this, once all
 /// have ended.
 void on_threads(size_t count, const std::function<void()>& body);
-/// Calls `work` with each number below `count`, on up to eight processors, of which each is worth
-/// starting for `batch` calls.
+/// Calls `work` with each number below `count`, on up to eight threads, of which each is worth
+/// starting for `batch` calls. They may outnumber the processors, as work on files often waits.
 void in_parallel(size_t count, size_t batch, const std::function<void(size_t)>& work);
 
 }  // namespace clcache::os

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <array>
 #include <atomic>
 
 #include "os/memory.hpp"
@@ -32,14 +33,18 @@ uint64_t unpacked_size(std::string_view packed) {
 std::string decompress(std::string_view packed) {
     const uint64_t size = unpacked_size(packed);
     std::string bytes = os::string_to_fill(size);
-    // Making a context asks CPUID, which traps in a virtual machine, so one is kept.
-    static std::atomic<ZSTD_DCtx*> spare;
-    ZSTD_DCtx* context = spare.exchange(nullptr);
+    // Making a context asks CPUID, which traps in a virtual machine, so a few are kept.
+    static std::array<std::atomic<ZSTD_DCtx*>, 8> spares;
+    ZSTD_DCtx* context = nullptr;
+    for (size_t i = 0; context == nullptr && i < spares.size(); ++i)
+        context = spares[i].exchange(nullptr);
     if (context == nullptr) context = ZSTD_createDCtx();
     if (context == nullptr) throw std::bad_alloc();
     const size_t made =
         ZSTD_decompressDCtx(context, bytes.data(), size, packed.data(), packed.size());
-    ZSTD_freeDCtx(spare.exchange(context));
+    for (size_t i = 0; context != nullptr && i < spares.size(); ++i)
+        context = spares[i].exchange(context);
+    ZSTD_freeDCtx(context);
     if (made != size) throw Damaged("a section does not decompress");
     return bytes;
 }

@@ -3,7 +3,8 @@
 namespace clcache {
 
 Uncacheable set_aside(const Key& key) {
-    return {Reason::set_aside, "the driver has crashed or failed on entry " + hex(key)};
+    return {Reason::set_aside, "the driver has crashed or failed on entry " + hex(key) +
+                                   ", or loads it more slowly than its source"};
 }
 
 CrashGuard::CrashGuard(const Store& store, const Key& key, Work work) {
@@ -27,17 +28,22 @@ bool CrashGuard::count_attempt(const Folder& folder) noexcept {
             lock == os::Lock::busy || status.unlinked ||
             (lock == os::Lock::unsupported && status.size > 0 && status.age() < 10s);
         if (in_progress) return true;
-        std::string two(2, '\0');
-        if (status.size > 0 && file.read(0, two) == "??") return false;
-        if (status.size > 0 && two[0] != '?') {  // it is damaged, so count afresh
+        std::string buffer(3, '\0');
+        const std::string_view attempts = status.size > 0 ? file.read(0, buffer) : "";
+        if (attempts.find_first_not_of('?') != std::string_view::npos) {  // a success, or damage
             os::remove(path_);
             return true;
         }
+        if (attempts.size() >= 2) return false;
         file.write("?");
         lock_.emplace(std::move(file));
     } catch (const std::exception&) {  // a cache that cannot be written still serves
     }
     return true;
+}
+
+void CrashGuard::note_success() const {
+    if (lock_) lock_->append('!');
 }
 
 void CrashGuard::clear() const {

@@ -18,6 +18,8 @@ public:
 
     /// Forgets this attempt and those before it.
     void clear() const;
+    /// Has the same effect on later attempts, without waiting for a file server.
+    void note_success() const;
 
 private:
     /// Returns false if two attempts in a row have failed.

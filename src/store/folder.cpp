@@ -1,6 +1,9 @@
 #include "store/folder.hpp"
 
+#include <map>
+
 #include "os/process.hpp"
+#include "os/threads.hpp"
 #include "store/frame.hpp"
 #include "util/text.hpp"
 
@@ -124,19 +127,47 @@ void Folder::put(const fs::path& path, std::string_view bytes, Readers readers) 
     }
 }
 
-void Folder::for_each_item(
-    const std::function<void(const Key&, Item, const os::FileInfo&)>& visit) const {
+void Folder::for_each_item_in(char shard, const ItemVisitor& visit) const {
     constexpr size_t digits = 2 * sizeof(Key);
-    for (const char shard : hex_digits) {
-        os::list(entries() / std::string(1, shard), [&](std::string_view name,
-                                                        const os::FileInfo& status) {
+    os::list(
+        entries() / std::string(1, shard), [&](std::string_view name, const os::FileInfo& status) {
             const std::optional<Key> key = parse_digest(name.substr(0, digits));
             if (!key || !status.regular || name[0] != shard) return;
             const auto* suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));
             if (suffix != suffixes.end())
                 visit(*key, static_cast<Item>(suffix - suffixes.begin()), status);
         });
+}
+
+void Folder::for_each_item(const ItemVisitor& visit) const {
+    for (const char shard : hex_digits) for_each_item_in(shard, visit);
+}
+
+std::vector<StoredKey> Folder::stored_keys() const {
+    std::vector<std::map<Key, StoredKey>> shards(hex_digits.size());
+    const auto list_shard = [&](size_t i) {
+        for_each_item_in(hex_digits[i], [&](const Key& key, Item item, const os::FileInfo& file) {
+            StoredKey& stored = shards[i][key];
+            stored.key = key;
+            stored.size += file.size;
+            stored.disk_size += file.disk_size;
+            stored.modified = std::max(stored.modified, file.modified);
+            if (item == Item::entry) stored.entry = file;
+            stored.has_recipe |= item == Item::recipe;
+        });
+    };
+    // Keys are spread evenly, so the first shard tells how many threads the others are worth.
+    list_shard(0);
+    os::in_parallel(shards.size() - 1, 1 + 128 / (shards[0].size() + 1),
+                    [&](size_t i) { list_shard(i + 1); });
+    size_t count = 0;
+    for (const auto& shard : shards) count += shard.size();
+    std::vector<StoredKey> keys;
+    keys.reserve(count);
+    for (auto& shard : shards) {
+        for (const auto& [key, stored] : std::exchange(shard, {})) keys.push_back(stored);
     }
+    return keys;
 }
 
 }  // namespace clcache

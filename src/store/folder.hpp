@@ -18,6 +18,16 @@ enum class Item : uint8_t {
 inline constexpr std::array all_items = {Item::entry, Item::recipe, Item::set_aside,
                                          Item::job_failed};
 
+/// A summary of the files under one key.
+struct StoredKey {
+    Key key{};
+    uint64_t size = 0;
+    uint64_t disk_size = 0;
+    WallClock::time_point modified;  ///< of the newest file
+    std::optional<os::FileInfo> entry;
+    bool has_recipe = false;
+};
+
 class Folder {
 public:
     enum class Access {
@@ -47,6 +57,7 @@ public:
     fs::path jobs() const { return host_ / "jobs"; }
     fs::path uploads() const { return host_ / "uploads"; }
     fs::path loading() const { return host_ / "loading"; }
+    fs::path scans() const { return host_ / "scans"; }
     fs::path last_unstored() const { return host_ / "last-unstored"; }
     fs::path index() const { return host_ / "index.sqlite"; }
 
@@ -63,10 +74,13 @@ public:
     void make(const fs::path& folder) const;
 
     /// Visits the files under `entries()` that clcache made, and no others.
-    void for_each_item(
-        const std::function<void(const Key&, Item, const os::FileInfo&)>& visit) const;
+    using ItemVisitor = std::function<void(const Key&, Item, const os::FileInfo&)>;
+    void for_each_item(const ItemVisitor& visit) const;
+    /// The same files, in the order of their keys.
+    std::vector<StoredKey> stored_keys() const;
 
 private:
+    void for_each_item_in(char shard, const ItemVisitor& visit) const;
     bool is_trusted_owner(const os::FileInfo& file) const;
     auto making_folders(const fs::path& path, auto attempt) const;
 

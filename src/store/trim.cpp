@@ -1,7 +1,7 @@
 #include "store/trim.hpp"
 
+#include <atomic>
 #include <cmath>
-#include <map>
 
 #include "os/threads.hpp"
 #include "store/frame.hpp"
@@ -19,6 +19,7 @@ constexpr uint64_t max_estimate_size = uint64_t{64} << 10;
 
 constexpr double trim_to = 0.92;
 constexpr auto forgotten_after = 24h * 90;
+constexpr auto scans_forgotten_after = 24h * 7;
 
 /// Empty if the file is new, damaged or long.
 std::optional<uint64_t> estimate(std::string_view estimate_file) {
@@ -41,32 +42,14 @@ std::string read_estimate_file(const os::File& file) {
     return std::string(file.read(0, buffer));
 }
 
-struct Group {
-    Key key{};
-    uint64_t size = 0;
-    WallClock::time_point used;
-    std::optional<Item> framed;  ///< a file that tells the build time
-    double worth = 0;
-};
-
 struct Inventory {
-    std::vector<Group> groups;
+    std::vector<StoredKey> keys;
     uint64_t size = 0;
     std::vector<std::pair<fs::path, uint64_t>> leftovers;
     std::vector<std::pair<fs::path, uint64_t>> dispensable;  ///< made again when needed
 
-    explicit Inventory(const Folder& folder) {
-        std::map<Key, Group> by_key;
-        folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
-            Group& group = by_key[key];
-            group.key = key;
-            group.size += status.disk_size;
-            group.used = std::max(group.used, status.modified);
-            if (item == Item::entry || (item == Item::recipe && !group.framed)) group.framed = item;
-            size += status.disk_size;
-        });
-        groups.reserve(by_key.size());
-        for (const auto& item : by_key) groups.push_back(item.second);
+    explicit Inventory(const Folder& folder) : keys(folder.stored_keys()) {
+        for (const StoredKey& stored : keys) size += stored.disk_size;
 
         const auto keyed = [](std::string_view name) {
             return parse_digest(name.substr(0, 64)).has_value();
@@ -94,6 +77,7 @@ struct Inventory {
             add(host / "jobs", keyed, forgotten_after);
             add(host / "uploads", keyed, forgotten_after, Need::dispensable);
             add(host / "loading", keyed, forgotten_after);
+            add(host / "scans", keyed, scans_forgotten_after, Need::dispensable);
         });
     }
 
@@ -125,15 +109,18 @@ uint64_t remove_all(const std::vector<std::pair<fs::path, uint64_t>>& files) {
 }
 
 /// Negative for what must stay.
-double worth_of(const Folder& folder, const Group& group, WallClock::time_point now) {
+double worth_of(const Folder& folder, const StoredKey& stored, WallClock::time_point now) {
     // A bare mark is tiny, and keeps a harmful binary away.
-    if (!group.framed) return now - group.used > forgotten_after ? 0 : HUGE_VAL;
+    if (!stored.entry && !stored.has_recipe)
+        return now - stored.modified > forgotten_after ? 0 : HUGE_VAL;
     try {
-        const std::optional<os::File> file = os::File::open(folder.path(group.key, *group.framed));
+        // Both kinds of file tell the build time.
+        const std::optional<os::File> file =
+            os::File::open(folder.path(stored.key, stored.entry ? Item::entry : Item::recipe));
         if (!file) return 0;
         std::string start(frame_header_size, '\0');
         if (const auto header = read_frame_header(file->read(0, start))) {
-            return worth(header->build_micros, group.size, now - group.used);
+            return worth(header->build_micros, stored.disk_size, now - stored.modified);
         }
         return is_newer(file->read_all(max_frame_size)) ? -1 : 0;
     } catch (const std::exception&) {
@@ -141,20 +128,29 @@ double worth_of(const Folder& folder, const Group& group, WallClock::time_point 
     }
 }
 
-uint64_t evict(const Folder& folder, std::vector<Group>& groups, uint64_t wanted) {
+uint64_t evict(const Folder& folder, const std::vector<StoredKey>& keys, uint64_t wanted) {
     const auto now = WallClock::now();
-    os::in_parallel(groups.size(), 256,
-                    [&](size_t i) { groups[i].worth = worth_of(folder, groups[i], now); });
-    std::ranges::sort(groups, {}, &Group::worth);
-    uint64_t freed = 0;
+    std::vector<std::pair<double, const StoredKey*>> by_worth(keys.size());
+    os::in_parallel(keys.size(), 256, [&](size_t i) {
+        by_worth[i] = {worth_of(folder, keys[i], now), &keys[i]};
+    });
+    std::erase_if(by_worth, [](const auto& ranked) { return ranked.first < 0; });
+    std::ranges::sort(by_worth);
+    std::atomic<uint64_t> freed = 0;
     std::set<KeyPrefix> gone;
-    for (const Group& group : groups) {
-        if (freed >= wanted) break;
-        if (group.worth < 0) continue;
-        bool removed = false;
-        for (const Item item : all_items) removed |= os::remove(folder.path(group.key, item));
-        if (removed) freed += group.size;
-        gone.insert(prefix_of(group.key));
+    // A further round makes up for files that could not be removed.
+    for (auto next = by_worth.begin(); freed < wanted && next != by_worth.end();) {
+        std::vector<const StoredKey*> victims;
+        for (uint64_t planned = freed; planned < wanted && next != by_worth.end(); ++next) {
+            planned += victims.emplace_back(next->second)->disk_size;
+            gone.insert(prefix_of(next->second->key));
+        }
+        os::in_parallel(victims.size(), 16, [&](size_t i) {
+            bool removed = false;
+            for (const Item item : all_items)
+                removed |= os::remove(folder.path(victims[i]->key, item));
+            if (removed) freed += victims[i]->disk_size;
+        });
     }
     try {
         journal::forget_keys(folder, gone);
@@ -171,7 +167,7 @@ uint64_t trim_once(const Folder& folder, uint64_t limit) {
     for (const auto& file : inventory.dispensable) dispensable += file.second;
     if (dispensable > limit / 4) size -= remove_all(inventory.dispensable);
     const auto goal = static_cast<uint64_t>(static_cast<double>(limit) * trim_to);
-    return size <= goal ? size : size - evict(folder, inventory.groups, size - goal);
+    return size <= goal ? size : size - evict(folder, inventory.keys, size - goal);
 }
 
 }  // namespace
@@ -186,7 +182,8 @@ double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_fo
 
 Usage measure(const Folder& folder) {
     const Inventory inventory(folder);
-    const auto entries = std::ranges::count(inventory.groups, Item::entry, &Group::framed);
+    const auto entries = std::ranges::count_if(
+        inventory.keys, [](const StoredKey& stored) { return stored.entry.has_value(); });
     return {static_cast<uint64_t>(entries), inventory.size};
 }
 
@@ -220,12 +217,12 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
         Inventory inventory(folder);
         const uint64_t freed = remove_all(inventory.leftovers);
         uint64_t evictable = 0;
-        for (const Group& group : inventory.groups) evictable += group.size;
+        for (const StoredKey& stored : inventory.keys) evictable += stored.disk_size;
         if (freed + evictable < bytes) throw;
         // The margin is for leases and counters, and spares the next files this survey.
         const uint64_t wanted =
             bytes + static_cast<uint64_t>(static_cast<double>(inventory.size) * (1 - trim_to));
-        evict(folder, inventory.groups, wanted - std::min(wanted, freed));
+        evict(folder, inventory.keys, wanted - std::min(wanted, freed));
         os::remove(folder.usage());  // so that the size is measured again
         folder.append_to(futile);
         os::touch(futile);

@@ -22,8 +22,12 @@ Digest sha256(std::string_view bytes) {
 }
 
 Checksum checksum(std::string_view bytes) {
+    return checksum(bytes, 0);
+}
+
+Checksum checksum(std::string_view bytes, uint64_t seed) {
     XXH128_canonical_t sum;
-    XXH128_canonicalFromHash(&sum, XXH3_128bits(bytes.data(), bytes.size()));
+    XXH128_canonicalFromHash(&sum, XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed));
     return std::bit_cast<Checksum>(sum);
 }
 

@@ -15,6 +15,8 @@ Digest sha256(std::string_view bytes);
 /// XXH3-128: tells accidental change at memory speed. Not proof against forgery.
 using Checksum = std::array<uint8_t, 16>;
 Checksum checksum(std::string_view bytes);
+/// With a secret seed, nobody can prepare two texts that have one checksum.
+Checksum checksum(std::string_view bytes, uint64_t seed);
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
 std::string hex(std::span<const uint8_t> bytes);

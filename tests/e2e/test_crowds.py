@@ -150,6 +150,16 @@ def test_on_a_network_folder_a_hit_writes_only_its_own_hosts_files(box):
     assert len(box.files("index.sqlite")) == 2
 
 
+def test_on_a_network_folder_the_writes_after_hits_are_done_by_the_exit(box):
+    box.write("k.cl", kernel(7))
+    distant = host(box, "a", "distant")
+    box.expect(value=7, compiles=1, env=distant)
+    for way in ("layer", "one_call"):
+        assert box.run(*["build=k.cl"] * 20, way=way, env=distant).compiles == 0
+    assert box.json("stats", env=distant)["hits"] == 40
+    assert not box.files("loading/*")
+
+
 def test_counts_are_exact_while_journals_are_folded(box):
     box.write("k.cl", kernel(7))
     box.expect(value=7, compiles=1)

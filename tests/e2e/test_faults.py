@@ -85,6 +85,17 @@ def test_a_refused_binary_falls_back_and_is_then_no_longer_offered(box):
     assert not box.entries()
 
 
+def test_a_binary_that_loads_more_slowly_than_its_source_builds_is_no_longer_offered(box):
+    box.write("k.cl", kernel(1))
+    box.expect(value=1, compiles=1)
+    slow = {"SPY_LOAD_SECONDS": 2 * box.json("ls")[0]["build_seconds"] + 0.3}
+    box.expect(value=1, compiles=0, env=slow)
+    assert box.expect(value=1, compiles=1, env=slow).seen["load"] == 0
+    box.cli("verify", "--repair")
+    box.expect(value=1, compiles=0)
+    box.expect(value=1, compiles=0)
+
+
 @on("oclgrind", "pocl")
 def test_a_lack_of_memory_costs_neither_the_entry_nor_its_key(box):
     box.write("k.cl", kernel(1))

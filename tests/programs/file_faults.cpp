@@ -6,6 +6,7 @@
 //   stale      one file operation in three fails with ESTALE, by $FAULT_SEED
 //   late       an entry is invisible until it is a second old
 //   slow       each open takes 20 ms
+//   distant    each call that would go to a file server takes 4.5 ms
 //   trace      each opened path is appended to $FAULT_TRACE
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
@@ -60,6 +61,11 @@ bool goes_stale(Where where) {
     return active("stale") && inside(where) && rand_r(&seed) % 3 == 0;
 }
 
+template <class Where>
+void ask_the_server(Where where) {
+    if (active("distant") && inside(where)) usleep(4500);
+}
+
 bool is_late(const char* path) {
     struct stat status {};
     timespec now{};
@@ -78,6 +84,7 @@ int open_path(const char* path, int flags, mode_t mode) {
         if (goes_stale(path)) return failure(ESTALE);
         if (active("late") && is_late(path)) return failure(ENOENT);
         if (active("slow")) usleep(20'000);
+        ask_the_server(path);
         if (active("trace")) {
             const auto trace = static_cast<int>(syscall(
                 SYS_openat, AT_FDCWD, setting("FAULT_TRACE"), O_WRONLY | O_APPEND | O_CREAT, 0644));
@@ -114,10 +121,12 @@ ssize_t write(int fd, const void* bytes, size_t size) {
 }
 
 ssize_t pread(int fd, void* bytes, size_t size, off_t offset) {
+    ask_the_server(fd);
     return goes_stale(fd) ? failure(ESTALE) : syscall(SYS_pread64, fd, bytes, size, offset);
 }
 
 int close(int fd) {
+    if (active("distant") && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY) ask_the_server(fd);
     const bool refused = active("quota") && inside(fd) &&
                          (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY && ftruncate(fd, 0) == 0;
     const auto result = static_cast<int>(syscall(SYS_close, fd));
@@ -125,14 +134,22 @@ int close(int fd) {
 }
 
 int stat(const char* path, struct stat* status) noexcept {
+    ask_the_server(path);
     return goes_stale(path) ? failure(ESTALE) : next(stat, "stat")(path, status);
 }
 
+int unlink(const char* path) noexcept {
+    ask_the_server(path);
+    return next(unlink, "unlink")(path);
+}
+
 int rename(const char* from, const char* to) noexcept {
+    ask_the_server(to);
     return goes_stale(to) ? failure(EBUSY) : next(rename, "rename")(from, to);
 }
 
 int flock(int fd, int operation) noexcept {
+    ask_the_server(fd);
     return active("nolock") && inside(fd) ? failure(ENOLCK) : next(flock, "flock")(fd, operation);
 }
 

@@ -3,6 +3,7 @@
 //   SPY_BEFORE, SPY_AFTER   shell commands to run around each compile
 //   SPY_SECONDS             makes each compile take that much longer
 //   SPY_BINARY              refuse, no_memory, crash or kill: what loading a binary does
+//   SPY_LOAD_SECONDS        the processor time that loading a binary uses up
 //   SPY_EXPORT              crash: what asking for a binary does
 //   SPY_PLATFORM            the name that every platform reports
 //   SPY_CALLS               a file that gets each export, new kernel, and the options of each load
@@ -16,6 +17,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <string>
 #include <thread>
 
@@ -120,6 +122,10 @@ cl_program create(cl_context context, cl_uint /*count*/, const char** strings,
 cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
                 const unsigned char** binaries, cl_int* statuses, cl_int* status) {
     record("load");
+    const double seconds = std::strtod(setting("SPY_LOAD_SECONDS").c_str(), nullptr);
+    for (const std::clock_t start = std::clock();
+         static_cast<double>(std::clock() - start) < seconds * CLOCKS_PER_SEC;) {
+    }
     const std::string fault = setting("SPY_BINARY");
     if (fault == "crash") std::signal(SIGSEGV, SIG_DFL);
     if (fault == "crash" || fault == "kill") std::raise(fault == "crash" ? SIGSEGV : SIGKILL);

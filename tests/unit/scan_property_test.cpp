@@ -7,7 +7,9 @@
 
 #include "key/key.hpp"
 #include "key/reason.hpp"
+#include "key/scan_record.hpp"
 #include "scratch.hpp"
+#include "util/archive.hpp"
 #include "util/text.hpp"
 
 using namespace clcache;
@@ -116,12 +118,14 @@ std::optional<Preprocessed> preprocess() {
     return Preprocessed{os::read_file("out", 1 << 26).value(), files};
 }
 
+Request main_request() {
+    return {.code = std::make_shared<const std::string>(os::read_file("main.cl", 1 << 20).value()),
+            .options = options};
+}
+
 std::optional<Inputs> scan_main() {
-    const Request request{
-        .code = std::make_shared<const std::string>(os::read_file("main.cl", 1 << 20).value()),
-        .options = options};
     try {
-        return read_inputs(request, driver::traits_for("Oclgrind", /*cpu=*/true),
+        return read_inputs(main_request(), driver::traits_for("Oclgrind", /*cpu=*/true),
                            os::environment());
     } catch (const Uncacheable&) {
         return std::nullopt;
@@ -154,7 +158,68 @@ void mutate(const Scratch& scratch, Generator& generator, const std::string& pat
     scratch.write(path, text);
 }
 
+/// Changes what the tree's paths lead to, perhaps with no byte of any header changed.
+void rearrange(const Scratch& scratch, Generator& generator) {
+    const auto any_folder = [&] { return generator.pick({"a", "b", "b/sub", "a/sub", "."}); };
+    const std::string name = fmt::format("/h{}.h", generator.number(1, levels - 1));
+    const fs::path path = scratch.path() / (any_folder() + name);
+    const fs::path other = scratch.path() / (any_folder() + name);
+    if (path == other) return;
+    std::error_code impossible;
+    const std::string text = fs::is_regular_file(path) ? os::read_file(path, 1 << 20).value() : "";
+    const int change = generator.number(0, 6);
+    if (change < 5) fs::remove(path, impossible);
+    if (change == 0) fs::create_directory(path, impossible);
+    if (change == 1) fs::create_hard_link(other, path, impossible);
+    if (change == 2) fs::copy_file(other, path, impossible);
+    if (change == 3) scratch.write(path, text);  // this ends a link
+    if (change >= 5) fs::remove_all("a/sub", impossible);
+    if (change == 5) fs::create_directory_symlink("../b/sub", "a/sub", impossible);
+    if (change == 6) fs::copy("b/sub", "a/sub", fs::copy_options::create_hard_links, impossible);
+}
+
 }  // namespace
+
+TEST_CASE("a record of a scan is confirmed only if a new scan gives the same") {
+    unsigned confirmed = 0;
+    unsigned outdated = 0;
+    for (unsigned seed = 0; seed < 150; ++seed) {
+        CAPTURE(seed);
+        const Scratch scratch;
+        Generator generator(seed);
+        const std::vector<std::string> paths = plant_tree(scratch, generator);
+        for (int change = 0; change < 12; ++change) {
+            CAPTURE(change);
+            const std::optional<Inputs> before = scan_main();
+            if (!before) break;
+            auto record = decode<ScanRecord>(encode(ScanRecord::of(main_request(), before->scan)));
+            REQUIRE(ScanRecord(record).confirm(main_request()));
+            const std::string& path = paths[static_cast<size_t>(change) % paths.size()];
+            if (generator.number(0, 3) == 0 && fs::is_regular_file(path)) {
+                mutate(scratch, generator, path);
+            } else {
+                rearrange(scratch, generator);
+            }
+            if (!record.confirm(main_request())) {
+                ++outdated;
+                continue;
+            }
+            ++confirmed;
+            const std::optional<Inputs> after = scan_main();
+            REQUIRE(after);
+            CHECK(after->parts == before->parts);
+            CHECK(std::ranges::equal(record.scan.headers, after->scan.headers,
+                                     [](const Header& kept, const Header& fresh) {
+                                         return kept.paths == fresh.paths &&
+                                                kept.text == fresh.text &&
+                                                kept.stamp == fresh.stamp;
+                                     }));
+        }
+    }
+    MESSAGE(confirmed, " records confirmed, ", outdated, " outdated");
+    CHECK(confirmed > 100);
+    CHECK(outdated > 100);
+}
 
 TEST_CASE("every file that clang reads is in the key, and equal keys mean equal text") {
     if (std::system("clang --version > /dev/null 2>&1") != 0) {

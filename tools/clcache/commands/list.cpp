@@ -5,7 +5,7 @@
 #include "background/jobs.hpp"
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
-#include "store/sequence.hpp"
+#include "os/threads.hpp"
 #include "store/trim.hpp"
 
 namespace clcache::cli {
@@ -79,12 +79,22 @@ fs::path take_place(Filter& filter) {
     return place;
 }
 
-void remove_key(const Folder& folder, const Key& key) {
-    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo&) {
-        for (const char* kind : {"jobs", "loading"})
-            os::remove(folder.hosts() / host / kind / hex(key));
+/// Each host's files go first, so that no job brings an entry back.
+void remove_keys(const Folder& folder, const std::set<Key>& keys) {
+    os::list(folder.hosts(), [&](std::string_view host, const os::FileInfo& status) {
+        if (!status.folder) return;
+        for (const char* kind : {"jobs", "loading"}) {
+            const fs::path place = folder.hosts() / host / kind;
+            os::list(place, [&](std::string_view name, const os::FileInfo&) {
+                if (const auto key = parse_digest(name); key && keys.contains(*key))
+                    os::remove(place / name);
+            });
+        }
     });
-    for (const Item item : all_items) fs::remove(folder.path(key, item));
+    const std::vector<Key> numbered(keys.begin(), keys.end());
+    os::in_parallel(numbered.size(), 16, [&](size_t i) {
+        for (const Item item : all_items) fs::remove(folder.path(numbered[i], item));
+    });
 }
 
 }  // namespace
@@ -129,15 +139,17 @@ int purge(const Settings& settings, const Arguments& arguments) {
         for (const Row& row : rows) keys.insert(row.key);
         if (arguments.all) {
             // Also what no listing shows: damaged entries, recipes, marks and jobs.
-            folder.for_each_item(
-                [&](const Key& key, Item, const os::FileInfo&) { keys.insert(key); });
+            for (const StoredKey& stored : folder.stored_keys()) keys.insert(stored.key);
             for (const jobs::Listed& job : jobs::list(folder)) keys.insert(job.key);
-            for (const Key& name : Sequences::names(folder))
-                os::remove(Sequences::path(folder, name));
+            for (const fs::path& hints : {folder.sequences(), folder.scans()}) {
+                os::list(hints, [&](std::string_view name, const os::FileInfo&) {
+                    if (parse_digest(name)) os::remove(hints / name);
+                });
+            }
             os::remove(folder.index());
             os::remove(folder.last_unstored());
         }
-        for (const Key& key : keys) remove_key(folder, key);
+        remove_keys(folder, keys);
         for (const auto& [key, paths] : uploads::list(folder)) {
             if (arguments.all || keys.contains(key)) std::ranges::for_each(paths, os::remove);
         }
