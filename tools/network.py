@@ -3,6 +3,7 @@ import contextlib
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Callable, List
 
@@ -18,6 +19,20 @@ def after(seconds: float) -> Deliver:
     def deliver(data: bytes, send: Send) -> None:
         time.sleep(seconds)
         send(data)
+
+    return deliver
+
+
+def latency(seconds: float) -> Deliver:
+    """Unlike with `after`, a piece does not also wait for the pieces before it."""
+    line = ThreadPoolExecutor(1)
+
+    def arrive(due: float, data: bytes, send: Send) -> None:
+        time.sleep(max(0.0, due - time.monotonic()))
+        send(data)
+
+    def deliver(data: bytes, send: Send) -> None:
+        line.submit(arrive, time.monotonic() + seconds, data, send)
 
     return deliver
 

@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Dict, List, Sequence
 
+import ahead
 import local
+import scale
 import sharing
 from drivers import APPLICATIONS, DRIVERS
 from harness import Place, has_modules, heading
@@ -41,7 +43,7 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
         "start": Table(
             "From creating a program to its first results, ms",
             "Driver|Program|Driver's cache|Source|PTX|Boost.Compute|PyOpenCL|Floor|Layer|Library|"
-            "Hit ÷ floor",
+            "Hit ÷ floor|Target",
             drivers,
             [partial(local.start_up, name=name, seed=seed, rounds=rounds) for name in programs],
         ),
@@ -58,6 +60,17 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
             drivers,
             [partial(local.application, name=name, rounds=rounds) for name in applications],
         ),
+        "ahead": Table(
+            "The first start after a change of driver, s",
+            "Driver|Application|Through|No cache|clcache|Speed-up",
+            [name for name in drivers if name in ahead.DRIVERS],
+            [
+                partial(ahead.first_start, name=name, way=way, seed=seed)
+                for name in [*ahead.GENERATED, *applications]
+                for way in (["layer", "library"] if name == "16 large programs" else ["layer"])
+                if only in name
+            ],
+        ),
         "worker": Table(
             "Background work for 200 small programs",
             "Driver|Their builds, s|warm --pending, s|A busy program's share of its core",
@@ -72,9 +85,21 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
         ),
         "large": Table(
             "Large caches, ms",
-            "Entries|Hit|First ls|ls|ls --json|stats|Eviction",
+            "Entries|Hit|First ls|ls|ls --json|stats|Eviction|purge --all",
             intel,
-            [partial(local.large_caches, seed=seed, rounds=rounds)],
+            [partial(scale.large_caches, seed=seed, rounds=rounds)],
+        ),
+        "network-folder": Table(
+            "Each of ten hits on a network folder that is 4.5 ms away, ms",
+            "Driver|Local disk|Network, read-only|Network",
+            intel,
+            [partial(scale.network_folder, seed=seed, rounds=rounds)],
+        ),
+        "constants": Table(
+            "A program with 30 MB of constants, to its first results, ms",
+            "Driver|Written as|Source|Floor|Second run|Later runs",
+            intel + oclgrind,
+            [partial(scale.constants, kind=kind, seed=seed) for kind in ("numbers", "a string")],
         ),
         "prebuild": Table(
             "warm --recorded on Intel's runtime, s",
@@ -108,6 +133,12 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
                 partial(sharing.single_hits, name=name, kinds=kinds, seed=seed, rounds=rounds)
                 for name in programs
             ],
+        ),
+        "distant": Table(
+            "A remote that is 60 ms away, and a fresh node with 100 programs, on Intel's runtime",
+            "Remote|Round trips|Compiles|Time, s|As local hits, s|Round trips for each miss",
+            intel,
+            [partial(sharing.distant, kind=kind) for kind in kinds if kind != "file"],
         ),
         "faults": Table(
             "What a faulty remote adds to 50 builds, s",

@@ -32,7 +32,7 @@ class Place:
         }
 
     def output(self, *command: object, **env: str) -> bytes:
-        words = [str(word) for word in command]
+        words = self.driver.wrapper() + [str(word) for word in command]
         # A session of its own, or inside a container it would count as that container's command.
         done = subprocess.run(
             words,
@@ -65,7 +65,7 @@ class Place:
 
     def fill(self, *command: object, **env: str) -> None:
         self.output(*LAYER, *command, **env)
-        self.output(CLCACHE, "warm", "--pending")
+        self.output(CLCACHE, "warm", "--pending", **env)
 
     def kill_workers(self) -> None:
         """So that the next trial has the cores."""

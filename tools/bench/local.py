@@ -5,7 +5,7 @@ import shutil
 from functools import partial
 from typing import Callable, Dict
 
-from drivers import APPLICATIONS, BUILD, PYTHON, ROOT
+from drivers import APPLICATIONS, PYTHON, ROOT
 from harness import CLCACHE, LAYER, START, Place, Trial, has_modules, medians, row, show
 
 
@@ -23,8 +23,10 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
         "layer": partial(place.number, *LAYER, *source),
         "library": partial(place.number, START, "library", path, options),
     }
-    others: Dict[str, Trial] = {"boost": partial(place.number, START, "boost", path, options)}
-    if has_modules("pyopencl"):
+    others: Dict[str, Trial] = {}
+    if place.driver.runs_kernels:
+        others["boost"] = partial(place.number, START, "boost", path, options)
+    if place.driver.runs_kernels and has_modules("pyopencl"):
         script = (PYTHON, ROOT / "tools/bench/start_pyopencl.py", path, options)
         others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
     if entry["native"]:
@@ -46,6 +48,7 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
             state,
             *(show(found.get(way)) for way in ways),
             f"{hit / found['floor']:.2f}",
+            show(1.15 * found["floor"] + 0.5),
         )
 
 
@@ -158,29 +161,6 @@ def overheads(place: Place, seed: int, rounds: int) -> None:
         compare(label, place.number, *command)
     compare("context only, ms", place.seconds, START, "context", scale=1000)
     compare("context only, MB", place.number, START, "context")
-
-
-def large_caches(place: Place, seed: int, rounds: int) -> None:
-    source = (START, "source", *place.program("8 kernels, 27 kB", seed))
-    trials: Dict[str, Trial] = {}
-    for count in (10, 10_000, 100_000):
-        env = {"CLCACHE_DIR": str(place.folder / str(count))}
-        place.output(*LAYER, START, "source", *place.program("one line", seed), **env)
-        place.output(BUILD / "tools/bench/bench_fill", count - 2, **env)
-        place.output(*LAYER, START, "source", *place.program("8 kernels, 27 kB", seed), **env)
-        trials[str(count)] = partial(place.number, *LAYER, *source, **env)
-    os.sync()
-    for count_text, hit in medians(trials, 3 * rounds).items():
-        env = {"CLCACHE_DIR": str(place.folder / count_text)}
-        commands = [("ls",), ("ls",), ("ls", "--json"), ("stats",)]
-        times = [place.seconds(CLCACHE, *words, **env) for words in commands]
-        size = json.loads(place.output(CLCACHE, "stats", "--json", **env))["size"]
-        times.append(
-            place.seconds(
-                BUILD / "tools/bench/bench_fill", 0, CLCACHE_MAX_SIZE=str(size - 1), **env
-            )
-        )
-        row(f"{int(count_text):,}", show(hit), *(show(seconds * 1000) for seconds in times))
 
 
 def prebuild(place: Place, name: str) -> None:

@@ -1,5 +1,6 @@
 """Machines that share a remote. Each simulated node has its own home, and so its own caches."""
 import contextlib
+import itertools
 import json
 import shutil
 import tempfile
@@ -7,11 +8,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional, Tuple
 
 from drivers import APPLICATIONS, BUILD, Driver
 from harness import CLCACHE, LAYER, START, Place, Trial, medians, row, show
-from network import Deliver, Network, after, endless
+from network import Deliver, DistantNetwork, Network, after, endless, latency
 from servers import SERVERS, Server
 
 NODES = 32
@@ -120,6 +121,42 @@ def single_hits(place: Place, name: str, kinds: List[str], seed: int, rounds: in
             trials[kind] = partial(fetched, remote)
         found = medians(trials, rounds)
     row(place.driver.name, name, *(show(found[way]) for way in trials))
+
+
+def distant(place: Place, kind: str) -> None:
+    """The times leave out the driver's start and the end of the process."""
+
+    def programs(name: str, count: int) -> Tuple[object, ...]:
+        for number in range(count):
+            source = f"kernel void {name}(global float* x) {{ x[0] = {number}; }}"
+            (place.folder / f"{name}{number}").write_text(source)
+        return (*LAYER, START, "all-source", place.folder / name)
+
+    known = programs("known", 100)
+
+    def on_fresh_node(remote: Dict[str, str], command: Tuple[object, ...]) -> Tuple[float, int]:
+        with fresh_node(place.folder, place.driver, remote) as node:
+            seconds = node.number(*command) / 1000
+            return seconds, json.loads(node.output(CLCACHE, "stats", "--json"))["misses"]
+
+    with running(kind, place.folder) as server:
+        place.fill(*known[len(LAYER) :], **server.variables("distant"))
+        place.kill_workers()
+        local = place.cold(partial(place.number, *known))() / 1000
+        network = DistantNetwork(server.port)
+        fetching, compiles = on_fresh_node(server.variables("distant", network.port), known)
+        round_trips = network.round_trips
+        # Uploads go on meanwhile, so here each answer is delayed by itself.
+        port = Network(server.port, latency(network.seconds)).port
+        names = (f"new{number}_" for number in itertools.count())
+
+        def misses(remote: Dict[str, str]) -> float:
+            return on_fresh_node(remote, programs(next(names), 20))[0]
+
+        remote = server.variables("distant", port)
+        found = medians({"none": partial(misses, {}), "remote": partial(misses, remote)}, 3)
+    per_miss = (found["remote"] - found["none"]) / 20 / network.seconds
+    row(kind, str(round_trips), str(compiles), show(fetching), show(local), show(per_miss))
 
 
 def faults(place: Place, kind: str) -> None:

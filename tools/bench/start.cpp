@@ -1,7 +1,9 @@
 // bench_start WAY [FILE [OPTIONS]] prints one number, measured in this fresh process.
 //
 //   source, library, boost, binary   milliseconds from creating the program to the first result of
-//                                    each of its kernels; `binary` has FILE in memory beforehand
+//                                    each of its kernels, or where none can run to their creation;
+//                                    `binary` has FILE in memory beforehand
+//   all-source, all-library          the same for FILE0, FILE1 and so on, one after another
 //   launches                         microseconds for each later launch of the first kernel
 //   context                          megabytes in use after creating a context
 //   generate                         megabytes gained over the last 90% of FILE generated programs
@@ -60,6 +62,7 @@ public:
         check(clCreateKernelsInProgram(program, 4096, kernels.data(), &count),
               "clCreateKernelsInProgram");
         kernels.resize(count);
+        if (!runs_kernels_) return kernels;
         for (cl_kernel kernel : kernels) {
             check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer_), "clSetKernelArg");
             launch(kernel, 256);
@@ -105,10 +108,14 @@ private:
 
     Machine machine_;
     std::vector<float> numbers_ = std::vector<float>(size_t{1} << 20, 0.5F);
+    bool runs_kernels_ = machine_.runs_kernels();
     cl_command_queue queue_ =
-        clCreateCommandQueue(machine_.context, machine_.devices[0], 0, nullptr);
-    cl_mem buffer_ = clCreateBuffer(machine_.context, CL_MEM_COPY_HOST_PTR,
-                                    numbers_.size() * sizeof(float), numbers_.data(), nullptr);
+        runs_kernels_ ? clCreateCommandQueue(machine_.context, machine_.devices[0], 0, nullptr)
+                      : nullptr;
+    cl_mem buffer_ = runs_kernels_
+                         ? clCreateBuffer(machine_.context, CL_MEM_COPY_HOST_PTR,
+                                          numbers_.size() * sizeof(float), numbers_.data(), nullptr)
+                         : nullptr;
 };
 
 double measure(std::vector<std::string> words) {
@@ -122,6 +129,12 @@ double measure(std::vector<std::string> words) {
     if (way == "generate") return bench.generate(std::stoi(words[1]));
     const std::string content = read_file(words[1]);
     const auto start = Clock::now();
+    if (way.starts_with("all-")) {
+        std::string source;
+        for (int i = 0; !(source = read_file(words[1] + std::to_string(i))).empty(); ++i)
+            bench.first_results(bench.build(way.substr(4), source, words[2]));
+        return milliseconds_since(start);
+    }
     const std::vector<cl_kernel> kernels = bench.first_results(bench.build(way, content, words[2]));
     const double first = milliseconds_since(start);
     return way == "launches" ? bench.later_launches(kernels.at(0), std::stoul(words[3])) : first;
