@@ -19,7 +19,8 @@ Sequence Sequence::for_device(const Checksum& device) const {
 
 Sequence Sequence::rest_after(size_t place) const {
     Sequence rest = *this;
-    std::ranges::rotate(rest.builds, rest.builds.begin() + static_cast<ptrdiff_t>(place) + 1);
+    std::rotate(rest.builds.begin(), rest.builds.begin() + static_cast<ptrdiff_t>(place) + 1,
+                rest.builds.end());
     rest.builds.pop_back();
     return rest;
 }
