@@ -5,6 +5,8 @@ add_subdirectory(unit)
 
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 add_link_options(${clcache_own_runtime})
+include_directories(SYSTEM ${OpenCL_INCLUDE_DIRS})
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS}) # apart from the C library before glibc 2.34
 
 add_library(spy_layer MODULE programs/spy_layer.cpp)
 add_library(file_faults MODULE programs/file_faults.cpp)

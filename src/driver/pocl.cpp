@@ -4,6 +4,7 @@
 //
 // and loads that file. A binary is an archive of one program folder, which loading unpacks.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

@@ -11,8 +11,6 @@
 namespace clcache {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 [[noreturn]] void unclear(const char* what) {
     throw Uncacheable(Reason::unclear_text, what);
 }

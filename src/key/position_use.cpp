@@ -11,8 +11,6 @@
 namespace clcache {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 enum class Reveals { time, paths, lines, columns, files, tested_files };
 
 struct Name {

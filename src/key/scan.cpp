@@ -16,8 +16,6 @@
 namespace clcache {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 enum class Place { includer, working_folder, option, system, absolute };
 
 bool is_literal(std::string_view operand) {

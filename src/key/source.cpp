@@ -7,8 +7,6 @@
 namespace clcache {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// What stands between the parenthesis that `text` starts with and its partner.
 std::string_view in_parentheses(std::string_view text) {
     const std::string_view inside = skip_blanks(text.substr(1));

@@ -1,11 +1,14 @@
 #include "os/helper.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <thread>
 
 #include "os/posix.hpp"
@@ -19,6 +22,23 @@ extern "C" int plain_clone(int (*body)(void*), void* stack, int flags, void* dat
 namespace clcache::os {
 namespace {
 
+/// Marks each descriptor to be closed at exec, which posix_spawn can do only since glibc 2.34. It
+/// allocates nothing, because the go-between is no thread that the application's malloc knows of.
+bool close_all_on_exec() {
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return false;
+    alignas(dirent64) std::array<char, 4096> listing{};
+    long size = 0;
+    while ((size = syscall(SYS_getdents64, folder, listing.data(), listing.size())) > 0) {
+        for (const char* next = listing.data(); next < listing.data() + size;) {
+            const auto* item = reinterpret_cast<const dirent64*>(next);
+            fcntl(static_cast<int>(std::strtol(item->d_name, nullptr, 10)), F_SETFD, FD_CLOEXEC);
+            next += item->d_reclen;
+        }
+    }
+    return size == 0;
+}
+
 struct Spawn {
     std::vector<char*> arguments, variables;
     posix_spawn_file_actions_t files{};
@@ -26,10 +46,16 @@ struct Spawn {
     pid_t child = 0;
     int error = 0;
 
-    static int run(void* data) {
+    void run() {
+        error = posix_spawn(&child, arguments[0], &files, &attributes, arguments.data(),
+                            variables.data());
+    }
+
+    /// The go-between has its own working folder and its own copy of the descriptors.
+    static int go_between(void* data) {
         auto& self = *static_cast<Spawn*>(data);
-        self.error = posix_spawn(&self.child, self.arguments[0], &self.files, &self.attributes,
-                                 self.arguments.data(), self.variables.data());
+        self.error = chdir("/") == 0 && close_all_on_exec() ? 0 : errno;
+        if (self.error == 0) self.run();
         return 0;
     }
 
@@ -39,7 +65,7 @@ struct Spawn {
         std::vector<char> stack(size_t{256} << 10);
         const SignalsBlocked no_handlers_on_that_stack;
         const pid_t between =
-            plain_clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, this);
+            plain_clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, this);
         if (between < 0) error = errno;
         if (between > 0) uninterrupted([&] { return waitpid(between, nullptr, __WALL); });
         child = 0;
@@ -65,7 +91,6 @@ int spawn(const std::vector<std::string>& command, const Environment& environmen
         posix_spawn_file_actions_adddup2(&call.files, STDERR_FILENO, STDOUT_FILENO);
     if (channel != nullptr)
         posix_spawn_file_actions_adddup2(&call.files, channel->native(), STDIN_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&call.files, STDERR_FILENO + 1);
     sigset_t signals;
     posix_spawnattr_init(&call.attributes);
     sigemptyset(&signals);
@@ -74,12 +99,11 @@ int spawn(const std::vector<std::string>& command, const Environment& environmen
     posix_spawnattr_setsigdefault(&call.attributes, &signals);
     constexpr short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
     if (launch == Launch::detached) {
-        posix_spawn_file_actions_addchdir_np(&call.files, "/");
         posix_spawnattr_setflags(&call.attributes, flags | POSIX_SPAWN_SETSID);
         call.run_detached();
     } else {
         posix_spawnattr_setflags(&call.attributes, flags);
-        Spawn::run(&call);
+        call.run();
     }
     posix_spawn_file_actions_destroy(&call.files);
     posix_spawnattr_destroy(&call.attributes);

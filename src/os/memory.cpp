@@ -13,8 +13,9 @@ void reserve_to_fill(std::string& text, size_t size) {
     if (size < size_t{128} << 10) return;
     const auto page = static_cast<size_t>(getpagesize());
     void* start = text.data();
+    constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which Linux before 5.14 refuses
     if (std::align(page, page, start, size) != nullptr)
-        madvise(start, size / page * page, MADV_POPULATE_WRITE);
+        madvise(start, size / page * page, populate_write);
 }
 
 std::string string_to_fill(size_t size) {

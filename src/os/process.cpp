@@ -110,7 +110,7 @@ std::string kernel_instance() {
 }
 
 bool is_main_thread() {
-    return gettid() == getpid();
+    return syscall(SYS_gettid) == getpid();  // glibc has gettid only since 2.30
 }
 
 bool adopts_orphans() {

@@ -38,7 +38,7 @@ void reuse_descriptors() {
 std::jthread close_descriptors_when(const std::string& path) {
     return std::jthread([path](const std::stop_token& stop) {
         while (access(path.c_str(), F_OK) != 0) usleep(1000);
-        closefrom(3);
+        for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
         std::vector<int> files(16);
         for (int& file : files) file = open("own", O_RDWR | O_CREAT, 0600);
         while (!stop.stop_requested()) usleep(1000);

@@ -8,29 +8,29 @@ using namespace clcache;
 
 namespace {
 
-bool alike(std::string_view a, std::string_view b) {
+bool same_key(std::string_view a, std::string_view b) {
     return parse_options(a).canonical == parse_options(b).canonical;
 }
 
 }  // namespace
 
 TEST_CASE("spacing and -I folders do not count") {
-    CHECK(alike("-DX=1 -UY -w", "  -D X=1   -U Y -w "));
-    CHECK(alike("-I/tmp/a -DX", "-DX -I /tmp/b"));
-    CHECK(alike(R"(-I "/tmp/a b")", R"(-I "/var/c d")"));
-    CHECK(alike(R"(-D S="a b")", R"(-DS="a b")"));
+    CHECK(same_key("-DX=1 -UY -w", "  -D X=1   -U Y -w "));
+    CHECK(same_key("-I/tmp/a -DX", "-DX -I /tmp/b"));
+    CHECK(same_key(R"(-I "/tmp/a b")", R"(-I "/var/c d")"));
+    CHECK(same_key(R"(-D S="a b")", R"(-DS="a b")"));
 }
 
 TEST_CASE("what some driver tells apart counts") {
-    CHECK_FALSE(alike("-DX -UX", "-UX -DX"));
-    CHECK_FALSE(alike(R"(-DS="a b")", R"(-DS="a  b")"));
-    CHECK_FALSE(alike("-Ia", R"(-I"a")"));
-    CHECK_FALSE(alike(R"(-I "a")", R"(-I"a")"));
-    CHECK_FALSE(alike(R"(-D "X")", R"(-D"X")"));
-    CHECK_FALSE(alike(R"(-I "a -DX")", R"(-I "a -DY")"));
-    CHECK_FALSE(alike("-DX='a -Ib c'", "-DX='a -Id c'"));
-    CHECK_FALSE(alike("-DX -w", "-DX\t-w"));
-    CHECK_FALSE(alike("-D", ""));
+    CHECK_FALSE(same_key("-DX -UX", "-UX -DX"));
+    CHECK_FALSE(same_key(R"(-DS="a b")", R"(-DS="a  b")"));
+    CHECK_FALSE(same_key("-Ia", R"(-I"a")"));
+    CHECK_FALSE(same_key(R"(-I "a")", R"(-I"a")"));
+    CHECK_FALSE(same_key(R"(-D "X")", R"(-D"X")"));
+    CHECK_FALSE(same_key(R"(-I "a -DX")", R"(-I "a -DY")"));
+    CHECK_FALSE(same_key("-DX='a -Ib c'", "-DX='a -Id c'"));
+    CHECK_FALSE(same_key("-DX -w", "-DX\t-w"));
+    CHECK_FALSE(same_key("-D", ""));
 }
 
 TEST_CASE("a folder is found under each way of quoting") {
@@ -57,7 +57,7 @@ TEST_CASE("an option for the front end counts as that option") {
     CHECK(has(parse_options("-Wf,-I/a").include_folders, "/a"));
     CHECK(has(parse_options("-Wf,-DX=1").definitions, "X 1"));
     CHECK(parse_options("-Wf,-g").debug_info);
-    CHECK_FALSE(alike("-Wf,-DX", "-DX"));
+    CHECK_FALSE(same_key("-Wf,-DX", "-DX"));
     CHECK(move_include_folders("-Wf,-I/a", "/r") == "-Wf,-I/r/a");
     for (const char* text : {"-Wf,-I,/a", "-Wf,-I -Wf,/a", "-Wf,-isystem/a", "-Wf,@more", "-Wh,x",
                              "-Wb,-load=x.so", "-Wb,-amdgpu-x,-load=x.so", "-Wf,\"-DX -I/a\""}) {
@@ -70,7 +70,7 @@ TEST_CASE("vendors' options") {
     CHECK(parse_options("-x clc++").cxx);
     CHECK(parse_options("-cmc -vc-codegen").cxx);
     CHECK_FALSE(parse_options("-x clc -m64 -igc_opts 'A=1, B=2'").cxx);
-    CHECK_FALSE(alike("-igc_opts 'A=1'", "-igc_opts 'A=2'"));
+    CHECK_FALSE(same_key("-igc_opts 'A=1'", "-igc_opts 'A=2'"));
     for (const char* text : {"-x ir", "-x", "-igc_opts 'ShaderDumpEnable=1'", "-igc_opts A=/b"})
         CHECK_THROWS_AS(parse_options(text), Uncacheable);
 }
