@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS clcache clcache_static clcache_cli EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS clcache_layer DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(TARGETS clcache_audit clcache_shim clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
+install(TARGETS clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
 install(DIRECTORY include/clcache TYPE INCLUDE)
 
 set(clcache_doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/clcache)
@@ -20,5 +20,6 @@ install(FILES cmake/clcacheConfig.cmake ${PROJECT_BINARY_DIR}/clcacheConfigVersi
         DESTINATION ${clcache_package_folder})
 
 file(RELATIVE_PATH clcache_pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN clcache_shared_libraries " " clcache_pc_libraries)
 configure_file(cmake/clcache.pc.in clcache.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/clcache.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -37,9 +37,10 @@ target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_
 
 # What only the command line needs.
 add_library(clcache_offline STATIC
-  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp attach/environment.cpp attach/loader.cpp
+  os/child.cpp cl/loader.cpp store/bundle.cpp index/index.cpp
   background/ahead_plan.cpp background/devices.cpp background/improve.cpp background/stage.cpp background/uploader.cpp background/worker.cpp)
-target_link_libraries(clcache_offline PUBLIC clcache_core SQLite::SQLite3 OpenCL::OpenCL)
+target_link_libraries(clcache_offline PUBLIC clcache_attach SQLite::SQLite3)
+target_compile_definitions(clcache_offline PRIVATE CLCACHE_OPENS_LOADER)
 
 # The only program that loads network libraries. libcurl brings the shared libcrypto anyway.
 add_executable(clcache_courier courier/aws_profile.cpp courier/curl.cpp courier/folder.cpp courier/http.cpp

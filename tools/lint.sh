@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 git ls-files -z '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 /usr/bin/python3 -m flake8
-git ls-files -z 'tools/*.py' 'examples/*.py' | xargs -0 /usr/bin/python3 -m mypy
+git ls-files -z 'tools/*.py' 'python/*.py' 'examples/*.py' | xargs -0 /usr/bin/python3 -m mypy
 
 # Some files are compiled several ways; checking one way is enough.
 mkdir -p build/tidy

@@ -1,3 +1,19 @@
+add_library(clcache_attach STATIC environment.cpp loader.cpp)
+target_link_libraries(clcache_attach PUBLIC clcache_core)
+
+add_library(clcache_enable MODULE enable.cpp)
+target_link_libraries(clcache_enable PRIVATE clcache_attach)
+clcache_exports(clcache_enable enable.map)
+install(TARGETS clcache_enable DESTINATION ${CMAKE_INSTALL_LIBDIR})
+add_custom_target(clcache_attach_libraries)
+add_dependencies(clcache_attach_libraries clcache_enable)
+
+include(CheckSymbolExists)
+check_symbol_exists(CLCACHE_HAS_SHIM ${CMAKE_CURRENT_SOURCE_DIR}/attach.h CLCACHE_HAS_SHIM)
+if(NOT CLCACHE_HAS_SHIM)
+  return()
+endif()
+
 # The shim exports one function for each slot of the dispatch table.
 file(READ ${OpenCL_INCLUDE_DIRS}/CL/cl_icd.h icd_header)
 string(REGEX MATCH "struct _cl_icd_dispatch *{.*} *cl_icd_dispatch" slots "${icd_header}")
@@ -12,8 +28,8 @@ endforeach()
 file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
 
 add_library(clcache_audit MODULE audit.c)
-add_library(clcache_shim MODULE shim.c loader.cpp)
-target_link_libraries(clcache_shim PRIVATE clcache_core)
+add_library(clcache_shim MODULE shim.c)
+target_link_libraries(clcache_shim PRIVATE clcache_attach)
 clcache_exports(clcache_shim shim.map)
 target_link_options(clcache_shim PRIVATE LINKER:-soname,libOpenCL.so.1)
 foreach(target clcache_audit clcache_shim)
@@ -23,6 +39,8 @@ foreach(target clcache_audit clcache_shim)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache)
 endforeach()
+add_dependencies(clcache_attach_libraries clcache_audit clcache_shim)
+install(TARGETS clcache_audit clcache_shim DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
 
 # `clcache env` puts this folder in LD_LIBRARY_PATH.
 set(clcache_loader_links ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache/loader)

@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The shim has a few instructions for each processor. Without it there is no auditor either. */
+#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+#define CLCACHE_HAS_SHIM
+#endif
+
 #define CLCACHE_AUDIT_FILE "libclcache_audit.so"
 #define CLCACHE_SHIM_FILE "libclcache_shim.so"
 

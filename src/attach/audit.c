@@ -20,6 +20,7 @@
 static char shim_path[PATH_MAX];
 static char loader_path[PATH_MAX];
 static char** program_arguments;
+static const ElfW(Ehdr) * own_header;
 static bool started;
 static size_t static_tls;
 
@@ -42,7 +43,8 @@ static struct Mapped map_library(const char* path) {
     if (fstat(fd, &status) == 0 && (size_t)status.st_size > sizeof(ElfW(Ehdr))) {
         const char* bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         const bool ours = bytes != MAP_FAILED && memcmp(bytes, ELFMAG, SELFMAG) == 0 &&
-                          bytes[EI_CLASS] == (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32);
+                          (unsigned char)bytes[EI_CLASS] == own_header->e_ident[EI_CLASS] &&
+                          ((const ElfW(Ehdr)*)bytes)->e_machine == own_header->e_machine;
         if (ours) file = (struct Mapped){bytes, (size_t)status.st_size};
         if (!ours && bytes != MAP_FAILED) munmap((void*)bytes, (size_t)status.st_size);
     }
@@ -70,11 +72,13 @@ static bool ignores_layers(const char* path) {
 EXPORTED unsigned la_version(unsigned version) {
     Dl_info self;
     if (dladdr(shim_path, &self) == 0) return 0;
+    own_header = self.dli_fbase;
     const char* slash = strrchr(self.dli_fname, '/');
     if (slash == NULL) return 0;
     snprintf(shim_path, sizeof shim_path, "%.*s/" CLCACHE_SHIM_FILE, (int)(slash - self.dli_fname),
              self.dli_fname);
-    return version < LAV_CURRENT ? version : LAV_CURRENT;
+    /* Version 2 came with the fixes that make auditing safe. Returning 0 declines to audit. */
+    return version >= 2 ? 2 : 0;
 }
 
 EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {

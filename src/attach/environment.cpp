@@ -1,8 +1,11 @@
 #include "attach/environment.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gnu/libc-version.h>
 
-#include "attach/attach.h"
+#include <cstring>
+
 #include "attach/loader.hpp"
 #include "engine/event.hpp"
 #include "os/installation.hpp"
@@ -34,9 +37,20 @@ std::vector<std::string> layers() {
 
 }  // namespace
 
+bool needs_shim() {
+    const fs::path loader = real_loader();
+    return has_shim && !loader.empty() && !runs_layers(loader);
+}
+
+bool can_audit() {
+    // Before 2.35, any auditor slows down all calls between libraries, and on AArch64 their
+    // registers are not all kept: see the NEWS of that version of glibc.
+    return has_shim && strverscmp(gnu_get_libc_version(), "2.35") >= 0;
+}
+
 os::Environment session_variables() {
     os::Environment variables = {"OPENCL_LAYERS=" + join(layers(), ":")};
-    if (runs_layers(real_loader())) return variables;
+    if (!needs_shim()) return variables;
     // An empty item stands for the working folder, so the user's list is kept as it is.
     const std::string ours = installed("clcache/loader");
     std::string others = ':' + os::variable("LD_LIBRARY_PATH") + ':';
@@ -52,9 +66,9 @@ bool is_on_for_session() {
     const auto is_ours = [](const std::string& layer) {
         return layer.ends_with(os::layer_file) && fs::exists(layer);
     };
-    // The shim names that variable too.
+    const fs::path loader = os::find_library(os::loader_file);
     return std::ranges::any_of(split(os::variable("OPENCL_LAYERS"), ":"), is_ours) &&
-           runs_layers(os::find_library(os::loader_file));
+           (loader.empty() || runs_layers(loader));
 }
 
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel) {
@@ -65,19 +79,24 @@ os::Environment attaching_environment(const Settings& settings, const fs::path& 
         environment.push_back(fmt::format("{}={}", name, fmt::join(items, ":")));
     };
 
-    set("OPENCL_LAYERS", layers());
+    if (can_audit()) {
+        set("OPENCL_LAYERS", layers());
 
-    std::vector<std::string> auditors = others_in("LD_AUDIT", CLCACHE_AUDIT_FILE);
-    auditors.insert(auditors.begin(), installed("clcache/" CLCACHE_AUDIT_FILE));
-    set("LD_AUDIT", auditors);
+        std::vector<std::string> auditors = others_in("LD_AUDIT", CLCACHE_AUDIT_FILE);
+        auditors.insert(auditors.begin(), installed("clcache/" CLCACHE_AUDIT_FILE));
+        set("LD_AUDIT", auditors);
 
-    // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and
-    // wins.
-    const std::string spare =
-        fmt::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
-    std::vector<std::string> tunables = others_in("GLIBC_TUNABLES", spare);
-    tunables.insert(tunables.begin(), spare);
-    set("GLIBC_TUNABLES", tunables);
+        // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and
+        // wins.
+        const std::string spare =
+            fmt::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
+        std::vector<std::string> tunables = others_in("GLIBC_TUNABLES", spare);
+        tunables.insert(tunables.begin(), spare);
+        set("GLIBC_TUNABLES", tunables);
+    } else {
+        for (const std::string& variable : session_variables())
+            set(os::name_of(variable), {variable.substr(variable.find('=') + 1)});
+    }
 
     // A relative path means the same after the program has changed its folder.
     if (!os::variable("CLCACHE_DIR").empty()) set("CLCACHE_DIR", {settings.dir});

@@ -2,9 +2,20 @@
 // These functions throw if clcache's libraries are not installed beside the program.
 #pragma once
 
+#include "attach/attach.h"
 #include "config/settings.hpp"
 
 namespace clcache {
+
+#ifdef CLCACHE_HAS_SHIM
+constexpr bool has_shim = true;
+#else
+constexpr bool has_shim = false;
+#endif
+/// Whether the shim has to stand in front of the loader that programs get here, and can.
+bool needs_shim();
+/// Whether this glibc can run the auditor without harm to the program.
+bool can_audit();
 
 /// This process's environment, changed for one program and those that it starts.
 os::Environment attaching_environment(const Settings& settings, const fs::path& channel);

@@ -6,13 +6,24 @@
 #include "os/module.hpp"
 
 namespace clcache {
+namespace {
+
+bool mentions(const fs::path& library, std::string_view text) {
+    return os::search(os::read_file(library, 1 << 28).value_or(""), text);
+}
+
+}  // namespace
 
 fs::path real_loader() {
-    return os::find_library(os::loader_file, os::modules(), CLCACHE_SHIM_FILE);
+    return os::find_library(os::loader_file, os::modules(), is_shim);
 }
 
 bool runs_layers(const fs::path& loader) {
-    return os::search(os::read_file(loader, 1 << 28).value_or(""), "OPENCL_LAYERS");
+    return mentions(loader, "OPENCL_LAYERS");
+}
+
+bool is_shim(const fs::path& library) {
+    return mentions(library, CLCACHE_REAL_LOADER);
 }
 
 }  // namespace clcache

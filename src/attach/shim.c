@@ -19,18 +19,20 @@ enum { slots = sizeof names / sizeof *names };
 
 __attribute__((used)) void* clcache_top[slots];
 
-/* A jump needs no knowledge of the arguments. */
+/* A jump needs no knowledge of the arguments. The first instruction marks a branch target, for
+ * builds with control-flow protection, and otherwise does nothing; `hint 34` is `bti c`. */
 #if defined(__x86_64__)
-#define JUMP(slot) "jmp *clcache_top+8*" #slot "(%rip)\n"
+#define JUMP(slot) "endbr64\njmp *clcache_top+8*" #slot "(%rip)\n"
 #elif defined(__aarch64__)
-#define JUMP(slot) \
-    "adrp x16, clcache_top+8*" #slot "\nldr x16, [x16, :lo12:clcache_top+8*" #slot "]\nbr x16\n"
+#define JUMP(slot)                                                                          \
+    "hint 34\nadrp x16, clcache_top+8*" #slot "\nldr x16, [x16, :lo12:clcache_top+8*" #slot \
+    "]\nbr x16\n"
 #endif
 /* Each function is there without a version, and under every version in shim.map. The static linker
  * needs the latter when it meets the shim in LD_LIBRARY_PATH. */
 // clang-format off
 #define FUNCTION(name, slot) __asm__( \
-    ".pushsection .text\n" \
+    ".pushsection .text\n.balign 4\n" \
     ".globl " #name "\n.type " #name ", %function\n" #name ":\n" JUMP(slot) \
     ".irp version, 1.0, 1.1, 1.2, 2.0, 2.1, 2.2, 3.0\n" \
     ".globl clcache_" #name "\\version\n.type clcache_" #name "\\version, %function\n" \
@@ -76,7 +78,7 @@ static void add_layer(const char* path) {
 __attribute__((constructor)) static void set_up(void) {
     void* loader = dlopen(CLCACHE_REAL_LOADER, RTLD_LAZY | RTLD_LOCAL);
     bool loader_runs_layers = false;
-    if (loader == NULL) { /* no auditor chose us: `clcache env` has put us in LD_LIBRARY_PATH */
+    if (loader == NULL) { /* no auditor chose us: we are in LD_LIBRARY_PATH, or preloaded */
         char path[PATH_MAX] = "/";
         loader_runs_layers = clcache_find_loader(path, sizeof path);
         loader = dlopen(path, RTLD_LAZY | RTLD_LOCAL);

@@ -18,7 +18,7 @@ namespace clcache::cl {
 /// What is below clcache in the library and the command line: the loader, or a worker's driver.
 inline cl_icd_dispatch process_table{};
 
-/// Fills `process_table` from the loader that this binary is linked with.
+/// Fills `process_table` from the loader: the library is linked with it, and the command opens it.
 void use_loader();
 
 /// While it lives, this thread's calls go to another table. A process can hold several loaders, so

@@ -1,10 +1,18 @@
 // The only file that names the loader's symbols: the layer must not be linked with it.
 #include "cl/api.hpp"
+#include "os/conventions.hpp"
+#include "os/module.hpp"
 
 namespace clcache::cl {
 
 void use_loader() {
+#ifdef CLCACHE_OPENS_LOADER  // the command line must start where only applications have a loader
+#define USE(name)        \
+    process_table.name = \
+        reinterpret_cast<decltype(&(name))>(os::load_symbol(os::loader_file, #name))
+#else
 #define USE(name) process_table.name = name
+#endif
     USE(clGetPlatformIDs);
     USE(clGetPlatformInfo);
     USE(clGetDeviceIDs);

@@ -57,6 +57,8 @@ void read_dynamic(uintptr_t base, const ElfW(Dyn) * table, Module& module) {
     for (const auto* item = table; item->d_tag != DT_NULL; ++item) {
         if (item->d_tag == DT_SONAME) module.name = at<char>(strings + item->d_un.d_val);
         if (item->d_tag == DT_RUNPATH) module.search_path = at<char>(strings + item->d_un.d_val);
+        if (item->d_tag == DT_RPATH)
+            module.inherited_search_path = at<char>(strings + item->d_un.d_val);
         if (item->d_tag == DT_NEEDED) {
             module.dependencies.emplace_back(at<char>(strings + item->d_un.d_val));
         }
@@ -112,38 +114,55 @@ std::vector<fs::path> cached_library_paths(std::string_view name) {
     return paths;
 }
 
-/// The dynamic linker passes over libraries for another word size.
+/// The dynamic linker passes over libraries for another word size or processor.
 bool is_loadable(const fs::path& path) {
     std::error_code unreachable;
     if (!fs::is_regular_file(path, unreachable)) return false;
-    std::string start(EI_CLASS + 1, '\0');
+    std::string start(sizeof(ElfW(Ehdr)), '\0');
     const std::optional<File> file = File::open(path);
-    return file && file->read(0, start).starts_with(ELFMAG) &&
-           start[EI_CLASS] == (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32);
+    if (!file || !file->read(0, start).starts_with(ELFMAG)) return false;
+    ElfW(Ehdr) header{};
+    std::memcpy(&header, start.data(), sizeof header);
+    Dl_info self{};
+    dladdr(reinterpret_cast<const void*>(&is_loadable), &self);
+    const auto& own = *static_cast<const ElfW(Ehdr)*>(self.dli_fbase);
+    return header.e_ident[EI_CLASS] == own.e_ident[EI_CLASS] && header.e_machine == own.e_machine;
+}
+
+std::vector<std::string> folders_in(const std::string& search_path, const Module& owner) {
+    std::vector<std::string> folders = split(search_path, ":");
+    for (std::string& folder : folders) {
+        for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
+            if (!folder.starts_with(origin)) continue;
+            const fs::path file = owner.path.empty() ? link_target("/proc/self/exe") : owner.path;
+            folder.replace(0, origin.size(), file.parent_path());
+        }
+    }
+    return folders;
+}
+
+/// In the order of ld.so(8): DT_RPATH unless there is a DT_RUNPATH, LD_LIBRARY_PATH, DT_RUNPATH.
+std::vector<std::string> search_folders(std::string_view name, const std::vector<Module>& askers) {
+    std::vector<std::string> own;
+    std::vector<std::string> folders;
+    for (const Module& module : askers) {
+        if (module.path.empty()) append(folders, folders_in(module.inherited_search_path, module));
+        if (has(module.dependencies, name)) append(own, folders_in(module.search_path, module));
+    }
+    if (!own.empty()) folders.clear();
+    append(folders, split(variable("LD_LIBRARY_PATH"), ":;"));
+    append(folders, own);
+    return folders;
 }
 
 }  // namespace
 
 fs::path find_library(std::string_view name, const std::vector<Module>& askers,
-                      std::string_view passed_over) {
-    std::vector<std::string> folders = split(variable("LD_LIBRARY_PATH"), ":;");
-    for (const Module& module : askers) {
-        if (!has(module.dependencies, name)) continue;
-        const fs::path file =
-            module.path.empty() ? fs::read_symlink("/proc/self/exe") : fs::path(module.path);
-        for (std::string& folder : split(module.search_path, ":")) {
-            for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
-                if (folder.starts_with(origin))
-                    folder.replace(0, origin.size(), file.parent_path());
-            }
-            folders.push_back(std::move(folder));
-        }
-    }
+                      const std::function<bool(const fs::path&)>& pass_over) {
     const auto will_do = [&](const fs::path& path) {
-        return is_loadable(path) &&
-               (passed_over.empty() || fs::canonical(path).filename() != passed_over);
+        return is_loadable(path) && !(pass_over && pass_over(path));
     };
-    for (const fs::path folder : folders) {
+    for (const fs::path folder : search_folders(name, askers)) {
         if (will_do(folder / name)) return folder / name;
     }
     for (const fs::path& path : cached_library_paths(name)) {
@@ -178,9 +197,18 @@ bool was_replaced(const Module& module) {
     return link_target(name.c_str()).ends_with(" (deleted)");
 }
 
+bool defines(const Module& module, const char* symbol) {
+    void* handle = dlopen(module.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) return false;
+    const bool found = module.holds(dlsym(handle, symbol));  // dlsym also looks in its dependencies
+    dlclose(handle);
+    return found;
+}
+
 void* load_symbol(const fs::path& library, const char* name) {
     void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    void* symbol = handle != nullptr ? dlsym(handle, name) : nullptr;
+    if (handle == nullptr) throw std::runtime_error(dlerror());
+    void* symbol = dlsym(handle, name);
     if (symbol == nullptr)
         throw std::runtime_error(fmt::format("no {} in {}", name, library.native()));
     return symbol;

@@ -16,6 +16,7 @@ struct Module {
     std::string identity;                   ///< differs for each build; empty if it has none
     std::vector<std::string> dependencies;  ///< their names
     std::string search_path;                ///< for those
+    std::string inherited_search_path;      ///< for those and theirs, if they have none
     uintptr_t begin = 0;
     uintptr_t first_end = 0;  ///< of the first mapping
     uintptr_t end = 0;
@@ -34,10 +35,12 @@ fs::path module_path(const void* address);
 bool was_replaced(const Module& module);
 
 /// The file that loading a library by this bare name would give, without loading it. Empty if there
-/// is none. Of built-in search paths, those of the `askers` that depend on it are followed. Links
-/// to a file with the name `passed_over` do not count.
+/// is none. Of built-in search paths, those of the `askers` that depend on it are followed, or else
+/// the one that they inherit from the program.
 fs::path find_library(std::string_view name, const std::vector<Module>& askers = {},
-                      std::string_view passed_over = "");
+                      const std::function<bool(const fs::path&)>& pass_over = {});
+/// Whether a loaded library defines this symbol itself.
+bool defines(const Module& module, const char* symbol);
 /// Loads a library for good and finds a symbol in it. Throws if either is missing.
 void* load_symbol(const fs::path& library, const char* name);
 /// The existing files that match a shell pattern.

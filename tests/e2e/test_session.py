@@ -82,6 +82,15 @@ def test_a_program_keeps_the_loader_that_it_ships(session):
         assert f"calling init: {session.work}/" in result.err
 
 
+@pytest.mark.parametrize("start", [ON, "clcache run -q "], ids=["env", "run"])
+def test_a_loader_for_another_processor_is_passed_over(session, start):
+    foreign = bytearray(Path(NVIDIA_LOADER).read_bytes())
+    foreign[18] = 21  # e_machine = EM_PPC64
+    folder = session.write("ppc64/libOpenCL.so.1", bytes(foreign)).parent
+    session.env["LD_LIBRARY_PATH"] = f"{folder}:{session.env['LD_LIBRARY_PATH']}"
+    assert_miss_then_hit(session, session.call("sh", "-c", f"{start}sh -c '{TWICE}'"))
+
+
 def test_linking_against_a_library_that_needs_the_loader_still_works(session):
     session.write(
         "main.c", "int CLBlastClearCache(void); int main() { return CLBlastClearCache(); }"

@@ -31,7 +31,7 @@ TEST_CASE("a stored description tells Intel's two drivers apart") {
 
 TEST_CASE("a library is found where the dynamic linker finds it") {
     const fs::path loaded = os::module_path(os::load_symbol("libsqlite3.so.0", "sqlite3_open"));
-    CHECK(fs::equivalent(os::find_library("libsqlite3.so.0"), loaded));
+    CHECK(fs::equivalent(os::find_library("libsqlite3.so.0", os::modules()), loaded));
     CHECK(os::find_library("libabsent.so.1").empty());
 }
 

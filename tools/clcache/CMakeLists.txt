@@ -10,7 +10,7 @@ set_target_properties(clcache_cli PROPERTIES OUTPUT_NAME clcache EXPORT_NAME cli
 target_include_directories(clcache_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(clcache_cli PRIVATE CLCACHE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clcache_cli PRIVATE clcache_offline CLI11::CLI11 nlohmann_json::nlohmann_json)
-add_dependencies(clcache_cli clcache_layer clcache_audit clcache_shim clcache_courier)
+add_dependencies(clcache_cli clcache_layer clcache_attach_libraries clcache_courier)
 if(NOT PROJECT_IS_TOP_LEVEL)
   add_dependencies(clcache clcache_cli) # the library's worker, for a project that builds only what it links
 endif()

@@ -17,8 +17,17 @@ public:
     int examine() {
         check("settings", "Unset it.", [&] { return describe_settings(); });
         check("loader",
-              "Install clcache whole, with `cmake --install`, under a path without a colon.",
+              std::string("Install clcache whole, under a path without a colon") +
+                  (has_shim ? "." : ", and use a loader that runs layers, such as ocl-icd 2.3."),
               [&] { return describe_loader(); });
+        if (!has_shim) {
+            note("shim",
+                 "there is none for this processor, so only loaders that run layers are served");
+        } else if (!can_audit()) {
+            note("glibc",
+                 "before 2.35 it cannot audit a program safely, so `clcache run` misses a loader "
+                 "that ignores layers if the program finds it by a path of its own");
+        }
         note("shell", is_on_for_session() ? "clcache is on for all programs that start here"
                                           : "clcache is off here, except under `clcache run`; "
                                             "`eval \"$(clcache env)\"` turns it on");
@@ -80,9 +89,10 @@ private:
     std::string describe_loader() const {
         attaching_environment(settings_, "");
         const fs::path loader = real_loader();
-        return loader.string() + (runs_layers(loader)
-                                      ? " supports layers"
-                                      : " ignores layers, so clcache puts a shim in front of it");
+        if (loader.empty()) return "the system has none, so programs must bring their own";
+        if (runs_layers(loader)) return loader.string() + " supports layers";
+        if (!has_shim) throw std::runtime_error(loader.string() + " ignores layers");
+        return loader.string() + " ignores layers, so clcache puts a shim in front of it";
     }
 
     std::string describe_folder() const {
@@ -199,8 +209,8 @@ private:
     void examine_devices() {
         std::vector<Described> devices;
         check("drivers",
-              "Install your device's OpenCL driver, or PoCL, and look at OCL_ICD_VENDORS if it is "
-              "set.",
+              "Install an OpenCL loader and your device's driver, or PoCL, and look at "
+              "OCL_ICD_VENDORS if it is set.",
               [&] {
                   devices = describe_devices();
                   if (devices.empty()) throw std::runtime_error("the loader finds no device");

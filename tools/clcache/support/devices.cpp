@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "os/conventions.hpp"
+#include "os/module.hpp"
 #include "util/archive.hpp"
 #include "util/text.hpp"
 
@@ -27,7 +29,11 @@ const std::vector<Described>& describe_devices() {
         const std::unique_ptr<os::Helper> helper = start_driver_helper("devices");
         if (const auto reply = helper->call("", 120s))
             return decode<std::vector<Described>>(*reply);
-        throw std::runtime_error("the OpenCL drivers did not start: " + helper->stop());
+        const std::string end = helper->stop();
+        if (os::find_library(os::loader_file).empty())
+            throw std::runtime_error(
+                fmt::format("the OpenCL loader, {}, is not installed", os::loader_file));
+        throw std::runtime_error("the OpenCL drivers did not start: " + end);
     }();
     return devices;
 }
