@@ -12,8 +12,23 @@ pkg_check_modules(clcache_hiredis REQUIRED IMPORTED_TARGET hiredis)
 find_path(CLCACHE_TOML_INCLUDE toml++/toml.h REQUIRED)
 find_path(CLCACHE_XXHASH_INCLUDE xxhash.h REQUIRED)
 
-# What goes into an application is linked statically and hidden. A shared libcrypto or libzstd of
-# ours would take the place of the newer one that the application or a driver loads later.
 find_path(CLCACHE_ZSTD_INCLUDE zstd.h REQUIRED)
-find_library(CLCACHE_CRYPTO_LIBRARY libcrypto.a REQUIRED)
-find_library(CLCACHE_ZSTD_LIBRARY libzstd.a REQUIRED)
+find_library(CLCACHE_ZSTD_SHARED zstd REQUIRED)
+
+# What goes into an application is linked statically and hidden, if it can be. A shared libcrypto or
+# libzstd of ours takes the place of a newer one that the application or a driver loads later.
+find_library(CLCACHE_CRYPTO_ARCHIVE libcrypto.a)
+find_library(CLCACHE_ZSTD_ARCHIVE libzstd.a)
+set(CLCACHE_CRYPTO_SHARED ${OPENSSL_CRYPTO_LIBRARY})
+set(clcache_archives "")
+set(clcache_shared_libraries "")
+foreach(name CRYPTO ZSTD)
+  if(CLCACHE_${name}_ARCHIVE AND NOT CLCACHE_SHARED_DEPENDENCIES)
+    set(CLCACHE_${name}_LIBRARY ${CLCACHE_${name}_ARCHIVE})
+    list(APPEND clcache_archives ${CLCACHE_${name}_LIBRARY})
+  else()
+    set(CLCACHE_${name}_LIBRARY ${CLCACHE_${name}_SHARED})
+    list(APPEND clcache_shared_libraries ${CLCACHE_${name}_LIBRARY})
+  endif()
+endforeach()
+message(STATUS "clcache links ${CLCACHE_CRYPTO_LIBRARY} and ${CLCACHE_ZSTD_LIBRARY}")

@@ -2,6 +2,8 @@
 import contextlib
 import glob
 import os
+import re
+import shlex
 import signal
 import time
 from dataclasses import dataclass, field
@@ -11,6 +13,10 @@ from typing import Dict, List, Optional
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CLCACHE_BUILD", ROOT / "build"))
 DEPS = ROOT / ".deps"
+VERSION = re.findall(r"project\(clcache VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
+TARBALL = ROOT / f"dist/clcache-{VERSION}-linux-x86_64.tar.gz"
+# The arguments for CMake with which the tests make further builds.
+QUICK_BUILD = [f"-C{ROOT}/cmake/Unity.cmake", "-DCMAKE_BUILD_TYPE=None", "-DCLCACHE_WERROR=ON"]
 
 
 @dataclass
@@ -37,10 +43,14 @@ class Driver:
 
     def wrapper(self) -> List[str]:
         """The words that run a command where the driver can be loaded."""
-        if not self.usr:
-            return []
-        unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
-        return [*unshare, "sh", "-c", 'mount --bind "$0" /usr && exec "$@"', str(self.usr)]
+        return mounted({"/usr": self.usr}) if self.usr else []
+
+
+def mounted(sources: Dict[str, Path]) -> List[str]:
+    """The words that run a command which sees each source in the place of its key."""
+    unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
+    mounts = [shlex.join(["mount", "--bind", str(path), place]) for place, path in sources.items()]
+    return [*unshare, "sh", "-c", " && ".join([*mounts, 'exec "$@"']), "sh"]
 
 
 def first(pattern: object) -> Optional[str]:

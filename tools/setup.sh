@@ -3,17 +3,22 @@
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
 #   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
+#   package  pip; into .deps/, a toolchain and libraries for glibc 2.28 from conda-forge
 #   full     MinGW and Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
 #            applications from PyPI, and earlier releases from git
+#   ports    with full: into .deps/, QEMU and GCC 14 for three processors from Debian 13
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=()
 conda=false
+glibc228=false
 debian13=false
+ports=false
 releases=()
 pypi=()
+wheels=()
 for group in "$@"; do
     case $group in
     build)
@@ -33,13 +38,19 @@ for group in "$@"; do
             intel-opencl-icd acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
+    package)
+        packages+=(cmake ninja-build pkg-config python3-pip)
+        glibc228=true
+        ;;
     full)
         packages+=(mmdebstrap debian-archive-keyring g++-mingw-w64-x86-64-posix python3-venv
             python3-ipykernel python3-jupyter-client environment-modules libc6-i386)
         pypi=(pyopencl==2026.1.5 mako==1.4.3 tinygrad==0.14.0 openmm==8.6.1)
+        wheels=("${pypi[0]}" scikit-build-core) # for the tests that run pip
         debian13=true
         releases=(5f77b41) # the last one of each format version
         ;;
+    ports) ports=true ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
     *) echo "setup.sh: no group called $group" >&2 && exit 2 ;;
     esac
@@ -87,6 +98,12 @@ if [ ${#pypi[@]} -gt 0 ] && [ ! -e .deps/pypi/complete ]; then
     touch .deps/pypi/complete
 fi
 
+if [ ${#wheels[@]} -gt 0 ] && [ ! -e .deps/wheels/complete ]; then
+    echo "Downloading from PyPI: ${wheels[*]}"
+    .deps/pypi/bin/pip download --quiet --dest .deps/wheels "${wheels[@]}"
+    touch .deps/wheels/complete
+fi
+
 if $debian13; then
     # Only /usr is kept. The tests mount it over the system's, in a namespace of their own.
     extract() {
@@ -97,18 +114,25 @@ if $debian13; then
         rm -rf "$root"
         mkdir -p "$root"
         mmdebstrap --quiet --mode=$mode --variant=extract --include="$2,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
-            trixie "$root"
+            "${@:3}" trixie "$root"
         rm -rf "${root:?}"/{dev,etc,tmp,var}
         touch "$root/complete"
     }
     extract debian13 mesa-opencl-icd,pocl-opencl-icd
     extract debian13-rocm rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
+    if $ports; then
+        tools=(g++{,-aarch64-linux-gnu,-riscv64-linux-gnu} qemu-user cmake ninja-build pkgconf git python3-pip
+            {libxxhash,libcli11,nlohmann-json3,libtomlplusplus,doctest}-dev mesa-opencl-icd:arm64
+            {libssl,libzstd,libfmt,libsqlite3,libcurl4-openssl,libhiredis,ocl-icd-opencl}-dev:{amd64,arm64,riscv64})
+        extract debian13-build "$(IFS=, && echo "${tools[*]}")" --architectures=amd64,arm64,riscv64
+        rm -f .deps/debian13-build/usr/lib/x86_64-linux-gnu/lib{crypto,zstd}.a # as on a system without them
+    fi
 fi
 
-if $conda; then
+if $conda || $glibc228; then
     client=$(command -v micromamba mamba conda | head -n 1) || true
     if [ -z "$client" ]; then
-        echo "No micromamba, mamba or conda: the tests that need conda-forge will be skipped."
+        echo "No micromamba, mamba or conda: what needs conda-forge will be skipped."
         exit 0
     fi
     fetch() {
@@ -120,6 +144,18 @@ if $conda; then
         "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
         touch "$prefix/complete"
     }
+fi
+
+if $glibc228; then
+    # Later builds of libcurl bring libpsl, and with it ICU and a shared libstdc++.
+    fetch glibc228 gxx_impl_linux-64=14 sysroot_linux-64=2.28 libopenssl-static=3 zstd-static=1.5 libcurl=8.20 \
+        libhiredis=1.3 libsqlite=3 xxhash=0.8 fmt=12 cli11=2 nlohmann_json=3 tomlplusplus=3 opencl-headers clhpp \
+        ocl-icd doctest
+    # All that this file does is to put the environment's path into each program, as a search path.
+    rm -f .deps/glibc228/lib/gcc/*/*/specs
+fi
+
+if $conda; then
     fetch intel intel-opencl-rt
     fetch pocl7 'pocl-cpu>=7'
     fetch nvidia-loader --no-deps cuda-opencl

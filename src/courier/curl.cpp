@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "os/installation.hpp"
 #include "os/process.hpp"
 
 namespace clcache::courier {
@@ -23,6 +24,9 @@ Curl::Curl() : Curl(curl_easy_init()) {
     char* system_file = nullptr;
     curl_easy_getinfo(get(), CURLINFO_CAINFO, &system_file);
     if (file.empty() && folder.empty() && system_file != nullptr) set(CURLOPT_CAPATH, nullptr);
+    // The libcurl in a release was not built for this system, and looks in the wrong place.
+    if (file.empty() && system_file != nullptr && !os::status(system_file))
+        set(CURLOPT_CAINFO, os::system_certificates());
 #endif
 }
 

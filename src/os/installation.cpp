@@ -31,4 +31,13 @@ fs::path installed_file(const fs::path& relative) {
     return path;
 }
 
+const char* system_certificates() {
+    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
+                             "/etc/ssl/ca-bundle.pem"}) {                          // SUSE
+        if (os::status(file)) return file;
+    }
+    return nullptr;
+}
+
 }  // namespace clcache::os

@@ -11,4 +11,7 @@ const fs::path& installed_program();
 /// A file under the folder of libraries. Throws if it is missing.
 fs::path installed_file(const fs::path& relative);
 
+/// The file of the certificate authorities that this system trusts. Null if it has none.
+const char* system_certificates();
+
 }  // namespace clcache::os

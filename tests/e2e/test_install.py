@@ -1,13 +1,14 @@
 """Each way of installing gives a clcache that does the main job, away from the checkout."""
 import os
 import pty
+import re
 import select
 import shutil
 
 import pytest
 
 from box import PROGRAMS, four, kernel, on, require
-from drivers import BUILD, ROOT
+from drivers import BUILD, QUICK_BUILD, ROOT, VERSION
 
 FINDING = f"""cmake_minimum_required(VERSION 3.22)
 project(consumer C)
@@ -55,21 +56,26 @@ def check_command(box, clcache):
     assert [(run.out, run.compiles) for run in runs] == [(four(1), 1), (four(1), 0)]
 
 
-@pytest.mark.full
-@on("pocl")
-def test_fetch_content_with_clang(box):
-    """First, as it takes longest. The working tree is what is tested, committed or not."""
+def git_url(box):
+    """The working tree is what is tested, committed or not."""
     repository = box.root / "repository"
-    for name in ("cmake", "docs", "examples", "include", "src", "tools"):
+    for name in ("cmake", "docs", "examples", "include", "python", "src", "tests", "tools"):
         shutil.copytree(ROOT / name, repository / name)
-    for name in ("CMakeLists.txt", "README.md", "CHANGELOG.md", "LICENSE"):
+    for name in ("CMakeLists.txt", "pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE"):
         shutil.copy(ROOT / name, repository)
     git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
     for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "All"]):
         box.call(*git, *words)
+    return f"file://{repository}"
+
+
+@pytest.mark.full
+@on("pocl")
+def test_fetch_content_with_clang(box):
+    """First, as it takes longest."""
     box.write("CMakeLists.txt", FETCHING)
     box.env.update(CC="clang", CXX="clang++")
-    build(box, f"-DURL=file://{repository}", "-DCLCACHE_WERROR=ON", "-DCMAKE_BUILD_TYPE=None")
+    build(box, f"-DURL={git_url(box)}", *QUICK_BUILD)
     box.call("cmake", "--install", ".", "--prefix", box.root / "installed")
     check_command(box, box.root / "installed/bin/clcache")
     check_application(box, CLCACHE_WORKER="inline")
@@ -80,7 +86,7 @@ def test_fetch_content_with_clang(box):
 def test_a_moved_prefix(box, prefix):
     (box.root / "link").symlink_to(prefix / "bin/clcache")
     check_command(box, box.root / "link")
-    assert (prefix / "lib/libclcache.so").resolve().name == "libclcache.so.0.1.0"
+    assert (prefix / "lib/libclcache.so").resolve().name == f"libclcache.so.{VERSION}"
     assert "[libclcache.so.0]" in box.call("readelf", "-d", prefix / "lib/libclcache.so").out
 
 
@@ -128,9 +134,12 @@ def test_the_example_that_warms_while_it_is_installed(box, prefix):
 def test_the_debian_package(box):
     require(shutil.which("dpkg-shlibdeps"), "dpkg-dev")
     box.call("cpack", "--config", BUILD / "CPackConfig.cmake")
-    (package,) = box.work.glob("clcache_0.1.0_*.deb")
+    (package,) = box.work.glob(f"clcache_{VERSION}_*.deb")
     depends = box.call("dpkg-deb", "--field", package, "Depends").out
     assert all(name in depends for name in ("libopencl", "libsqlite3", "libcurl", "libhiredis"))
+    built_in = box.call("dpkg-deb", "--field", package, "Static-Built-Using").out
+    sources = set(re.findall(r"([a-z+-]+?)[-\d]* \(= \S+\)", built_in))
+    assert sources == set("openssl libzstd gcc fmtlib cli nlohmann-json tomlplusplus xxhash".split())
     box.call("dpkg-deb", "--extract", package, box.root / "root")
     check_command(box, box.root / "root/usr/bin/clcache")
     assert (box.root / "root/usr/share/zsh/vendor-completions/_clcache").exists()
