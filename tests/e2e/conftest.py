@@ -5,6 +5,7 @@ pytest_plugins = ["box", "fleet"]
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests, as CI does")
+    parser.addoption("--ports", action="store_true", help="run only the builds for other systems")
 
 
 def needs_full_run(item):
@@ -14,8 +15,14 @@ def needs_full_run(item):
     return item.get_closest_marker("full") or name not in main_drivers
 
 
+def is_wanted(item, options):
+    is_port = item.get_closest_marker("ports") is not None
+    if is_port or options.ports:
+        return is_port and options.ports
+    return options.full or not needs_full_run(item)
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("full"):
-        config.hook.pytest_deselected(items=[item for item in items if needs_full_run(item)])
-        items[:] = [item for item in items if not needs_full_run(item)]
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item, config.option)])
+    items[:] = [item for item in items if is_wanted(item, config.option)]
