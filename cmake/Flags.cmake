@@ -27,9 +27,15 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # GCC bug 105329: false alarms inside std::string
 endif()
+
+# Compiling files together takes a third of the time. -DCMAKE_UNITY_BUILD=OFF suits editing better.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 28)
+endif()
 if(CMAKE_UNITY_BUILD)
   # Each file then sees the names in those before it, and GCC takes it for a header.
-  add_compile_options(-Wno-shadow $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  add_compile_options(-Wno-shadow "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local;-Wno-subobject-linkage>")
 endif()
 if(CLCACHE_WERROR)
   add_compile_options(-Werror)

@@ -16,7 +16,7 @@ DEPS = ROOT / ".deps"
 VERSION = re.findall(r"project\(clcache VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
 TARBALL = ROOT / f"dist/clcache-{VERSION}-linux-x86_64.tar.gz"
 # The arguments for CMake with which the tests make further builds.
-QUICK_BUILD = [f"-C{ROOT}/cmake/Unity.cmake", "-DCMAKE_BUILD_TYPE=None", "-DCLCACHE_WERROR=ON"]
+QUICK_BUILD = ["-DCMAKE_BUILD_TYPE=None", "-DCLCACHE_WERROR=ON"]
 
 
 @dataclass

@@ -8,13 +8,10 @@ git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 /usr/bin/python3 -m flake8
 git ls-files -z 'tools/*.py' 'python/*.py' 'examples/*.py' | xargs -0 /usr/bin/python3 -m mypy
 
-# Some files are compiled several ways; checking one way is enough.
+# A unity build's file includes many of ours, which saves clang-tidy as much time as the compiler.
+# Some files are compiled several ways, of which one is enough, and some are not in this build.
 mkdir -p build/tidy
-/usr/bin/python3 -c '
-import json, sys
-json.dump(list({item["file"]: item for item in reversed(json.load(sys.stdin))}.values()), sys.stdout)
-' <build/compile_commands.json >build/tidy/compile_commands.json
-git ls-files -z '*.c' '*.cpp' |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build/tidy --quiet --extra-arg=-Wno-unknown-warning-option \
-        2> >(grep -v 'warnings\? generated' >&2)
+git ls-files '*.c' '*.cpp' | /usr/bin/python3 tools/tidy_units.py build build/tidy |
+    xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build/tidy --config-file=.clang-tidy --quiet \
+        --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
 echo "The code is in good form."

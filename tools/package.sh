@@ -14,7 +14,6 @@ rm -rf "$build/stage" dist/clcache*linux*_x86_64.whl dist/clcache-*-linux-x86_64
 /usr/bin/python3 -m pip wheel --quiet --no-deps --wheel-dir dist . \
     --config-settings=build-dir="$build" \
     --config-settings=wheel.tags=py3-none-manylinux_2_28_x86_64 \
-    --config-settings=cmake.args=-C"$PWD/cmake/Unity.cmake" \
     --config-settings=cmake.define.CMAKE_TOOLCHAIN_FILE="$PWD/cmake/Glibc228.cmake" \
     --config-settings=cmake.define.CLCACHE_BUNDLE_FROM="$PWD/.deps/glibc228"
 
