@@ -12,6 +12,8 @@
 
 #include <boost/compute/program.hpp>
 #include <chrono>
+#include <filesystem>
+#include <fstream>
 
 #include "../../tests/programs/common.hpp"
 
@@ -26,6 +28,14 @@ double milliseconds_since(Clock::time_point start) {
 double resident_megabytes() {
     const std::string status = read_file("/proc/self/status");
     return std::stod(status.substr(status.find("VmRSS:") + 6)) / 1000;
+}
+
+/// A buffer that grows would leave glibc's malloc with higher thresholds, which speed the driver up
+/// by as much as the file is large.
+std::string read_at_once(const std::string& path) {
+    std::string content(std::filesystem::exists(path) ? std::filesystem::file_size(path) : 0, '\0');
+    std::ifstream(path).read(content.data(), static_cast<std::streamsize>(content.size()));
+    return content;
 }
 
 class Bench {
@@ -127,7 +137,7 @@ double measure(std::vector<std::string> words) {
     }
     Bench bench;
     if (way == "generate") return bench.generate(std::stoi(words[1]));
-    const std::string content = read_file(words[1]);
+    const std::string content = read_at_once(words[1]);
     const auto start = Clock::now();
     if (way.starts_with("all-")) {
         std::string source;
