@@ -192,8 +192,8 @@ void Remote::upload(const Sequences& sequences, const Key& name) {
         // Of two who do this together, one loses a hint.
         Sequences merged = Sequences::from_bytes(there.value, name);
         bool changed = false;
-        for (auto oldest = sequences.list.rbegin(); oldest != sequences.list.rend(); ++oldest)
-            changed |= merged.add(oldest->for_device(device));
+        for (size_t left = sequences.list.size(); left > 0; --left)  // the oldest first
+            changed |= merged.add(sequences.list[left - 1].for_device(device));
         if (changed)
             client_.call({Verb::put, place, merged.to_bytes(name),
                           static_cast<uint64_t>(settings_.expiry / 1ms)});

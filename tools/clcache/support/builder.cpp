@@ -68,7 +68,7 @@ public:
         try {
             device_ = devices_.at(task.device);
             if (!contexts_[device_]) contexts_[device_] = cl::make_context(device_);
-            if (task.spec.file.empty() && task.recipe == Key())
+            if (task.spec.file.empty() && task.recipe == BuildTask().recipe)
                 return {.status = Built::Verdict::cached, .device_memory = own_memory_of(device_)};
             const driver::Behaviour& driver = cache_->target(device_).traits->behaviour();
             std::vector<std::string>& shapes = cache_->scheduler.warm_shapes.emplace(task.shapes);
