@@ -32,4 +32,5 @@ def test_it_compiles_with_mingw(box, folder):
     options += ['-DCLCACHE_VERSION=""', "-DTOML_ENABLE_FORMATTERS=0"]
     options += [f"-I{ROOT / name}" for name in ("src", "include", "tools/clcache")]
     options += ["-isystem", box.work, "-isystem", box.work / "hiredis"]
-    assert box.call(COMPILER, *options, *folder.glob("*.cpp"), status=None).err == ""
+    whole = box.write("whole.cpp", "".join(f'#include "{path}"\n' for path in sorted(folder.glob("*.cpp"))))
+    assert box.call(COMPILER, *options, whole, status=None).err == ""
