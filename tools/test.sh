@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds with warnings as errors, and runs the tests.
-# Usage: tools/test.sh [--full | --ports] [arguments for pytest, such as -k crowd]
+# Usage: tools/test.sh [--full | --extra] [arguments for pytest, such as -k crowd]
 # --full adds the slow tests: more drivers, real applications, packaging and earlier releases.
-# --ports runs other tests, which CI has no time for: builds with GCC 14, and for AArch64 and RISC-V.
+# --extra runs other tests, which CI has no time for: GCC 14, AArch64, RISC-V and more PoCL variants.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,7 +10,7 @@ groups=(build test)
 full=false
 [[ " $* " != *" --full "* ]] || full=true
 ! $full || groups+=(full bench package)
-[[ " $* " != *" --ports "* ]] || groups+=(full ports)
+[[ " $* " != *" --extra "* ]] || groups+=(full ports)
 tools/setup.sh "${groups[@]}"
 cmake -S . -B build -G Ninja -DBUILD_TESTING=ON -DCLCACHE_WERROR=ON
 cmake --build build

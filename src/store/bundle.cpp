@@ -5,7 +5,7 @@
 namespace clcache {
 namespace {
 
-constexpr std::string_view magic("clcache bundle\0\0", 16);
+constexpr std::string_view bundle_magic("clcache bundle\0\0", 16);
 
 std::string_view sum_of(std::string_view frame) {
     return frame.substr(frame.size() - sizeof(Checksum));
@@ -25,7 +25,7 @@ BundleWriter::~BundleWriter() {
 }
 
 void BundleWriter::add(std::string_view frame) {
-    if (sums_.empty()) file_.write(std::string(magic) + encode(format_version));
+    if (sums_.empty()) file_.write(std::string(bundle_magic) + encode(format_version));
     file_.write(encode(frame));
     sums_ += sum_of(frame);
 }
@@ -48,7 +48,7 @@ void read_bundle(const os::File& file,
         bytes.resize(file.read(std::exchange(offset, offset + count), bytes).size());
         return bytes;
     };
-    if (size < magic.size() || take(magic.size()) != magic)
+    if (size < bundle_magic.size() || take(bundle_magic.size()) != bundle_magic)
         throw Damaged("it is not a clcache bundle");
     if (decode<uint64_t>(take(8)) != format_version)
         throw Damaged("it is damaged, or from a newer clcache");

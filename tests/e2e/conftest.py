@@ -5,21 +5,28 @@ pytest_plugins = ["box", "fleet"]
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests, as CI does")
-    parser.addoption("--ports", action="store_true", help="run only the builds for other systems")
+    parser.addoption("--extra", action="store_true", help="run only what CI has no time for")
 
 
-def needs_full_run(item):
-    """Besides the marked tests, those on any but the main drivers with their default settings."""
-    name = item.callspec.params.get("box") if hasattr(item, "callspec") else None
-    main_drivers = (None, "intel", "pocl", "oclgrind", "rusticl", "nvidia")
-    return item.get_closest_marker("full") or name not in main_drivers
+def level_of(item):
+    """Besides by its marks, a test is rated by how much it adds to those on the main drivers."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    driver = parameters.get("box")
+    is_main = driver in (None, "intel", "pocl", "oclgrind", "rusticl", "nvidia")
+    is_pocl_variant = not is_main and driver.startswith("pocl")
+    repeats_the_layer = is_pocl_variant and parameters.get("way") == "dropin"
+    is_slow_application = "OpenMM" in parameters.values() and driver != "intel"
+    if item.get_closest_marker("extra") or repeats_the_layer or is_slow_application:
+        return "extra"
+    if driver in ("pocl6", "pocl6+nocache") and "way" in parameters:  # 3.1 and 7 enclose it
+        return "extra"
+    return "full" if item.get_closest_marker("full") or not is_main else "quick"
 
 
 def is_wanted(item, options):
-    is_port = item.get_closest_marker("ports") is not None
-    if is_port or options.ports:
-        return is_port and options.ports
-    return options.full or not needs_full_run(item)
+    if options.extra:
+        return level_of(item) == "extra"
+    return level_of(item) in (["quick", "full"] if options.full else ["quick"])
 
 
 @pytest.hookimpl(trylast=True)

@@ -8,7 +8,7 @@ from box import PROGRAMS, four, kernel, on, require
 from drivers import BUILD, DEPS, QUICK_BUILD, ROOT, VERSION, mounted
 from test_install import git_url
 
-pytestmark = pytest.mark.ports
+pytestmark = pytest.mark.extra
 
 DEBIAN13_TOOLS = DEPS / "debian13-build"
 DEBIAN13 = mounted({"/usr": DEBIAN13_TOOLS / "usr"})
