@@ -99,7 +99,11 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
             "A program with 30 MB of constants, to its first results, ms",
             "Driver|Written as|Source|Floor|Second run|Later runs",
             intel + oclgrind,
-            [partial(scale.constants, kind=kind, seed=seed) for kind in ("numbers", "a string")],
+            [
+                partial(scale.constants, kind=kind, seed=seed)
+                for kind in ("numbers", "a string")
+                if only in kind
+            ],
         ),
         "prebuild": Table(
             "warm --recorded on Intel's runtime, s",
