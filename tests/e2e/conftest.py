@@ -15,10 +15,8 @@ def level_of(item):
     is_main = driver in (None, "intel", "pocl", "oclgrind", "rusticl", "nvidia")
     is_pocl_variant = not is_main and driver.startswith("pocl")
     repeats_the_layer = is_pocl_variant and parameters.get("way") == "dropin"
-    is_slow_application = "OpenMM" in parameters.values() and driver != "intel"
+    is_slow_application = "OpenMM" in parameters.values() and driver == "pocl"
     if item.get_closest_marker("extra") or repeats_the_layer or is_slow_application:
-        return "extra"
-    if driver in ("pocl6", "pocl6+nocache") and "way" in parameters:  # 3.1 and 7 enclose it
         return "extra"
     return "full" if item.get_closest_marker("full") or not is_main else "quick"
 
