@@ -22,7 +22,7 @@ include(cmake/Install.cmake)
 if(CLCACHE_BUNDLE_FROM)
   include(cmake/Bundle.cmake)
 endif()
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT WIN32)
   include(cmake/Package.cmake)
 endif()
 

@@ -15,8 +15,25 @@ if(IS_ABSOLUTE ${CMAKE_INSTALL_BINDIR} OR IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}${CMAKE_INSTALL_FULL_BINDIR})
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}${CMAKE_INSTALL_FULL_LIBDIR})
 endif()
+if(WIN32) # a DLL is found beside the program
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX)
+endif()
 file(RELATIVE_PATH clcache_lib_to_bin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(RELATIVE_PATH clcache_bin_to_lib ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+# Compiling files together takes a third of the time. -DCMAKE_UNITY_BUILD=OFF suits editing better.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 28)
+endif()
+
+if(MSVC)
+  set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded$<$<CONFIG:Debug>:Debug>)
+  add_compile_options(/utf-8 /bigobj /permissive- /Zc:preprocessor /W3 $<$<BOOL:${CLCACHE_WERROR}>:/WX>)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
+  return()
+endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -ffunction-sections -fdata-sections
                     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wshadow;-Wconversion;-Wno-missing-field-initializers>")
@@ -28,11 +45,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # GCC bug 105329: false alarms inside std::string
 endif()
 
-# Compiling files together takes a third of the time. -DCMAKE_UNITY_BUILD=OFF suits editing better.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 28)
-endif()
 if(CMAKE_UNITY_BUILD)
   # Each file then sees the names in those before it, and GCC takes it for a header.
   add_compile_options(-Wno-shadow "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local;-Wno-subobject-linkage>")
@@ -44,6 +56,9 @@ endif()
 if(CLCACHE_SANITIZE)
   set(clcache_sanitize -fsanitize=${CLCACHE_SANITIZE} -fno-sanitize-recover=all -g1)
   set(clcache_own_runtime "")
+elseif(MINGW)
+  set(clcache_own_runtime -static) # no DLL of the compiler's has to be shipped
+  add_compile_options(-Wa,-mbig-obj)
 else()
   # The system's libstdc++, once loaded, hides a driver that needs a newer one.
   set(clcache_own_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)

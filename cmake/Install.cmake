@@ -1,8 +1,13 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS clcache clcache_static clcache_cli EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS clcache_layer DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(TARGETS clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
+install(TARGETS clcache clcache_cli EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(WIN32)
+  install(TARGETS clcache_layer clcache_courier DESTINATION ${CMAKE_INSTALL_BINDIR})
+else()
+  install(TARGETS clcache_static EXPORT clcache INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(TARGETS clcache_layer DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS clcache_courier DESTINATION ${CMAKE_INSTALL_LIBDIR}/clcache)
+endif()
 install(DIRECTORY include/clcache TYPE INCLUDE)
 
 set(clcache_doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/clcache)

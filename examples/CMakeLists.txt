@@ -1,9 +1,13 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_link_options(${clcache_sanitize})
+add_link_options(${clcache_sanitize} $<$<PLATFORM_ID:Windows>:${clcache_own_runtime}>)
 
 add_executable(one_call one_call.c)
 set_target_properties(one_call PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(one_call PRIVATE clcache::clcache)
+
+if(WIN32)
+  return() # the others need opencl.hpp or Fortran
+endif()
 
 add_executable(dropin dropin.cpp)
 target_compile_options(dropin PRIVATE "SHELL:-include clcache/dropin.h")

@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_compile_options(-O0) # nothing here is timed, and so it builds twice as fast
 add_subdirectory(unit)
 
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
@@ -9,14 +10,22 @@ include_directories(SYSTEM ${OpenCL_INCLUDE_DIRS})
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS}) # apart from the C library before glibc 2.34
 
 add_library(spy_layer MODULE programs/spy_layer.cpp)
-add_library(file_faults MODULE programs/file_faults.cpp)
-add_library(no_gpu MODULE programs/no_gpu.c)
-target_compile_definitions(no_gpu PRIVATE _GNU_SOURCE)
+if(WIN32)
+  target_sources(spy_layer PRIVATE ${PROJECT_SOURCE_DIR}/src/layer/layer.def)
+  add_library(ordinary_user MODULE programs/ordinary_user.cpp)
+  add_library(plugin MODULE programs/plugin.cpp)
+  target_link_libraries(plugin PRIVATE clcache::clcache)
+else()
+  add_library(file_faults MODULE programs/file_faults.cpp)
+  add_library(no_gpu MODULE programs/no_gpu.c)
+  target_compile_definitions(no_gpu PRIVATE _GNU_SOURCE)
 
-add_link_options(${clcache_sanitize})
-add_executable(opener programs/opener.c)
-add_executable(loaders programs/loaders.c)
-target_compile_definitions(loaders PRIVATE _GNU_SOURCE)
+  add_link_options(${clcache_sanitize})
+  add_executable(opener programs/opener.c)
+  add_executable(loaders programs/loaders.c)
+  target_compile_definitions(loaders PRIVATE _GNU_SOURCE)
+endif()
+
 add_executable(controls programs/controls.cpp)
 target_compile_definitions(controls PRIVATE clCreateProgramWithSource=clcacheCreateProgramWithSource)
 target_link_libraries(controls PRIVATE clcache::clcache)

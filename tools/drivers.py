@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Dict, List, Optional
 
+import wine
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CLCACHE_BUILD", ROOT / "build"))
 DEPS = ROOT / ".deps"
@@ -33,10 +35,13 @@ class Driver:
 
     @property
     def has_cache(self) -> bool:
-        return self.name not in ("intel", "oclgrind", "amd", "intel-gpu")
+        return self.name not in ("intel", "oclgrind", "amd", "intel-gpu", "wine")
 
     def environment(self, vendors: Path) -> Dict[str, str]:
         """A folder with one .icd file selects the driver in every loader."""
+        if self.name == "wine":
+            wine.start(wine.PREFIX)
+            return wine.environment(wine.PREFIX, BUILD / "windows/bin", BUILD / "windows/tests")
         vendors.mkdir(exist_ok=True)
         (vendors / "driver.icd").write_text(f"{self.library}\n")
         return {"OCL_ICD_VENDORS": f"{vendors}/", **self.variables}
@@ -44,6 +49,10 @@ class Driver:
     def wrapper(self) -> List[str]:
         """The words that run a command where the driver can be loaded."""
         return mounted({"/usr": self.usr}) if self.usr else []
+
+    def command(self, words: List[str]) -> List[str]:
+        """The same, with the command. Under Wine, it runs the Windows build's programs."""
+        return wine.command(words, BUILD) if self.name == "wine" else self.wrapper() + words
 
 
 def mounted(sources: Dict[str, Path]) -> List[str]:
@@ -92,6 +101,7 @@ DRIVERS = {
             {"LD_PRELOAD": str(BUILD / "tests/libno_gpu.so")},
             runs_kernels=False,
         ),
+        Driver("wine", first(BUILD / "windows/bin/clcache.exe") and first(wine.FOLDER / "complete")),
         Driver("nvidia", "libnvidia-opencl.so.1" if os.path.exists("/dev/nvidiactl") else None),
     ]
 }

@@ -4,7 +4,9 @@
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
 #   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
 #   package  pip; into .deps/, a toolchain and libraries for glibc 2.28 from conda-forge
-#   full     MinGW and Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
+#   windows  MinGW; into .deps/, the libraries for Windows, built from Debian's sources
+#   wine     Wine; into .deps/, Intel's CPU runtime for Windows from PyPI, and a prefix that has it
+#   full     Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
 #            applications from PyPI, and earlier releases from git
 #   ports    with full: into .deps/, QEMU and GCC 14 for three processors from Debian 13
 #   bench    the caches that the benchmark compares with
@@ -16,6 +18,8 @@ conda=false
 glibc228=false
 debian13=false
 ports=false
+windows=false
+wine=false
 releases=()
 pypi=()
 wheels=()
@@ -43,12 +47,21 @@ for group in "$@"; do
         glibc228=true
         ;;
     full)
-        packages+=(mmdebstrap debian-archive-keyring g++-mingw-w64-x86-64-posix python3-venv
+        packages+=(mmdebstrap debian-archive-keyring python3-venv
             python3-ipykernel python3-jupyter-client environment-modules libc6-i386)
         pypi=(pyopencl==2026.1.5 mako==1.4.3 tinygrad==0.14.0 openmm==8.6.1)
         wheels=("${pypi[0]}" scikit-build-core) # for the tests that run pip
         debian13=true
         releases=(5f77b41) # the last one of each format version
+        ;;
+    windows)
+        packages+=(g++-mingw-w64-x86-64-posix llvm cmake make ninja-build dpkg-dev debian-archive-keyring gcc tcl zip
+            opencl-c-headers libxxhash-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev doctest-dev)
+        windows=true
+        ;;
+    wine)
+        packages+=(wine wine64 python3-pip unzip lld)
+        wine=true
         ;;
     ports) ports=true ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
@@ -102,6 +115,20 @@ if [ ${#wheels[@]} -gt 0 ] && [ ! -e .deps/wheels/complete ]; then
     echo "Downloading from PyPI: ${wheels[*]}"
     .deps/pypi/bin/pip download --quiet --dest .deps/wheels "${wheels[@]}"
     touch .deps/wheels/complete
+fi
+
+! $windows || tools/setup_windows.sh
+
+if $wine && [ ! -e .deps/wine/complete ]; then
+    runtime=(intel-opencl-rt==2026.3.1 intel-cmplr-lib-rt==2026.3.1 tbb==2023.2.0)
+    echo "Installing from PyPI, for Wine: ${runtime[*]}"
+    rm -rf .deps/wine
+    /usr/bin/python3 -m pip download --quiet --no-deps --only-binary=:all: --platform win_amd64 \
+        --dest .deps/wine/wheels "${runtime[@]}"
+    for wheel in .deps/wine/wheels/*; do unzip -q -j -o "$wheel" '*/Library/bin/*' -d .deps/wine/runtime; done
+    rm -r .deps/wine/wheels
+    /usr/bin/python3 tools/wine.py
+    touch .deps/wine/complete
 fi
 
 if $debian13; then

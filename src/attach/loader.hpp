@@ -5,11 +5,14 @@
 
 namespace clcache {
 
-/// The first in the dynamic linker's search that is not clcache's shim. Empty if there is none.
+/// The first in the system's search that is not clcache's shim. Empty if there is none.
 fs::path real_loader();
 /// This also holds for the shim.
 bool runs_layers(const fs::path& loader);
-/// It goes by the content, because a wheel has copies of the shim in place of links to it.
-bool is_shim(const fs::path& library);
+
+/// For `clcache doctor`: says how the layer gets past that loader. Throws if it cannot.
+std::string describe_loader();
+/// For `clcache run`: what kept the layer from a program, where that is known. Otherwise empty.
+std::string obstacle_to_attaching();
 
 }  // namespace clcache

@@ -24,7 +24,8 @@ std::optional<Job> get(const Folder& folder, const Key& key) {
     try {
         // A job names a library to load, so even in a shared folder only our own are run.
         const std::optional<os::File> file = folder.open(folder.jobs() / hex(key));
-        if (!file || os::User::owner_of(file->status()) != os::User::current()) return std::nullopt;
+        if (!file || os::User::owner_of(file->security()) != os::User::current())
+            return std::nullopt;
         const std::string bytes = file->read_all(max_frame_size);
         return decode<Job>(decompress(read_frame(bytes, Kind::job, key, 1).sections[0]));
     } catch (const std::exception&) {

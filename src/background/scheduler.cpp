@@ -71,7 +71,7 @@ bool Scheduler::submit(Job job) {
     if (!jobs::put(store_, with_environment(std::move(job)))) return false;
     if (const auto lock = mutex_.hold(); who == Executor::application)
         own_work_[os::process_id()].insert(key);
-    if (who == Executor::worker)
+    if (who == Executor::worker || (who == Executor::application && !os::has_exit_hook))
         start_unless_alive("worker", jobs::worker_lease(*store_.writable()));
     return true;
 }

@@ -10,7 +10,7 @@ namespace {
 /// `root` whatever the path, since a normal absolute path has no `..` left.
 fs::path make_way(const fs::path& root, const fs::path& folder) {
     fs::path reached = root.root_path();
-    for (const fs::path& part : folder) {
+    for (const fs::path& part : folder.relative_path()) {
         reached = (reached / part).lexically_normal();
         fs::create_directories(root / reached.relative_path());
     }

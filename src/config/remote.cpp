@@ -18,8 +18,11 @@ Address Address::parse(std::string_view text) {
     text.remove_prefix(colon + 3);
     if (address.is_folder()) {
         if (text.starts_with("localhost/")) text.remove_prefix(text.find('/'));
-        if (!text.starts_with('/'))
-            throw BadInput("expected an absolute path, as in file:///shared/clcache");
+        if (text.starts_with('/') && os::drive_size(text.substr(1)) > 0) text.remove_prefix(1);
+        if (!os::is_absolute(text))
+            throw BadInput(std::string("expected an absolute path, as in ") +=
+                           os::by_system("file:///shared/clcache",
+                                         "file:///D:/clcache or file:////server/share/clcache"));
     } else {
         if (const size_t at = text.rfind('@'); at != std::string_view::npos) {
             address.credentials = text.substr(0, at);
@@ -78,12 +81,13 @@ os::Environment network_environment(const Address& address) {
     os::Environment variables;
     for (std::string& variable : os::environment()) {
         const std::string name(os::name_of(variable));
-        if (matches_any(paths, name)) {
+        if (os::is_variable_in(paths, name)) {
             const std::string path = os::variable(name.c_str());
             if (!path.empty()) variables.push_back(name + '=' + parse_path(path).string());
-        } else if (matches_any(proxies, name) || matches_any(os::library_variables, name) ||
+        } else if (os::is_variable_in(proxies, name) ||
+                   os::is_variable_in(os::library_variables, name) ||
                    // A profile's credential_process may need any of the user's variables.
-                   (address.scheme == "s3" && !matches_any("CLCACHE_* LD_*", name))) {
+                   (address.scheme == "s3" && !os::is_variable_in("CLCACHE_* LD_*", name))) {
             variables.push_back(std::move(variable));
         }
     }

@@ -18,10 +18,10 @@ struct Quantity {
     explicit Quantity(std::string_view text) {
         text = trimmed(text);
         double value = 0;
-        const auto [end, error] =
-            std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value,
+                                                  std::chars_format::fixed);
         if (error == std::errc() && value >= 0) number = value;
-        unit = lower(trimmed({end, text.end()}));
+        unit = lower(trimmed(text.substr(static_cast<size_t>(end - text.data()))));
     }
 };
 
@@ -69,7 +69,7 @@ Micros parse_age(std::string_view text) {
 
 fs::path parse_path(const std::string& text) {
     const fs::path home = os::home_folder();
-    return fs::absolute(text.starts_with("~/") && !home.empty() ? home.string() + text.substr(1)
+    return os::absolute(text.starts_with("~/") && !home.empty() ? home.string() + text.substr(1)
                                                                 : text);
 }
 

@@ -13,11 +13,11 @@ void Curl::check(CURLcode code) {
 
 Curl::Curl() : Curl(curl_easy_init()) {
     set(CURLOPT_NOSIGNAL, 1L);
-    // The curl program reads these, but not its library.
+    // The curl program reads these, but not its library. Schannel takes no folder.
     const std::string file = os::first_variable("CURL_CA_BUNDLE SSL_CERT_FILE");
     const std::string folder = os::variable("SSL_CERT_DIR");
     if (!file.empty()) set(CURLOPT_CAINFO, file.c_str());
-    if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
+    if (!folder.empty() && !os::is_windows) set(CURLOPT_CAPATH, folder.c_str());
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     // A system's file and folder hold the same authorities. Given both, libcurl would parse the
     // file again for each connection.

@@ -1,8 +1,5 @@
 #include "courier/signed_blob.hpp"
 
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
-
 #include "courier/operation.hpp"
 #include "util/archive.hpp"
 
@@ -18,14 +15,7 @@ std::string header_for(std::string_view content) {
 }
 
 Digest tag_for(const SignedBlob& blob, std::string_view header) {
-    const std::string message = std::string(header).append(blob.name);
-    Digest tag{};
-    if (HMAC(EVP_sha256(), blob.secret.data(), static_cast<int>(blob.secret.size()),
-             reinterpret_cast<const uint8_t*>(message.data()), message.size(), tag.data(),
-             nullptr) == nullptr) {
-        throw std::runtime_error("OpenSSL gives no HMAC-SHA-256");
-    }
-    return tag;
+    return hmac_sha256(blob.secret, std::string(header).append(blob.name));
 }
 
 [[noreturn]] void reject(const std::string& why) {
@@ -42,8 +32,9 @@ std::string SignedBlob::wrap(std::string_view content) const {
 bool SignedBlob::check_start(std::string_view start) const {
     if (!magic.starts_with(start.substr(0, magic.size()))) reject("is not clcache's");
     if (start.size() < content_offset) return false;
-    const Digest tag = tag_for(*this, start.substr(0, header_size));
-    if (CRYPTO_memcmp(tag.data(), &start[header_size], tag.size()) != 0)
+    // Comparing their hashes takes a time that tells nothing about the right tag.
+    if (sha256(encode(tag_for(*this, start.substr(0, header_size)))) !=
+        sha256(start.substr(header_size, sizeof(Digest))))
         reject("was signed with another secret, or for another key");
     if (start.size() - content_offset > decode<uint64_t>(start.substr(magic.size())))
         reject("has been altered");

@@ -76,13 +76,15 @@ std::vector<os::Module> driver_modules(const std::vector<os::Module>& loaded, cl
 
 /// The files that the driver has opened, or will open, for `Traits::compiler_on_demand`.
 std::vector<fs::path> on_demand_files(const std::vector<os::Module>& loaded,
-                                      const fs::path& driver_folder, const Traits& traits) {
+                                      const os::Module& driver, const Traits& traits) {
     std::vector<fs::path> files;
     for_each_piece(traits.compiler_on_demand, " ", [&](std::string_view name) {
         const auto module = std::ranges::find(loaded, name, &os::Module::name);
         if (module != loaded.end()) require_unreplaced(*module);
-        fs::path file = module != loaded.end() ? fs::path(module->path) : os::find_library(name);
-        if (file.empty()) file = driver_folder / name;  // through a built-in search path
+        fs::path file =
+            module != loaded.end() ? fs::path(module->path) : os::find_library(name, {driver});
+        if (file.empty())
+            file = fs::path(driver.path).replace_filename(name);  // through a built-in search path
         if (os::status(file)) files.push_back(std::move(file));
     });
     if (files.empty() && !traits.compiler_on_demand.empty() && traits.opened_compiler.empty())
@@ -139,6 +141,9 @@ std::string identify_code(const std::vector<os::Module>& modules,
         for (const fs::path& path : os::matching(folder, pattern)) add_file(path);
     });
     if (!files.empty()) identity(memo(sha256(stamps.bytes), [&] { return hash_contents(files); }));
+    for_each_piece(traits.registry_keys, " ", [&](std::string_view key) {
+        for (const std::string& setting : os::registry_values(key)) identity(key, setting);
+    });
     return identity.bytes;
 }
 
@@ -170,9 +175,8 @@ Target identify(cl_device_id device, const Memo& memo) {
 
     const std::vector<os::Module> loaded = os::modules();
     const std::vector<os::Module> modules = driver_modules(loaded, device, traits);
-    const std::vector<fs::path> on_demand =
-        on_demand_files(loaded, fs::path(modules.front().path).parent_path(), traits);
-    described.library = fs::absolute(modules.front().path).string();
+    const std::vector<fs::path> on_demand = on_demand_files(loaded, modules.front(), traits);
+    described.library = os::absolute(modules.front().path).string();
     described.driver =
         sha256(encode(described.platform, cl::info(platform, CL_PLATFORM_VERSION),
                       described.driver_version, identify_code(modules, on_demand, traits, memo)));
@@ -212,11 +216,11 @@ os::Environment code_variables(const Traits& traits, const os::Environment& envi
     os::Environment found;
     for (const std::string& variable : environment) {
         const std::string_view name = os::name_of(variable);
-        const bool counts = matches_any(traits.unkeyable_switches, name)
+        const bool counts = os::is_variable_in(traits.unkeyable_switches, name)
                                 ? variable.substr(name.size()) != "=0"
-                                : matches_any(traits.variables, name) ||
-                                      matches_any(traits.unkeyable_variables, name);
-        if (counts && !matches_any(traits.harmless, name)) found.push_back(variable);
+                                : os::is_variable_in(traits.variables, name) ||
+                                      os::is_variable_in(traits.unkeyable_variables, name);
+        if (counts && !os::is_variable_in(traits.harmless, name)) found.push_back(variable);
     }
     std::ranges::sort(found);
     return found;

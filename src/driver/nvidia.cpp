@@ -21,8 +21,8 @@ constexpr cl_device_info device_pci_domain = 0x400a;
 
 template <class... Arguments>
 void cuda(const char* name, Arguments... arguments) {
-    const auto function =
-        reinterpret_cast<int (*)(Arguments...)>(os::load_symbol("libcuda.so.1", name));
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(
+        os::load_symbol(os::by_system("libcuda.so.1", "nvcuda.dll"), name));
     if (const int status = function(arguments...); status != 0) throw cl::Error(status, name);
 }
 

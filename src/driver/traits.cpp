@@ -6,6 +6,8 @@
 namespace clcache::driver {
 namespace {
 
+using os::by_system;
+
 constexpr Traits intel_cpu = {
     .platform = "Intel(R) OpenCL",
     .variables = "CL_CONFIG_* OPENCL_PROGRAM_COMPILE_OPTIONS VOLCANO_*",
@@ -14,8 +16,11 @@ constexpr Traits intel_cpu = {
         "CL_CONFIG_ENABLE_PARALLEL_COPY",
     .option_variables = "OPENCL_PROGRAM_COMPILE_OPTIONS",
     .unkeyable_variables = "CL_CONFIG_REPLACE_IR_* CL_CONFIG_DUMP_IR_*",
-    .linked_compiler = "libcommon_clang* libopencl-clang*",
-    .data_files = "cl.cfg *.rtl",
+    .linked_compiler =
+        by_system("libcommon_clang* libopencl-clang*", "common_clang* opencl-clang*"),
+    .data_files =
+        by_system("cl.cfg *.rtl",
+                  "cl.cfg *.rtl cllibrary*.o *clang*64.dll OclCpuBackend64.dll cpu_device64.dll"),
     .local_configuration = "cl.cfg",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
@@ -43,7 +48,7 @@ constexpr Traits pocl = {
     .unkeyable_switches = "POCL_BUILDING",
     .device_variables = "CUDA_*",
     .own_cache_off = "POCL_KERNEL_CACHE=0",
-    .linked_compiler = "libLLVM* libclang*",
+    .linked_compiler = by_system("libLLVM* libclang*", "libllvm* llvm* libclang* clang*"),
     .system_header_folders = "",
     .searches_cpath = false,
     .own_cache_misses_headers = false,
@@ -66,8 +71,10 @@ constexpr Traits nvidia = {
     .variables = "CUDA_FORCE_* CUDA_DISABLE_* NV_OPENCL* NVOPENCL* NV_CL_*",
     .device_variables = "CUDA_*",
     .own_cache_off = "CUDA_CACHE_DISABLE=1",
-    .linked_compiler = "libnvidia-*",
-    .compiler_on_demand = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
+    .linked_compiler = by_system("libnvidia-*", "nvcompiler* nvvm* nvptx*"),
+    .compiler_on_demand = by_system("libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1", ""),
+    .data_files =
+        by_system("", "nvcompiler64.dll nvvm*.dll nvptxJitCompiler64.dll nvgpucomp64.dll"),
     .searches_cpath = false,
     .cached_ir = "ptx",
     .exports_ir_unchanged = true,
@@ -129,7 +136,7 @@ constexpr Traits amd = {
         "AMD_OCL_BUILD_OPTIONS* AMD_OCL_LINK_OPTIONS* AMD_COMGR_DRIVER_OPTIONS_APPEND",
     .unkeyable_variables = "AMD_OCL_SUBST_OBJFILE",
     .unkeyable_switches = "OCL_STUB_PROGRAMS GPU_DUMP_CODE_OBJECT AMD_COMGR_SAVE_*",
-    .opened_compiler = "libamd_comgr*",
+    .opened_compiler = by_system("libamd_comgr*", "amd_comgr*"),
     .binary_keeps_objects = true,
     .binary_keeps_kernel_info = true,
     .link_needs_source = true,
@@ -150,8 +157,10 @@ constexpr Traits intel_gpu = {
     // With debug keys on, a variable of any name may be one.
     .unkeyable_switches = "NEOReadDebugKeys IGC_ShaderOverride IGC_ShaderDumpEnable*",
     .own_cache_off = "NEO_CACHE_PERSISTENT=0",
-    .opened_compiler = "libigc.so* libigdfcl.so*",
-    .compiler_on_demand = "libclangFEWrapper.so",  // the front end for -cmc
+    .opened_compiler = by_system("libigc.so* libigdfcl.so*", ""),
+    .compiler_on_demand = by_system("libclangFEWrapper.so", ""),  // the front end for -cmc
+    .data_files = by_system("", "igc*64.dll igdfcl*64.dll *clang*.dll"),
+    .registry_keys = R"(SOFTWARE\Intel\IGFX\OCL SOFTWARE\Intel\IGFX\IGC)",
     .local_configuration = "igdrcl.config neo.config",
     .searches_cpath = false,
     .cached_ir = "llvm spirv",

@@ -42,8 +42,11 @@ struct Traits {
     std::string_view opened_compiler;
     /// The compiler's libraries that the driver opens, by bare name, only when it needs them.
     std::string_view compiler_on_demand;
-    /// Shell patterns, relative to the driver's folder, for the compiler's data files.
+    /// Shell patterns, relative to the driver's folder, for the compiler's data files, and
+    /// for the DLLs that it opens from there.
     std::string_view data_files;
+    /// On Windows, the keys under HKEY_LOCAL_MACHINE from which the compiler takes settings.
+    std::string_view registry_keys;
     /// Configuration files that the driver looks for in the working folder.
     std::string_view local_configuration;
 
@@ -112,10 +115,14 @@ constexpr std::string_view ir_extensions = ".spv .ptx .bc .spir";
 // These lists hold for every driver, because an unknown one may be derived from any other.
 
 /// An application may bring its own copy of any of these libraries, and none generates code.
-constexpr std::string_view runtime_libraries =
+constexpr std::string_view runtime_libraries = os::by_system(
     "ld-linux* libc.so* libm.so* libdl.so* librt.so* libpthread.so* libgcc_s.so* libstdc++.so* "
     "libc++* libgomp.so* libatomic.so* libz.so* libzstd.so* liblzma.so* libtbb* libhwloc.so* "
-    "libnuma.so* libxml2.so* libtinfo* libedit.so* libffi.so* libexpat.so* libicu* libOpenCL*";
+    "libnuma.so* libxml2.so* libtinfo* libedit.so* libffi.so* libexpat.so* libicu* libOpenCL*",
+    "api-ms-* ext-ms-* ntdll.dll kernel32.dll kernelbase.dll user32.dll gdi32.dll advapi32.dll "
+    "ole32.dll oleaut32.dll shell32.dll shlwapi.dll setupapi.dll cfgmgr32.dll version.dll "
+    "ws2_32.dll winmm.dll psapi.dll dbghelp.dll bcrypt.dll crypt32.dll wintrust.dll rpcrt4.dll "
+    "dxgi.dll d3d* opengl32.dll ucrtbase.dll msvcrt.dll msvcp* vcruntime* tbb* opencl.dll");
 /// Vendors' build options that touch no file.
 constexpr std::string_view vendor_options =
     "-nv-* -ze-* -Ze* -library -profiling -legacy -mfma -mcumode -mwavefrontsize64 -m32 -m64 "

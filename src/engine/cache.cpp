@@ -40,6 +40,7 @@ const std::shared_ptr<Cache>& Cache::of_process() {
 std::shared_ptr<Cache> Cache::open(Settings chosen) {
     if (chosen.disable || os::is_privileged()) return nullptr;
     std::shared_ptr<Cache> cache(new Cache(std::move(chosen)), [](Cache* closing) {
+        if (os::holds_loader_lock()) return;  // its threads could not end, so it stays as it is
         closing->finish();
         delete closing;
     });

@@ -49,6 +49,10 @@ cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint co
 bool Lookup::attempt(const std::function<void()>& step) noexcept {
     if (uncached_) return false;
     try {
+        // A lookup may wait for other threads and processes.
+        if (os::holds_loader_lock())
+            throw Uncacheable(Reason::unusual_call,
+                              "it was made while a DLL was loaded or unloaded");
         step();
         return true;
     } catch (const Uncacheable& problem) {

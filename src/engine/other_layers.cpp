@@ -29,12 +29,15 @@ std::string find_other_layers() {
     std::set<std::string> folders = {std::string(os::system_layers_folder)};
     for (const std::string& variable : variables) {
         const std::string_view name = os::name_of(variable);
-        if (name == "OPENCL_LAYER_PATH") folders.insert(variable.substr(name.size() + 1));
-        if (name != "OPENCL_LAYERS") continue;
+        if (os::is_variable_in("OPENCL_LAYER_PATH", name))
+            folders.insert(variable.substr(name.size() + 1));
+        if (!os::is_variable_in("OPENCL_LAYERS", name)) continue;
         for (std::string& layer : split(variable.substr(name.size() + 1), os::list_separator))
             layers.insert(std::move(layer));
     }
     for (const std::string& folder : folders) add_system_layers(folder, layers);
+    for (const std::string& registered : os::registry_values(os::layers_registry_key))
+        layers.emplace(os::name_of(registered));
     std::string list;
     for (const std::string& layer : layers) {
         if (!layer.ends_with(os::layer_file)) list += layer + ':';

@@ -13,12 +13,12 @@ std::string add_variables(const os::Environment& variables, std::string_view lab
     std::string options;
     for (const std::string& variable : variables) {
         const std::string name(os::name_of(variable));
-        if (matches_any(traits.unkeyable_variables, name) ||
-            matches_any(traits.unkeyable_switches, name))
+        if (os::is_variable_in(traits.unkeyable_variables, name) ||
+            os::is_variable_in(traits.unkeyable_switches, name))
             throw Uncacheable(Reason::driver_variable, name);
         const std::string value = variable.substr(std::min(variable.size(), name.size() + 1));
         parts.push_back({std::string(label) + name, value});
-        if (matches_any(traits.option_variables, name)) options += ' ' + value;
+        if (os::is_variable_in(traits.option_variables, name)) options += ' ' + value;
     }
     return options;
 }

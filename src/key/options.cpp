@@ -21,6 +21,8 @@ constexpr Dialect no_quoting = {"", false};
 constexpr Dialect double_quotes = {"\"", false};
 constexpr Dialect double_quotes_and_escapes = {"\"", true};
 constexpr Dialect shell = {"\"'", true};
+/// How people write options on this system.
+constexpr Dialect usual = os::is_windows ? double_quotes : shell;
 
 struct Word {
     std::string_view raw;
@@ -117,10 +119,17 @@ bool is_bare(std::string_view text) {
 
 /// How a -I folder is quoted decides whether a driver accepts it; where it lies does not.
 void put_include_folder(Writer& out, const Option& option) {
-    const auto& [raw, value] = option.argument;
+    auto [raw, value] = option.argument;
+    std::string with_slashes(raw);
+    // On Windows most folders have backslashes, and a driver takes those for escapes or does not.
+    if (os::is_windows && has(value, '\\') && !value.ends_with('\\')) {
+        out("-I\\", contains(value, "\\\\"));
+        std::ranges::replace(value, '\\', '/');
+        std::ranges::replace(with_slashes, '\\', '/');
+    }
     const bool plain = is_bare(value) && value[0] != '=' && !contains(value, " -");
-    if (plain && raw == value) return;
-    if (plain && raw == '"' + value + '"') {
+    if (plain && with_slashes == value) return;
+    if (plain && with_slashes == '"' + value + '"') {
         out("-I\"\"", option.apart, has(value, ' '));
     } else {
         out("-I", option.apart, raw);
@@ -226,7 +235,7 @@ Options parse_options(std::string_view text) {
 
 std::vector<std::string> list_options(std::string_view text) {
     std::vector<std::string> list;
-    for (const Option& option : split_options(text, shell)) {
+    for (const Option& option : split_options(text, usual)) {
         list.push_back(std::string(option.forwarded ? to_front_end : "") +
                        std::string(option.flag) + option.argument.value);
     }
@@ -236,13 +245,13 @@ std::vector<std::string> list_options(std::string_view text) {
 std::string move_include_folders(std::string_view text, std::string_view root) {
     std::string moved;
     size_t copied = 0;
-    for (const Option& option : split_options(text, shell)) {
-        if (option.flag != "-I" || !os::is_absolute(option.argument.value)) continue;
+    for (const Option& option : split_options(text, usual)) {
+        if (option.flag != "-I" || !os::has_root(option.argument.value)) continue;
         const std::string_view raw = option.argument.raw;
-        const size_t slash =
+        const size_t start =
             static_cast<size_t>(raw.data() - text.data()) + raw.find(option.argument.value[0]);
-        (moved += text.substr(copied, slash - copied)) += root;
-        copied = slash;
+        (moved += text.substr(copied, start - copied)) += root;
+        copied = start + os::drive_size(option.argument.value);
     }
     return moved += text.substr(copied);
 }

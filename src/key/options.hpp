@@ -34,7 +34,7 @@ Options parse_options(std::string_view text);
 /// Each option with its argument, for showing.
 std::vector<std::string> list_options(std::string_view text);
 
-/// The same options with `root` put before each absolute -I folder.
+/// The same options with `root` put before each absolute -I folder, in place of any drive.
 std::string move_include_folders(std::string_view text, std::string_view root);
 
 }  // namespace clcache

@@ -146,7 +146,9 @@ private:
         const std::string name(operand.substr(1, end - 1));
         const auto [memory, fresh] = looked_up_.try_emplace({visit, operand[0] + name}, false);
         if (!fresh) return memory->second;
-        if (name.ends_with('\\') || has(name, '\0')) {
+        // A name such as C:x.h depends on a working folder that only that drive has.
+        const bool drive_relative = os::drive_size(name) > 0 && !os::is_absolute(name);
+        if (name.ends_with('\\') || has(name, '\0') || drive_relative) {
             throw Uncacheable(Reason::unclear_text, "the header name " + name);
         }
 
@@ -158,10 +160,8 @@ private:
             resolution_(visit, quoted, name, place, *header);
             positions_(position);
         };
-        if (os::is_absolute(name)) {
-            attempt(Place::absolute, 0, name);
-            return found;
-        }
+        if (os::has_root(name)) attempt(Place::absolute, 0, name);
+        if (os::is_absolute(name)) return found;
         // Some drivers look beside the includer for <name> too, if only to suggest quotes.
         if (const std::string folder = visits_[visit].folder; !folder.empty()) {
             attempt(Place::includer, 0, path_in(folder, name));

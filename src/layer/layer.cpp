@@ -69,6 +69,14 @@ bool was_unloaded(const cl_icd_dispatch& table) {
     });
 }
 
+/// As when one copy of the layer is registered, and `clcache run` brings another. The lower one
+/// would wait for the lease that the upper one holds.
+bool has_another_copy(const cl_icd_dispatch& below) {
+    const auto* function =
+        reinterpret_cast<const void*>(below.clGetExtensionFunctionAddressForPlatform);
+    return os::module_path(function).filename() == os::layer_file;
+}
+
 /// Our table for a loader that has this one below us. Null if all slots are taken.
 const cl_icd_dispatch* attach(const cl_icd_dispatch& below) {
     const std::lock_guard lock(slots_mutex);
@@ -86,11 +94,13 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& below) {
 
 }  // namespace
 
+#ifndef _WIN32  // there layer.def exports them
 #pragma GCC visibility push(default)
+#endif
 extern "C" {
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
-                      size_t* param_value_size_ret) {
+cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
+                                  void* param_value, size_t* param_value_size_ret) {
     cl::Answer answer;
     if (param_name == CL_LAYER_API_VERSION)
         answer = cl::Answer::of(cl_layer_api_version{CL_LAYER_API_VERSION_100});
@@ -98,8 +108,9 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* p
     return answer.give(param_value_size, param_value, param_value_size_ret);
 }
 
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                               cl_uint* num_entries_ret,
+                               const cl_icd_dispatch** layer_dispatch_ret) {
     if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr) {
         return CL_INVALID_VALUE;
     }
@@ -107,7 +118,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     cl_icd_dispatch below{};
     std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
     try {
-        *layer_dispatch_ret = attach(below);
+        *layer_dispatch_ret = has_another_copy(below) ? new cl_icd_dispatch(below) : attach(below);
         if (*layer_dispatch_ret == nullptr) return CL_INVALID_OPERATION;
         os::restore_cut_list("OPENCL_LAYERS", os::layer_file);
     } catch (const std::exception&) {
@@ -117,16 +128,19 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     return CL_SUCCESS;
 }
 
-cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                                 cl_uint* num_entries_ret,
-                                 const cl_icd_dispatch** layer_dispatch_ret,
-                                 const cl_properties* /*properties*/) {
+cl_int CL_API_CALL clInitLayerWithProperties(cl_uint num_entries,
+                                             const cl_icd_dispatch* target_dispatch,
+                                             cl_uint* num_entries_ret,
+                                             const cl_icd_dispatch** layer_dispatch_ret,
+                                             const cl_properties* /*properties*/) {
     return clInitLayer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 
-cl_int clDeinitLayer() {
+cl_int CL_API_CALL clDeinitLayer() {
     return CL_SUCCESS;
 }
 
 }  // extern "C"
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif

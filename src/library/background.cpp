@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "engine/engine.hpp"
+#include "os/process.hpp"
 #include "os/threads.hpp"
 
 namespace {
@@ -32,7 +33,7 @@ struct Work {
 class Builders {
 public:
     void start(const std::shared_ptr<Work>& work) {
-        arrange_to_finish();
+        os::before_static_destructors(finish);
         const auto lock = mutex_.hold();
         if (process_ != os::process_id()) threads_ = 0;  // a fork copies no thread
         process_ = os::process_id();
@@ -91,14 +92,17 @@ private:
         while (const std::shared_ptr<Work> work = next()) run(*work);
     }
 
-    /// In a forked child no thread takes a queued build, so whoever asks for its result runs it.
+    /// No thread takes a queued build in a forked child, or while DllMain runs. So whoever asks for
+    /// its result runs it.
     void run_if_stranded(const std::shared_ptr<Work>& work) {
         if (const auto lock = mutex_.hold()) {
             if (work->phase == Phase::running && work->process != os::process_id()) {
                 work->status = CL_INVALID_OPERATION;  // it was in progress at the fork
                 work->phase = Phase::ended;
             }
-            if (work->phase != Phase::waiting || process_ == os::process_id()) return;
+            if (work->phase != Phase::waiting ||
+                (process_ == os::process_id() && !os::holds_loader_lock()))
+                return;
             queue_.remove(work);
             work->begin();
         }
@@ -112,18 +116,6 @@ private:
         auto lock = self.mutex_.hold();
         self.changed_.wait(lock,
                            [&] { return self.threads_ == 0 || self.process_ != os::process_id(); });
-    }
-
-    static void arrange_to_finish() {
-        // The main thread's own objects go before any static one, however late that was made.
-        struct AtExit {
-            ~AtExit() { finish(); }
-        };
-        if (os::is_main_thread()) {
-            thread_local const AtExit first;
-        } else {
-            static const AtExit at_least;
-        }
     }
 
     os::Mutex mutex_;
@@ -156,22 +148,22 @@ clcache_build start_build(cl_program program, cl_uint count, const cl_device_id*
 
 }  // namespace
 
-clcache_build clcacheStartBuild(cl_program program, cl_uint num_devices,
-                                const cl_device_id* device_list, const char* options,
-                                cl_int* errcode_ret) {
+clcache_build CL_API_CALL clcacheStartBuild(cl_program program, cl_uint num_devices,
+                                            const cl_device_id* device_list, const char* options,
+                                            cl_int* errcode_ret) {
     return engine::no_throw<start_build>(program, num_devices, device_list, options, errcode_ret);
 }
 
-cl_bool clcacheIsBuildDone(clcache_build build) {
+cl_bool CL_API_CALL clcacheIsBuildDone(clcache_build build) {
     return build == nullptr || immortal<Builders>().is_done(build->work) ? CL_TRUE : CL_FALSE;
 }
 
-cl_int clcacheFinishBuild(clcache_build build) {
+cl_int CL_API_CALL clcacheFinishBuild(clcache_build build) {
     const std::unique_ptr<clcache_build_object> own(build);
     return own ? immortal<Builders>().wait(own->work) : CL_INVALID_VALUE;
 }
 
-void clcacheCancelBuild(clcache_build build) {
+void CL_API_CALL clcacheCancelBuild(clcache_build build) {
     const std::unique_ptr<clcache_build_object> own(build);
     if (own) immortal<Builders>().cancel(own->work);
 }

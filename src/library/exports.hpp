@@ -1,8 +1,7 @@
 // Include this first: it makes the public header's functions, and only those, visible.
 #pragma once
 
-#include <CL/cl.h>
+#include "os/conventions.hpp"
 
-#pragma GCC visibility push(default)
+#define CLCACHE_API CLCACHE_EXPORT
 #include "clcache/clcache.h"
-#pragma GCC visibility pop

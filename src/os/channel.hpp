@@ -27,14 +27,16 @@ public:
     void wait_for_hangup() const;
     /// Ends it for both sides, even if a forked child holds a copy. Any thread may call this.
     void hang_up() const;
-    void close() { socket_ = {}; }
-    int native() const { return socket_.native(); }
+    void close() { end_ = {}; }
+    NativeHandle native() const { return end_.native(); }
 
 private:
-    explicit Channel(int fd) : socket_(fd) {}
+    explicit Channel(NativeHandle end);
+    bool write(std::string_view bytes, Timeout timeout) const;
     std::optional<std::string> read(size_t size, Timeout timeout) const;
 
-    HeldHandle socket_;
+    HeldHandle end_;
+    HeldHandle hung_up_;  ///< an event, where the system cannot shut an end down
 };
 
 enum class ReadyTo { read, write };

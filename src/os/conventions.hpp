@@ -1,29 +1,21 @@
-// The names and places that differ between operating systems.
+// The names, places and types that differ between operating systems. The header for Linux says what
+// each one means.
 #pragma once
 
-#include <string_view>
+#ifdef _WIN32
+#include "os/windows/conventions.hpp"
+#else
+#include "os/linux/conventions.hpp"
+#endif
 
 namespace clcache::os {
 
-constexpr std::string_view list_separator = ":";  ///< in PATH and variables like it
+/// On Windows, each value under this key names a layer for all programs.
+constexpr std::string_view layers_registry_key = R"(SOFTWARE\Khronos\OpenCL\Layers)";
 
-constexpr std::string_view layer_file = "libclcache_layer.so";
-constexpr std::string_view courier_file = "clcache/clcache-courier";
-constexpr std::string_view loader_file = "libOpenCL.so.1";
-constexpr std::string_view system_layers_folder = "/etc/OpenCL/layers";
-
-/// The variables that a child process needs to load the same libraries.
-constexpr std::string_view library_variables = "LD_LIBRARY_PATH";
-/// Those that it also needs to run a driver as this process does.
-constexpr std::string_view driver_variables = "PATH HOME TMPDIR XDG_CACHE_HOME LD_PRELOAD";
-
-// These work on text, because the include scanner has no time to parse each path that it tries.
-constexpr bool is_absolute(std::string_view path) {
-    return path.starts_with('/');
-}
-/// `path` must have a folder.
-constexpr std::string_view folder_of(std::string_view path) {
-    return path.substr(0, path.rfind('/') == 0 ? 1 : path.rfind('/'));
+/// Chooses between two values, such as the names of a driver's libraries.
+constexpr std::string_view by_system(std::string_view on_linux, std::string_view on_windows) {
+    return is_windows ? on_windows : on_linux;
 }
 
 }  // namespace clcache::os

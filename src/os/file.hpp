@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "os/conventions.hpp"
 #include "util/clock.hpp"
 #include "util/lifetime.hpp"
 
@@ -21,13 +22,13 @@ namespace fs = std::filesystem;
 namespace clcache::os {
 
 /// A path as an argument. Text in UTF-8 is taken as it is, without being parsed.
-struct PathView {
+struct PathView : NonCopyable {
     // NOLINTBEGIN(google-explicit-constructor): it stands for either kind of argument
-    PathView(const fs::path& path) : text(path.c_str()) {}
+    PathView(const fs::path& path);
     PathView(const std::string& path);
     PathView(const char* path);
     // NOLINTEND(google-explicit-constructor)
-    fs::path::string_type converted;  ///< where the system's paths are not UTF-8
+    fs::path::string_type converted;  ///< where the system needs another form
     const fs::path::value_type* text;
 };
 
@@ -38,35 +39,14 @@ struct FileId {
     static void fields(auto& self, auto& visit) { visit(self.device, self.number); }
 };
 
-/// Who owns a file, and who may use it. Only os/users.hpp looks inside.
-struct Security {
-    unsigned owner = 0;
-    unsigned group = 0;
-    unsigned mode = 0;
-};
-
-/// Who may use a new file or folder, whatever the process's own defaults are.
-struct Permissions {
-    static Permissions user_only() { return {0700}; }
-    static Permissions everyone_reads() { return {0755}; }
-    /// For a folder that several users share: as it has them, or for a new one its group.
-    static Permissions shared(const std::optional<Security>& folder) {
-        return {folder ? (folder->mode & 02777) | 0700 : 02770};
-    }
-    Permissions and_readers_of(const Security& file) const { return {mode | (file.mode & 044)}; }
-    unsigned mode;
-};
-
 struct FileInfo {
     FileId id;
     uint64_t size = 0;
     uint64_t disk_size = 0;
     WallClock::time_point modified;
     WallClock::time_point changed;
-    Security security;
     bool regular = false;
     bool folder = false;
-    bool unlinked = false;
 
     /// Differs after any write, even one that restores size and mtime.
     std::string stamp() const;
@@ -87,11 +67,14 @@ public:
     /// A file with no name that other processes reach through `path_for_children`.
     static File anonymous();
 
-    File(File&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    File(File&& other) noexcept : handle_(std::exchange(other.handle_, -1)) {}
     File& operator=(File&& other) noexcept;
     ~File();
 
     FileInfo status() const;
+    Security security() const;
+    /// Whether it has been removed or replaced since it was opened by that path.
+    bool is_gone_from(const fs::path& path) const;
     /// Fills `buffer` from `offset`, and returns the part that the file had.
     std::string_view read(uint64_t offset, std::string& buffer) const;
     /// Throws std::length_error, before allocating, if the file is over `limit`.
@@ -106,8 +89,8 @@ public:
 
 private:
     friend class HeldHandle;
-    explicit File(int fd) : fd_(fd) {}
-    int fd_;
+    explicit File(NativeHandle handle) : handle_(handle) {}
+    NativeHandle handle_;
 };
 
 /// A file or socket that stays open while the application or its driver runs. The application may
@@ -115,28 +98,38 @@ private:
 class HeldHandle {
 public:
     HeldHandle() = default;
-    explicit HeldHandle(int fd);
+    explicit HeldHandle(NativeHandle handle);
     /// Keeps the file's lock.
     explicit HeldHandle(File file);
-    HeldHandle(HeldHandle&& other) noexcept : fd_(std::exchange(other.fd_, -1)), id_(other.id_) {}
+    HeldHandle(HeldHandle&& other) noexcept
+        : handle_(std::exchange(other.handle_, -1)), id_(other.id_) {}
     HeldHandle& operator=(HeldHandle&& other) noexcept;
     ~HeldHandle();
 
     /// The system's handle, or -1 if it no longer leads to what it was opened for.
-    int native() const;
+    NativeHandle native() const;
     FileId id() const { return id_; }
     /// Returns whether the byte was written.
     bool append(char byte) const;
 
 private:
-    int fd_ = -1;
+    NativeHandle handle_ = -1;
     FileId id_;
 };
 
 /// Appends to the file that `File::path_for_children` named, if its process is still there.
 void append_to_parents_file(const fs::path& path, std::string_view bytes);
 
+/// `path` must have a folder. Like those in os/conventions.hpp, this works on text.
+constexpr std::string_view folder_of(std::string_view path) {
+    const size_t last = path.find_last_of(path_separators);
+    return path.substr(0, last == drive_size(path) ? last + 1 : last);
+}
+/// Unlike MinGW's std::filesystem, this keeps a path that starts with a server's name.
+fs::path absolute(const fs::path& path);
+
 std::optional<FileInfo> status(const PathView& path);
+std::optional<Security> security_of(const PathView& path);
 /// Empty where the file system does not record it.
 std::optional<WallClock::time_point> creation_time(const fs::path& path);
 std::optional<std::string> read_file(const PathView& path, uint64_t limit);
@@ -148,6 +141,8 @@ bool is_out_of_space(const std::system_error& error);
 void touch(const fs::path& path);
 /// Whether this call removed the file. Never throws.
 bool remove(const fs::path& path);
+/// Replaces any file that has the new name.
+void rename(const fs::path& from, const fs::path& to);
 /// Creates missing folders with exactly these permissions.
 void make_folders(const fs::path& path, Permissions permissions);
 /// Adds these permissions to a folder's own.

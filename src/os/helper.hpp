@@ -16,9 +16,10 @@ enum class Launch {
     child,        ///< the same, but its output goes to our standard error
 };
 
-/// Starts a program, which finds `channel` as `Channel::inherited`. Returns a child's process id.
-int spawn(const std::vector<std::string>& command, const Environment& environment,
-          Launch launch = Launch::detached, const Channel* channel = nullptr);
+/// Starts a program, which finds `channel` as `Channel::inherited`. Returns a handle only
+/// for a child.
+NativeHandle spawn(const std::vector<std::string>& command, const Environment& environment,
+                   Launch launch = Launch::detached, const Channel* channel = nullptr);
 
 /// Names the folder in which a helper makes its temporary folders.
 constexpr const char* scratch_variable = "CLCACHE_SCRATCH";
@@ -39,7 +40,7 @@ public:
 private:
     fs::path scratch_;
     std::optional<Channel> channel_;
-    int child_ = 0;
+    NativeHandle child_ = 0;
     Micros timeout_{};
 };
 

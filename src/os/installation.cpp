@@ -1,43 +1,18 @@
 #include "os/installation.hpp"
 
-#include "os/module.hpp"
-
 namespace clcache::os {
-namespace {
-
-fs::path find_program() {
-    std::error_code unreachable;
-    const fs::path self =
-        fs::canonical(module_path(reinterpret_cast<const void*>(&find_program)), unreachable);
-    if (unreachable) return {};
-    const bool is_program = self == fs::read_symlink("/proc/self/exe", unreachable);
-    return fs::canonical(self.parent_path() / (is_program ? "." : CLCACHE_LIB_TO_BIN) / "clcache",
-                         unreachable);
-}
-
-}  // namespace
-
-const fs::path& installed_program() {
-    static const auto* const program = new fs::path(find_program());  // it is used at exit
-    return *program;
-}
 
 fs::path installed_file(const fs::path& relative) {
     if (installed_program().empty())
         throw std::runtime_error("the clcache program is not installed beside this one");
-    fs::path path =
-        (installed_program().parent_path() / CLCACHE_BIN_TO_LIB / relative).lexically_normal();
-    if (!os::status(path.native())) throw std::runtime_error(path.native() + " is missing");
-    return path;
-}
-
-const char* system_certificates() {
-    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch
-                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
-                             "/etc/ssl/ca-bundle.pem"}) {                          // SUSE
-        if (os::status(file)) return file;
+    fs::path path = installed_program().parent_path();
+    if (is_windows) {
+        path /= relative;  // all files lie beside the program
+    } else {
+        path = (path / CLCACHE_BIN_TO_LIB / relative).lexically_normal();
     }
-    return nullptr;
+    if (!os::status(path)) throw std::runtime_error(path.string() + " is missing");
+    return path;
 }
 
 }  // namespace clcache::os

@@ -12,8 +12,8 @@ namespace clcache::os {
 
 struct Module {
     std::string path;
-    std::string name;                       ///< by which other modules ask for it
-    std::string identity;                   ///< differs for each build; empty if it has none
+    std::string name;      ///< by which others ask for it; on Windows in lower case
+    std::string identity;  ///< differs for each build; empty if it has none
     std::vector<std::string> dependencies;  ///< their names
     std::string search_path;                ///< for those
     std::string inherited_search_path;      ///< for those and theirs, if they have none
@@ -36,7 +36,7 @@ bool was_replaced(const Module& module);
 
 /// The file that loading a library by this bare name would give, without loading it. Empty if there
 /// is none. Of built-in search paths, those of the `askers` that depend on it are followed, or else
-/// the one that they inherit from the program.
+/// the one that they inherit from the program. On Windows, the askers' own folders come first.
 fs::path find_library(std::string_view name, const std::vector<Module>& askers = {},
                       const std::function<bool(const fs::path&)>& pass_over = {});
 /// Whether a loaded library defines this symbol itself.

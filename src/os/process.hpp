@@ -15,7 +15,9 @@ using Environment = std::vector<std::string>;
 Environment environment();
 /// The environment as it was when clcache was loaded.
 const Environment& first_environment();
-/// The variables whose names are in a list, in the form that `matches_any` takes.
+/// `matches_any` for the name of a variable, whose case does not count on Windows.
+bool is_variable_in(std::string_view names, std::string_view name);
+/// The variables whose names are in such a list.
 Environment environment(std::string_view names);
 inline std::string_view name_of(std::string_view variable) {
     return variable.substr(0, variable.find('='));
@@ -28,6 +30,8 @@ std::string first_variable(std::string_view names);
 /// so child processes inherit only the first. This rejoins them, up to the item with that ending.
 void restore_cut_list(const char* name, std::string_view last_item);
 void set_variable(const char* name, const std::string& value);
+/// The values, as NAME=bytes, of a key under HKEY_LOCAL_MACHINE in the registry of Windows.
+Environment registry_values(std::string_view key);
 
 int process_id();
 bool is_running(int process);
@@ -37,7 +41,9 @@ std::string kernel_instance();
 /// The program's name; for an interpreter, its script's.
 std::string application_name();
 std::string application_name(const std::vector<std::string>& words);
-bool is_main_thread();
+/// Whether Windows is loading or unloading a DLL on this thread, as in DllMain or a DLL's static
+/// destructors. No other thread can start or end then, so nothing may wait or spawn.
+bool holds_loader_lock();
 /// As process 1 or a subreaper: then even what is spawned detached becomes its child.
 bool adopts_orphans();
 /// Whether this is part of a container's command or a batch job, whose end kills all that is left.
@@ -45,14 +51,21 @@ bool is_in_container_or_batch_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 
+/// For `main`: returns its arguments in UTF-8, and makes the standard streams carry plain bytes.
+std::vector<std::string> start_program(int count, char** words);
 /// Empty if the stream is not a terminal.
 std::optional<size_t> terminal_width(std::FILE* stream);
 /// Makes writing to a closed pipe or socket an error, and not the end of this process.
 void survive_broken_pipes();
 /// Leaves the processors and the disk to any other process that wants them. Children inherit that.
 void use_idle_time_only();
-/// Has `hook` called once the application's own exit handlers have run, where the system lets
-/// code wait and start processes then. No result may depend on it.
+/// Has `finish` called at the exit before any static object is destroyed, as far as this thread can
+/// arrange that. Windows needs no such thing, because it ends all other threads first.
+void before_static_destructors(void (*finish)());
+/// Whether a library's code may wait and start processes at the end of the process.
+constexpr bool has_exit_hook = !is_windows;
+/// If so, has `hook` called once the application's own exit handlers have run. No result may depend
+/// on it.
 void after_exit_handlers(void (*hook)());
 
 }  // namespace clcache::os

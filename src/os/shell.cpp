@@ -3,10 +3,20 @@
 #include <array>
 #include <cstdio>
 
+#ifdef _WIN32
+#include "os/windows/win32.hpp"
+#define pclose _pclose
+#endif
+
 namespace clcache::os {
 
 std::optional<std::string> output_of_shell(const std::string& command, size_t limit) {
+#ifdef _WIN32
+    std::FILE* pipe = _wpopen(wide('"' + command + " <NUL\"").c_str(),
+                              L"rb");  // cmd.exe takes the outer quotes off
+#else
     std::FILE* pipe = popen(("exec </dev/null; " + command).c_str(), "re");
+#endif
     if (pipe == nullptr) return std::nullopt;
     std::string output;
     std::array<char, 4096> buffer{};

@@ -1,43 +1,18 @@
 #include "os/threads.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <vector>
 
-#include "os/posix.hpp"
+#include "os/internal.hpp"
 
 namespace clcache::os {
 
-/// Each holder of a Mutex locks it for reading, and a fork locks it for writing.
-static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
-
-void Mutex::lock() {
-    [[maybe_unused]] static const int registered = pthread_atfork(
-        [] { pthread_rwlock_wrlock(&fork_lock); }, [] { pthread_rwlock_unlock(&fork_lock); },
-        [] { pthread_rwlock_init(&fork_lock, nullptr); });
-    pthread_rwlock_rdlock(&fork_lock);
-    mutex_.lock();
-}
-
-void Mutex::unlock() {
-    mutex_.unlock();
-    pthread_rwlock_unlock(&fork_lock);
-}
-
-unsigned processor_count() {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
-               ? static_cast<unsigned>(CPU_COUNT(&allowed))
-               : 1;
-}
-
 std::jthread thread_without_signals(std::function<void(const std::stop_token&)> body) {
-    const SignalsBlocked inherited;
-    return std::jthread(std::move(body));
+    std::jthread thread;
+    without_signals([&] { thread = std::jthread(std::move(body)); });
+    return thread;
 }
 
 std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)> step) {
@@ -55,8 +30,10 @@ std::jthread repeat(Micros interval, std::function<void(const std::stop_token&)>
 }
 
 std::future<void> start_task(std::function<void()> work) {
-    const SignalsBlocked inherited;
-    return std::async(std::launch::async | std::launch::deferred, std::move(work));
+    std::future<void> task;
+    without_signals(
+        [&] { task = std::async(std::launch::async | std::launch::deferred, std::move(work)); });
+    return task;
 }
 
 void on_threads(size_t count, const std::function<void()>& body) {

@@ -7,13 +7,13 @@ namespace clcache::os {
 
 struct User {
     static User current();
-    static User owner_of(const FileInfo& file) { return {file.security.owner}; }
+    static User owner_of(const Security& file) { return {file.owner}; }
 
-    bool is_administrator() const { return id == 0; }
+    bool is_administrator() const;
     /// Tells this user from the others of a host, as part of a file's name.
-    std::string tag() const { return std::to_string(id); }
+    std::string tag() const;
     bool operator==(const User&) const = default;
-    unsigned id;
+    UserId id;
 };
 
 /// Whether the process has rights that its caller lacks, so that its environment is not to be
@@ -21,7 +21,7 @@ struct User {
 bool is_privileged();
 
 /// Whether anyone but its owner and the administrator can write the file or folder.
-bool others_can_write(const fs::path& path, const FileInfo& file);
+bool others_can_write(const fs::path& path, const Security& security);
 
 /// Whether creating this path would leave the administrator's file in an ordinary user's folder, as
 /// a run under sudo can. That user could then neither use nor remove it.

@@ -34,7 +34,7 @@ uint64_t BundleWriter::finish() {
     if (sums_.empty()) throw std::runtime_error("there is nothing to export");
     const uint64_t size = file_.write(encode(uint64_t{0}, checksum(sums_)));
     file_.flush();
-    fs::rename(temporary_, path_);
+    os::rename(temporary_, path_);
     return size;
 }
 

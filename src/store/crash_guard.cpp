@@ -25,7 +25,7 @@ bool CrashGuard::count_attempt(const Folder& folder) noexcept {
         const os::FileInfo status = file.status();
         // Without locks, only its age tells an attempt that failed from one in progress.
         const bool in_progress =
-            lock == os::Lock::busy || status.unlinked ||
+            lock == os::Lock::busy || file.is_gone_from(path_) ||
             (lock == os::Lock::unsupported && status.size > 0 && status.age() < 10s);
         if (in_progress) return true;
         std::string buffer(3, '\0');
@@ -47,7 +47,7 @@ void CrashGuard::note_success() const {
 }
 
 void CrashGuard::clear() const {
-    if (lock_) os::remove(path_);
+    if (lock_ && !os::remove(path_)) note_success();  // a virus scanner may hold the file
 }
 
 }  // namespace clcache

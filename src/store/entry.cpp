@@ -43,7 +43,7 @@ void Entry::hide_variables() {
     for (auto& [label, value] : parts) {
         if (!label.starts_with("variable ") && !label.starts_with("earlier variable ")) continue;
         const std::string_view name = std::string_view(label).substr(label.rfind(' ') + 1);
-        if (matches_any(driver::traits_of(description.device).option_variables, name))
+        if (os::is_variable_in(driver::traits_of(description.device).option_variables, name))
             append(options, split(value, " \t\n"));
         value = hidden_value(value);
     }

@@ -24,27 +24,25 @@ Folder::Folder(fs::path root, Access access)
     std::ranges::replace(host, '/', '_');
     host_ = hosts() / (owner_.tag() + '@' + host);
 
-    const std::optional<os::FileInfo> status = os::status(root_);
+    const std::optional<os::Security> security = os::security_of(root_);
     if (access == Access::published) permissions_ = os::Permissions::everyone_reads();
-    if (access == Access::shared)
-        permissions_ =
-            os::Permissions::shared(status ? std::optional(status->security) : std::nullopt);
-    if (!status && access != Access::published && os::would_intrude(root_)) {
+    if (access == Access::shared) permissions_ = os::Permissions::shared(security);
+    if (!security && access != Access::published && os::would_intrude(root_)) {
         trust_problem_ =
             root_.string() +
             " would be made in another user's folder (set CLCACHE_DIR, or make it yourself)";
     }
-    if (!status || access == Access::shared) return;
-    if (access == Access::published) owner_ = os::User::owner_of(*status);
-    if (os::others_can_write(root_, *status)) {
+    if (!security || access == Access::shared) return;
+    if (access == Access::published) owner_ = os::User::owner_of(*security);
+    if (os::others_can_write(root_, *security)) {
         trust_problem_ = root_.string() + " can be written by other users";
-    } else if (!is_trusted_owner(*status)) {
+    } else if (!is_trusted_owner(*security)) {
         trust_problem_ = root_.string() + " belongs to another user";
     }
     if (!trust_problem_.empty()) trust_problem_ += " (CLCACHE_SHARED=1 trusts them)";
 }
 
-bool Folder::is_trusted_owner(const os::FileInfo& file) const {
+bool Folder::is_trusted_owner(const os::Security& file) const {
     return os::User::owner_of(file) == owner_ || os::User::owner_of(file).is_administrator();
 }
 
@@ -57,11 +55,10 @@ fs::path Folder::path(const Key& key, Item item) const {
 std::optional<os::File> Folder::open(const fs::path& path) const {
     if (!trust_problem_.empty()) return std::nullopt;
     std::optional<os::File> file = os::File::open(path);
-    if (!file) return file;
-    const os::FileInfo status = file->status();
-    const bool trusted = access_ == Access::shared ||
-                         (is_trusted_owner(status) && !os::others_can_write(path, status));
-    if (!status.regular || !trusted) file.reset();
+    if (!file || !file->status().regular) return std::nullopt;
+    if (access_ == Access::shared) return file;
+    const os::Security security = file->security();
+    if (!is_trusted_owner(security) || os::others_can_write(path, security)) file.reset();
     return file;
 }
 
@@ -113,14 +110,14 @@ void Folder::put(const fs::path& path, std::string_view bytes, Readers readers) 
     try {
         os::Permissions permissions = secret ? os::Permissions::user_only() : permissions_;
         // An entry that a job improves stays readable to those whom it was published for.
-        if (const auto old = secret ? std::nullopt : os::status(path))
-            permissions = permissions.and_readers_of(old->security);
+        if (const auto old = secret ? std::nullopt : os::security_of(path))
+            permissions = permissions.and_readers_of(*old);
         const os::File file = making_folders(temporary, [&] {
                                   return os::File::create(temporary, permissions);
                               }).value();
         file.write(bytes);
         file.flush();  // no fsync: a file that a power cut tears fails its checksum
-        making_folders(path, [&] { fs::rename(temporary, path); });
+        making_folders(path, [&] { os::rename(temporary, path); });
     } catch (...) {
         os::remove(temporary);
         throw;

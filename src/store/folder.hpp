@@ -81,7 +81,7 @@ public:
 
 private:
     void for_each_item_in(char shard, const ItemVisitor& visit) const;
-    bool is_trusted_owner(const os::FileInfo& file) const;
+    bool is_trusted_owner(const os::Security& file) const;
     auto making_folders(const fs::path& path, auto attempt) const;
 
     fs::path root_;

@@ -88,9 +88,9 @@ std::vector<fs::path> read_host(const fs::path& host,
 /// Rewrites this host's journals as one, with a record for each key that is `counted`.
 void fold(const Folder& folder, const os::File& main_file,
           const std::function<bool(const KeyPrefix&)>& counted) {
-    if (main_file.lock(os::LockMode::exclusive) == os::Lock::busy || main_file.status().unlinked)
-        return;
     const fs::path main = folder.host() / "journal";
+    if (main_file.lock(os::LockMode::exclusive) == os::Lock::busy || main_file.is_gone_from(main))
+        return;
     std::map<std::tuple<Outcome, Reason, KeyPrefix>, std::pair<uint64_t, uint64_t>> sums;
     const std::vector<fs::path> paths = read_host(folder.host(), [&](const Record& record) {
         if (record.outcome == folded_mark) return;
@@ -130,7 +130,7 @@ uint64_t append(const Folder& folder, Outcome outcome, Reason reason, const Key&
     const std::string record = to_bytes({outcome, reason, prefix_of(key), 1, saved_micros});
     const fs::path path = folder.host() / "journal";
     const os::File file = folder.append_to(path);
-    if (file.lock(os::LockMode::shared) == os::Lock::busy || file.status().unlinked) {
+    if (file.lock(os::LockMode::shared) == os::Lock::busy || file.is_gone_from(path)) {
         // It is being folded. Rather than wait, leave the record for the next fold.
         folder.put(folder.host() / (os::unique_name() + ".journal"), record);
         return step / 2;

@@ -50,7 +50,7 @@ std::unique_ptr<Lease> Lease::take(const Folder& folder, const fs::path& path,
         const std::optional<LeaseSnapshot> now = look(folder, path);
         if (!now || now->holder != dead->holder || now->heartbeat != dead->heartbeat)
             return nullptr;
-        fs::rename(first_name, path);
+        os::rename(first_name, path);
         lease->path_ = path;
     }
     // This goes by the file's name: at any moment, the application may close our handle and get

@@ -38,8 +38,9 @@ std::string printable(std::string_view text, std::string_view keep) {
     return out;
 }
 
-void warn(std::string_view message) {
-    std::fputs(fmt::format("clcache: {}\n", printable(message, "\n\t")).c_str(), stderr);
+void warn(std::string_view message) try {
+    fmt::print(stderr, "clcache: {}\n", printable(message, "\n\t"));
+} catch (const std::system_error&) {  // there is nowhere left to say so
 }
 
 }  // namespace clcache

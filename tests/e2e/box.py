@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import wine
 from drivers import BUILD, DEPS, DRIVERS, NEWEST_LOADER, kill_workers_of, workers_of
 
 CLCACHE = BUILD / "bin/clcache"
@@ -84,8 +85,16 @@ class Box:
             **driver.environment(root / "vendors"),
             **{k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")},
         }
+        self.is_windows = driver.name == "wine"
+        if self.is_windows:
+            spy = wine.windows_file(PROGRAMS / "libspy_layer.so", BUILD)
+            self.env["OPENCL_LAYERS"] = wine.windows_path(spy)
         if driver.name == "nvidia":
             self.env["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
+
+    def status_after(self, signal):
+        """How a test program ends that is told to die of that signal."""
+        return signal if self.is_windows else -signal
 
     def kernel(self, value, before=""):
         """Where no kernel runs, the test programs show its required work-group size instead."""
@@ -104,7 +113,7 @@ class Box:
         settings = {"cwd": self.work, "stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe}
         words = [str(word) for word in command]
         if any(Path(words[0]).is_relative_to(folder) for folder in (BUILD, DEPS)):
-            words = self.driver.wrapper() + words
+            words = self.driver.command(words)
         return subprocess.Popen(
             words, env=variables, errors="replace", encoding="utf-8", **{**settings, **more}
         )

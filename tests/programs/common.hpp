@@ -2,13 +2,16 @@
 #pragma once
 
 #include <CL/cl.h>
+#ifndef _WIN32
 #include <elf.h>
+#endif
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -23,12 +26,13 @@ inline void check(cl_int status, const char* what) {
 
 inline std::string read_file(const std::string& path) {
     std::ostringstream text;
-    text << std::ifstream(path, std::ios::binary).rdbuf();
+    text << std::ifstream(std::filesystem::path(path), std::ios::binary).rdbuf();
     return text.str();
 }
 
 /// The machine code in a binary. Intel's GPU driver wraps it in an ELF file with the options.
 inline std::string machine_code(const std::string& binary) {
+#ifndef _WIN32
     constexpr Elf64_Word intel_device_binary = 0xff000005;
     Elf64_Ehdr header{};
     std::memcpy(&header, binary.data(), sizeof header);
@@ -38,6 +42,7 @@ inline std::string machine_code(const std::string& binary) {
         if (section.sh_type == intel_device_binary)
             return binary.substr(section.sh_offset, section.sh_size);
     }
+#endif
     return binary;
 }
 

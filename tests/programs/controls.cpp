@@ -1,6 +1,5 @@
 // Uses the library's functions beyond OpenCL, one scenario at a time.
-#include <unistd.h>
-
+#include <cinttypes>
 #include <clcache/clcache.hpp>
 
 #include "common.hpp"
@@ -25,7 +24,8 @@ void outcomes(const Machine& machine) {
     }
     clcache_counters counters{};
     check(clcacheGetCounters(nullptr, &counters), "clcacheGetCounters");
-    std::printf(", %lu %lu %lu\n", counters.hits, counters.misses, counters.uncached);
+    std::printf(", %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", counters.hits, counters.misses,
+                counters.uncached);
 }
 
 void own_cache(const Machine& machine) {
@@ -34,7 +34,7 @@ void own_cache(const Machine& machine) {
         const clcache::OwnCache cache({{"dir", "own"}, {"record", "0"}, {"worker", "off"}});
         built(cache.create(machine.context, source(2)));
         program = cache.create(machine.context, source(2));
-        std::printf("%lu miss\n", cache.counters().misses);
+        std::printf("%" PRIu64 " miss\n", cache.counters().misses);
     }
     std::printf("%s, ", machine.run(built(program)).c_str());  // a program outlives the handle
     std::printf("%d\n", clcacheGetOutcome(program));
@@ -63,7 +63,7 @@ void background(const Machine& machine) {
 
     // The process ends while this one is running.
     clcacheStartBuild(machine.program(source(5)), 0, nullptr, nullptr, nullptr);
-    usleep(300'000);
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
 }
 
 /// More builds are queued than can have started when the process exits.
@@ -79,7 +79,8 @@ void start_many(const Machine& machine) {
 /// It is registered before the driver is loaded, and so runs after the driver's own destructors.
 void finish_at_exit() {
     if (unfinished.empty()) return;
-    while (clcacheIsBuildDone(unfinished.back()) == CL_FALSE) usleep(1000);
+    while (clcacheIsBuildDone(unfinished.back()) == CL_FALSE)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
     cl_int worst = CL_SUCCESS;
     for (clcache_build build : unfinished) worst = std::min(worst, clcacheFinishBuild(build));
     std::printf("%d\n", worst);

@@ -1,12 +1,5 @@
 // A scriptable application. Each argument is a step, NAME or NAME=VALUE; `build=FILE` builds that
 // file's kernel `k`, launches it and prints its results, or prints the error and the log.
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -14,46 +7,14 @@
 #include <thread>
 
 #include "common.hpp"
+#include "system.hpp"
 
 namespace {
-
-size_t open_descriptors() {
-    size_t count = 0;
-    DIR* folder = opendir("/proc/self/fd");
-    while (folder != nullptr && readdir(folder) != nullptr) ++count;
-    if (folder != nullptr) closedir(folder);
-    return count;
-}
-
-/// As a program does that closes all descriptors and then opens files of its own.
-void reuse_descriptors() {
-    const int file = open("reused", O_WRONLY | O_CREAT, 0600);
-    for (int fd = 3; fd < 64; ++fd) {
-        struct stat info {};
-        if (fstat(fd, &info) == 0 && S_ISSOCK(info.st_mode)) dup2(file, fd);
-    }
-}
-
-/// As a daemon does, here during a build. Checks that its new files stay empty and open.
-std::jthread close_descriptors_when(const std::string& path) {
-    return std::jthread([path](const std::stop_token& stop) {
-        while (access(path.c_str(), F_OK) != 0) usleep(1000);
-        for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
-        std::vector<int> files(16);
-        for (int& file : files) file = open("own", O_RDWR | O_CREAT, 0600);
-        while (!stop.stop_requested()) usleep(1000);
-        const bool intact =
-            std::ranges::all_of(files, [](int file) { return lseek(file, 0, SEEK_END) == 0; });
-        std::printf("%s\n", intact ? "intact" : "written to or closed");
-    });
-}
-
-volatile sig_atomic_t child_signals = 0;
 
 class Script {
 public:
     void step(const std::string& name, const std::string& value) {
-        const std::map<std::string, std::function<void()>> steps = {
+        Steps steps = {
             {"options", [&] { options_ = value; }},
             {"group", [&] { group_ = std::stoul(value); }},
             {"pieces", [&] { pieces_ = std::stoul(value); }},
@@ -69,32 +30,16 @@ public:
             {"build", [&] { build_in_threads(value); }},
             {"shell", [&] { check(std::system(value.c_str()), "the shell command"); }},
             {"putenv", [&] { putenv(strdup(value.c_str())); }},
-            {"chdir", [&] { check(chdir(value.c_str()), "chdir"); }},
-            {"descriptors", [&] { std::printf("descriptors %zu\n", open_descriptors()); }},
-            {"reuse-descriptors", reuse_descriptors},
-            {"close-descriptors-when", [&] { closer_ = close_descriptors_when(value); }},
+            {"chdir", [&] { std::filesystem::current_path(value); }},
             {"binaries", [&] { machine().shows_binaries = true; }},
-            {"watch-children", [] { std::signal(SIGCHLD, [](int) { child_signals = 1; }); }},
-            {"children",
-             [] {
-                 std::printf("signals %d, wait %d\n", child_signals,
-                             waitpid(-1, nullptr, WNOHANG | __WALL));
-             }},
-            {"fork", [] { fork_and_wait(); }},
-            {"_exit", [] { _exit(0); }},
+            {"_exit", [] { std::_Exit(0); }},
         };
+        steps.merge(system_steps(value));
         steps.at(name)();
         std::fflush(stdout);
     }
 
 private:
-    /// The child does the remaining steps first, then the parent.
-    static void fork_and_wait() {
-        int status = 0;
-        if (fork() != 0) wait(&status);
-        check(status, "the child");
-    }
-
     Machine& machine() {
         if (!machine_) machine_ = std::make_unique<Machine>();
         return *machine_;
@@ -139,7 +84,8 @@ private:
                                   nullptr);
             std::printf("%s\n", log.c_str());
         }
-        if (!save_to_.empty()) std::ofstream(save_to_) << machine_->binary(program, 0);
+        if (!save_to_.empty())
+            std::ofstream(save_to_, std::ios::binary) << machine_->binary(program, 0);
         for (const char digit : status == CL_SUCCESS ? chosen_ : "") {
             std::printf(
                 "%s\n",
@@ -160,7 +106,6 @@ private:
     }
 
     std::unique_ptr<Machine> machine_;
-    std::jthread closer_;
     std::string options_;
     std::string chosen_ = "0";
     size_t group_ = 4;
@@ -177,7 +122,7 @@ private:
 
 int main(int count, char** words) {
     Script script;
-    for (const std::string& word : std::vector<std::string>(words + 1, words + count)) {
+    for (const std::string& word : arguments(count, words)) {
         const size_t equals = word.find('=');
         script.step(word.substr(0, equals),
                     equals == std::string::npos ? "" : word.substr(equals + 1));

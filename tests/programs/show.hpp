@@ -92,7 +92,7 @@ inline void show_program(const std::string& label, cl_program program) {
     program_query(program, CL_PROGRAM_DEVICES)(own.size() * sizeof(cl_device_id), own.data(),
                                                nullptr);
     for (cl_device_id device : machine->devices) {
-        note("has the device", std::ranges::count(own, device));
+        note("has the device", static_cast<long>(std::ranges::count(own, device)));
         for (const cl_uint name :
              Names{CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_OPTIONS, CL_PROGRAM_BUILD_LOG,
                    CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,

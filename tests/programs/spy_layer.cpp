@@ -10,8 +10,6 @@
 //   SPY_SOURCE, SPY_OPTIONS text to put before each source, and after all options
 //   SPY_ASYNC               runs builds that have a callback on another thread
 #include <CL/cl_layer.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -20,6 +18,8 @@
 #include <ctime>
 #include <string>
 #include <thread>
+
+#include "system.hpp"
 
 namespace {
 
@@ -34,10 +34,7 @@ std::string setting(const char* name) {
 }
 
 void record(const std::string& word, const char* file = "SPY_LOG") {
-    const int fd = open(setting(file).c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0) return;
-    if (write(fd, (word + '\n').c_str(), word.size() + 1) < 0) std::abort();
-    close(fd);
+    if (!setting(file).empty()) append_to_file(setting(file), word + '\n');
 }
 
 void shell(const char* name) {
@@ -127,8 +124,7 @@ cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, 
          static_cast<double>(std::clock() - start) < seconds * CLOCKS_PER_SEC;) {
     }
     const std::string fault = setting("SPY_BINARY");
-    if (fault == "crash") std::signal(SIGSEGV, SIG_DFL);
-    if (fault == "crash" || fault == "kill") std::raise(fault == "crash" ? SIGSEGV : SIGKILL);
+    if (fault == "crash" || fault == "kill") die_of(fault == "crash" ? SIGSEGV : 9);
     if (fault.empty())
         return below.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses,
                                                status);
@@ -139,10 +135,7 @@ cl_program load(cl_context context, cl_uint count, const cl_device_id* devices, 
 cl_int program_info(cl_program program, cl_program_info name, size_t size, void* value,
                     size_t* size_ret) {
     if (name == CL_PROGRAM_BINARIES) record("export", "SPY_CALLS");
-    if (name == CL_PROGRAM_BINARY_SIZES && setting("SPY_EXPORT") == "crash") {
-        std::signal(SIGSEGV, SIG_DFL);
-        std::raise(SIGSEGV);
-    }
+    if (name == CL_PROGRAM_BINARY_SIZES && setting("SPY_EXPORT") == "crash") die_of(SIGSEGV);
     return below.clGetProgramInfo(program, name, size, value, size_ret);
 }
 

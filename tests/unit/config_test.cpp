@@ -35,7 +35,7 @@ TEST_CASE("a settings file saved on Windows") {
     Settings settings;
     settings.read("c.toml");
     CHECK(settings.max_size == 1'000'000'000);
-    CHECK(settings.prebuilt == std::vector<fs::path>{"/a", "/b"});
+    CHECK(settings.prebuilt == std::vector{os::absolute("/a"), os::absolute("/b")});
     CHECK(settings.given.at("record").origin == "c.toml:2");
 }
 

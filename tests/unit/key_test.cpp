@@ -115,7 +115,7 @@ TEST_CASE("nesting has a limit, and cycles end") {
 TEST_CASE("a link to a header is the same file, and a copy is not") {
     const Scratch scratch;
     scratch.write("a.h", "#pragma once\nx");
-    fs::create_symlink("a.h", "b.h");
+    os::is_windows ? fs::create_hard_link("a.h", "b.h") : fs::create_symlink("a.h", "b.h");
     const std::string source = "#include \"a.h\"\n#include \"b.h\"";
     const Digest linked = inputs_of(source).digest();
     fs::remove("b.h");

@@ -93,8 +93,15 @@ TEST_CASE("a published entry stays readable when a job replaces it") {
     Store(published).save(sample(1));
     const Store store(settings_in(scratch));
     store.save(sample(1));
-    CHECK(os::status(store.own()->path({1}, Item::entry))->security.mode == 0644);
-    CHECK(os::status("cache")->security.mode == 0755);
+    const os::Security entry = os::security_of(store.own()->path({1}, Item::entry)).value();
+    const os::Security folder = os::security_of("cache").value();
+#ifdef _WIN32
+    CHECK((entry.everyone_reads && folder.everyone_reads));
+    CHECK(!(entry.others_can_write || folder.others_can_write));
+#else
+    CHECK(entry.mode == 0644);
+    CHECK(folder.mode == 0755);
+#endif
 }
 
 TEST_CASE("the index follows the files, and keeps text as text") {

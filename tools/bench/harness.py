@@ -32,7 +32,7 @@ class Place:
         }
 
     def output(self, *command: object, **env: str) -> bytes:
-        words = self.driver.wrapper() + [str(word) for word in command]
+        words = self.driver.command([str(word) for word in command])
         # A session of its own, or inside a container it would count as that container's command.
         done = subprocess.run(
             words,

@@ -24,9 +24,10 @@ def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
         "library": partial(place.number, START, "library", path, options),
     }
     others: Dict[str, Trial] = {}
-    if place.driver.runs_kernels:
+    has_rivals = place.driver.runs_kernels and place.driver.name != "wine"
+    if has_rivals:
         others["boost"] = partial(place.number, START, "boost", path, options)
-    if place.driver.runs_kernels and has_modules("pyopencl"):
+    if has_rivals and has_modules("pyopencl"):
         script = (PYTHON, ROOT / "tools/bench/start_pyopencl.py", path, options)
         others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
     if entry["native"]:

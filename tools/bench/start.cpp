@@ -7,10 +7,11 @@
 //   launches                         microseconds for each later launch of the first kernel
 //   context                          megabytes in use after creating a context
 //   generate                         megabytes gained over the last 90% of FILE generated programs
-#define BOOST_COMPUTE_USE_OFFLINE_CACHE
 #include <clcache/clcache.h>
 
+#ifdef BOOST_COMPUTE_USE_OFFLINE_CACHE
 #include <boost/compute/program.hpp>
+#endif
 #include <chrono>
 #include <filesystem>
 #include <fstream>
@@ -34,7 +35,8 @@ double resident_megabytes() {
 /// by as much as the file is large.
 std::string read_at_once(const std::string& path) {
     std::string content(std::filesystem::exists(path) ? std::filesystem::file_size(path) : 0, '\0');
-    std::ifstream(path).read(content.data(), static_cast<std::streamsize>(content.size()));
+    std::ifstream(path, std::ios::binary)
+        .read(content.data(), static_cast<std::streamsize>(content.size()));
     return content;
 }
 
@@ -43,10 +45,14 @@ public:
     cl_program build(const std::string& way, const std::string& content,
                      const std::string& options) const {
         if (way == "boost") {
+#ifdef BOOST_COMPUTE_USE_OFFLINE_CACHE
             const auto made = boost::compute::program::build_with_source(
                 content, boost::compute::context(machine_.context), options);
             clRetainProgram(made.get());
             return made.get();
+#else
+            throw std::runtime_error("this build has no Boost.Compute");
+#endif
         }
         const char* text = content.c_str();
         const size_t size = content.size();

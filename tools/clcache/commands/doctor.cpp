@@ -16,18 +16,8 @@ public:
 
     int examine() {
         check("settings", "Unset it.", [&] { return describe_settings(); });
-        check("loader",
-              std::string("Install clcache whole, under a path without a colon") +
-                  (has_shim ? "." : ", and use a loader that runs layers, such as ocl-icd 2.3."),
-              [&] { return describe_loader(); });
-        if (!has_shim) {
-            note("shim",
-                 "there is none for this processor, so only loaders that run layers are served");
-        } else if (!can_audit()) {
-            note("glibc",
-                 "before 2.35 it cannot audit a program safely, so `clcache run` misses a loader "
-                 "that ignores layers if the program finds it by a path of its own");
-        }
+        check("loader", "Install clcache whole, and see that the loader can run layers.",
+              describe_loader);
         note("shell", is_on_for_session() ? "clcache is on for all programs that start here"
                                           : "clcache is off here, except under `clcache run`; "
                                             "`eval \"$(clcache env)\"` turns it on");
@@ -84,15 +74,6 @@ private:
             throw std::runtime_error("caching is turned off by " +
                                      settings_.given.at("disable").origin);
         return settings_.readonly ? "read-only: nothing new is stored" : "caching is on";
-    }
-
-    std::string describe_loader() const {
-        attaching_environment(settings_, "");
-        const fs::path loader = real_loader();
-        if (loader.empty()) return "the system has none, so programs must bring their own";
-        if (runs_layers(loader)) return loader.string() + " supports layers";
-        if (!has_shim) throw std::runtime_error(loader.string() + " ignores layers");
-        return loader.string() + " ignores layers, so clcache puts a shim in front of it";
     }
 
     std::string describe_folder() const {

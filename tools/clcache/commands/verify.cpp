@@ -30,7 +30,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
     size_t newer = 0;
     size_t set_aside = 0;
     Json damaged = Json::array();
-    folder.for_each_item([&](const Key& key, Item item, const os::FileInfo& status) {
+    folder.for_each_item([&](const Key& key, Item item, const os::FileInfo&) {
         const fs::path path = folder.path(key, item);
         if (item == Item::set_aside || item == Item::job_failed) {
             set_aside += item == Item::set_aside ? 1 : 0;
@@ -38,7 +38,8 @@ int verify(const Settings& settings, const Arguments& arguments) {
             return;
         }
         if (item == Item::recipe && settings.shared &&
-            os::User::owner_of(status) != os::User::current())
+            os::User::owner_of(os::security_of(path).value_or(os::Security())) !=
+                os::User::current())
             return;
         try {
             check_file(folder, key, item);

@@ -113,7 +113,7 @@ Group read_group(const fs::path& manifest, const toml::table& table, Group group
 std::vector<Group> read_manifest(const fs::path& path) {
     if (!fs::is_regular_file(path)) throw BadInput(path.string() + ": no such file");
     const toml::table top = read_toml(path, /*limit_mib=*/16);
-    const Group common = read_group(path, top, {.working_folder = fs::absolute(path).parent_path()},
+    const Group common = read_group(path, top, {.working_folder = os::absolute(path).parent_path()},
                                     "options vary devices work_group_sizes program");
     if (!top["program"].is_array_of_tables())
         throw BadInput(path.string() + ": expected one or more [[program]] tables");

@@ -1,6 +1,6 @@
 #include "attach/loader.hpp"
 
-#include "attach/attach.h"
+#include "attach/linux/shim.hpp"
 #include "os/conventions.hpp"
 #include "os/memory.hpp"
 #include "os/module.hpp"

@@ -1,11 +1,7 @@
-add_library(clcache_attach STATIC environment.cpp loader.cpp)
-target_link_libraries(clcache_attach PUBLIC clcache_core)
-
 add_library(clcache_enable MODULE enable.cpp)
 target_link_libraries(clcache_enable PRIVATE clcache_attach)
 clcache_exports(clcache_enable enable.map)
 install(TARGETS clcache_enable DESTINATION ${CMAKE_INSTALL_LIBDIR})
-add_custom_target(clcache_attach_libraries)
 add_dependencies(clcache_attach_libraries clcache_enable)
 
 include(CheckSymbolExists)

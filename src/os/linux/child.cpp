@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "os/channel.hpp"
-#include "os/posix.hpp"
+#include "os/linux/posix.hpp"
 #include "util/archive.hpp"
 
 namespace clcache::os {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "attach/attach.h"
+#include "attach/linux/attach.h"
 
 #define FUNCTION(name, slot) #name,
 static const char* const names[] = {

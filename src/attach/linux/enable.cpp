@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "attach/environment.hpp"
+#include "attach/linux/shim.hpp"
 #include "attach/loader.hpp"
 #include "os/installation.hpp"
 #include "os/module.hpp"

@@ -6,7 +6,7 @@
 #include <ctime>
 
 #include "os/file.hpp"
-#include "os/posix.hpp"
+#include "os/linux/posix.hpp"
 #include "os/threads.hpp"
 #include "util/text.hpp"
 

@@ -55,6 +55,14 @@ User User::current() {
     return {geteuid()};
 }
 
+bool User::is_administrator() const {
+    return id == 0;
+}
+
+std::string User::tag() const {
+    return std::to_string(id);
+}
+
 bool is_privileged() {
     return getauxval(AT_SECURE) != 0;
 }
@@ -71,8 +79,7 @@ fs::path user_config_folder() {
     return xdg_folder("XDG_CONFIG_HOME", ".config");
 }
 
-bool others_can_write(const fs::path& path, const FileInfo& file) {
-    const Security& security = file.security;
+bool others_can_write(const fs::path& path, const Security& security) {
     if ((security.mode & S_IWOTH) != 0) return true;
     if ((security.mode & S_IWGRP) == 0) return false;
     // With an access control list, the group's bits stand for all the users that it names.
@@ -84,8 +91,8 @@ bool would_intrude(const fs::path& path) {
     if (geteuid() != 0 || os::status(path)) return false;
     for (fs::path folder = path; folder.has_relative_path();) {
         folder = folder.parent_path();
-        if (const std::optional<FileInfo> found = os::status(folder))
-            return found->security.owner != 0 && (found->security.mode & S_IWOTH) == 0;
+        if (const std::optional<Security> found = security_of(folder))
+            return found->owner != 0 && (found->mode & S_IWOTH) == 0;
     }
     return false;
 }

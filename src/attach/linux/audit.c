@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/attach.h"
+#include "attach/linux/attach.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

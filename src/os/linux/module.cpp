@@ -10,7 +10,7 @@
 #include <cstring>
 #include <span>
 
-#include "os/posix.hpp"
+#include "os/linux/posix.hpp"
 #include "os/process.hpp"
 #include "util/text.hpp"
 

@@ -1,0 +1,79 @@
+#include "os/child.hpp"
+
+#include "os/windows/win32.hpp"
+#include "util/text.hpp"
+
+namespace clcache::os {
+namespace {
+
+/// Looks where cmd.exe would: in the working folder and along PATH, with each ending of a program.
+std::string find_command(const std::string& name) {
+    const std::wstring folders = wide(".;" + variable("PATH"));
+    for (const wchar_t* ending : {L".exe", L".com", L".bat", L".cmd", L""}) {
+        const std::wstring file = wide(name) + ending;
+        std::string found = narrow(text_from([&](wchar_t* buffer, DWORD size) {
+            return SearchPathW(folders.c_str(), file.c_str(), nullptr, size, buffer, nullptr);
+        }));
+        if (!found.empty() && status(found).value_or(FileInfo()).regular) return found;
+    }
+    fail(wide(name), ERROR_FILE_NOT_FOUND);
+}
+
+BOOL WINAPI leave_to_the_child(DWORD event) {
+    return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT ? TRUE : FALSE;
+}
+
+}  // namespace
+
+bool Exit::was_killed() const {
+    return static_cast<DWORD>(native) >= 0xc0000000;  // an exception, or Ctrl+C
+}
+
+Exit run_child(const std::vector<std::string>& command, const Environment& environment) {
+    std::vector<std::string> words = command;
+    words[0] = find_command(command[0]);
+    std::wstring program = wide(words[0]);
+    std::wstring line = command_line(words);
+    if (matches_any(".bat .cmd", lower(fs::path(program).extension().string()))) {
+        // cmd.exe has no way to quote these, and would run what follows them.
+        if (join(words, "").find_first_of("\"%\r\n") != npos)
+            throw std::system_error(std::make_error_code(std::errc::invalid_argument),
+                                    "a batch file cannot be given \", % or a line break");
+        program = text_from(GetSystemDirectoryW) + L"\\cmd.exe";
+        line = L"cmd.exe /d /s /c \"" + line + L'"';
+    }
+
+    // The job ends the child if we are killed. It holds none of the processes that the child
+    // starts.
+    const OwnedHandle job(CreateJobObjectW(nullptr, nullptr));
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+    limits.BasicLimitInformation.LimitFlags =
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK;
+    SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits);
+    SetConsoleCtrlHandler(leave_to_the_child, TRUE);
+
+    std::fflush(nullptr);
+    std::wstring variables = environment_block(environment);
+    STARTUPINFOW start{};
+    GetStartupInfoW(&start);
+    PROCESS_INFORMATION child{};
+    if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE,
+                       CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED, variables.data(), nullptr,
+                       &start, &child) == 0)
+        fail(program);
+    const OwnedHandle process(child.hProcess);
+    const OwnedHandle thread(child.hThread);
+    AssignProcessToJobObject(job.get(), process.get());
+    ResumeThread(thread.get());
+    WaitForSingleObject(process.get(), INFINITE);
+    SetConsoleCtrlHandler(leave_to_the_child, FALSE);
+    DWORD status = 0;
+    GetExitCodeProcess(process.get(), &status);
+    return {static_cast<int>(status)};
+}
+
+void exit_like(const Exit& exit) {
+    std::exit(exit.native);
+}
+
+}  // namespace clcache::os
