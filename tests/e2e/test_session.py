@@ -119,7 +119,7 @@ def test_doctor_notices_a_loader_that_was_put_in_front_later(session):
     assert "clcache is off here" in session.call("sh", "-c", ON + later).out
 
 
-def recipe(title):
+def example(title):
     """The block under that heading, for an installation in the build folder."""
     page = (ROOT / "docs/always-on.md").read_text()
     block = re.search(rf"## {title}\n.*?```\w+\n(.*?)```", page, re.S)[1]
@@ -127,22 +127,22 @@ def recipe(title):
 
 
 @LOADERS
-def test_the_recipe_for_a_conda_environment(session):
+def test_the_example_for_a_conda_environment(session):
     client = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     require(client, "a conda client")
     prefix = session.root / "environment"
     (prefix / "conda-meta").mkdir(parents=True)
     (prefix / "conda-meta/history").touch()
-    session.call("sh", "-ec", recipe("A conda environment"), env={"CONDA_PREFIX": prefix})
+    session.call("sh", "-ec", example("A conda environment"), env={"CONDA_PREFIX": prefix})
     assert_miss_then_hit(session, session.call(client, "run", "-p", prefix, "sh", "-c", TWICE))
 
 
 @pytest.mark.full
 @LOADERS
-def test_the_recipe_for_a_module_file(session):
+def test_the_example_for_a_module_file(session):
     modules = first("/usr/share/modules/init/bash")
     require(modules, "Environment Modules")
-    session.write("modules/clcache", recipe("A module file"))
+    session.write("modules/clcache", example("A module file"))
     loaded = f". {modules}; module use modules; module load clcache; {TWICE}"
     unloaded = f"module unload clcache; ({TWICE}) >/dev/null"
     assert_miss_then_hit(session, session.call("bash", "-c", f"{loaded}; {unloaded}"))
@@ -150,8 +150,8 @@ def test_the_recipe_for_a_module_file(session):
 
 @pytest.mark.full
 @LOADERS
-def test_the_recipe_for_a_jupyter_kernel(session):
-    session.write("jupyter/kernels/cached/kernel.json", recipe("A Jupyter kernel"))
+def test_the_example_for_a_jupyter_kernel(session):
+    session.write("jupyter/kernels/cached/kernel.json", example("A Jupyter kernel"))
     session.write("cell.py", f"import os; status = os.system('({TWICE}) > results')")
     client = f"""
         from jupyter_client.manager import run_kernel
@@ -163,23 +163,23 @@ def test_the_recipe_for_a_jupyter_kernel(session):
 
 
 @LOADERS
-def test_the_recipe_for_a_desktop_session(session):
-    session.call("sh", "-ec", recipe("A desktop session"))
+def test_the_example_for_a_desktop_session(session):
+    session.call("sh", "-ec", example("A desktop session"))
     assert_miss_then_hit(session, session.call("sh", "-lc", TWICE))
 
 
 @LOADERS
-def test_the_recipe_for_a_dockerfile(session):
+def test_the_example_for_a_dockerfile(session):
     """Its ENV lines mean what a shell's assignments do."""
-    lines = re.findall(r"^ENV (.*)", recipe("A Dockerfile"), re.M)
+    lines = re.findall(r"^ENV (.*)", example("A Dockerfile"), re.M)
     script = "".join(f"export {line}; " for line in lines)
     assert_miss_then_hit(session, session.call("sh", "-ec", script + TWICE))
 
 
 @on("pocl")
-def test_the_recipe_for_ci(session):
+def test_the_example_for_ci(session):
     """Each job starts with nothing but the folder that the job before has saved."""
-    steps = recipe("A CI cache step")
+    steps = example("A CI cache step")
     saved = re.search(r"path: ~/(.*)", steps)[1]
     session.write("Makefile", f"test:\n\t@{PROGRAMS}/runner build=k.cl\n")
     compiles = []
