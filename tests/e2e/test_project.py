@@ -4,15 +4,15 @@ import shlex
 
 import pytest
 
-from box import CLCACHE, PROGRAMS, kernel
+from box import CLCACHE, PROGRAMS, kernel, on
 from drivers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def shown_commands(text):
     """Those that can be typed as they stand, unlike a synopsis."""
-    lines = re.findall(r"^ +((?:clcache|export|eval|\(umask) .*)$", text, re.M)
+    lines = re.findall(r"^ +((?:clcache|CLCACHE_DIR=\S+|export|eval|\(umask) .*)$", text, re.M)
     return [line for line in lines if "[" not in line and "──" not in line]
 
 
@@ -31,18 +31,32 @@ def run_as_shown(box, lines):
     box.cli("export", "app.bundle")
     first, second = (entry["key"][:12] for entry in box.json("ls"))
     script = "\n".join(lines).replace("3fa9", first).replace("c01d", second)
-    script = re.sub(r"(?<=[ /])/(opt|shared)/", f"{box.root}/\\1/", script)
-    env = {"PATH": f"{CLCACHE.parent}:/usr/bin:/bin"}
+    script = re.sub(r"(?<=[ /=])/(opt|shared)/", f"{box.root}/\\1/", script)
+    env = {"PATH": f"{CLCACHE.parent}:/usr/bin:/bin", "TMPDIR": box.root}
     box.call("bash", "-exc", script, env=env)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/recipes.md", "docs/sharing.md", "docs/command-line.md"]
-)
+@pytest.mark.parametrize("page", ["prebuilt", "troubleshooting", "sharing", "command-line"])
 def test_the_commands_that_a_page_shows_run(box, page):
-    lines = shown_commands((ROOT / page).read_text())
+    lines = shown_commands((ROOT / f"docs/{page}.md").read_text())
     assert lines
     run_as_shown(box, lines)
+
+
+@on("intel")
+def test_the_readme_walks_through_a_hit_a_prebuilt_folder_and_a_miss(box):
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    lines = re.findall(r"^\$ (.*)", "".join(blocks).replace("\\\n", ""), re.M)
+    box.write("examples/arrays.py", (ROOT / "examples/arrays.py").read_text())
+    (box.work / "build").mkdir()
+    env = {
+        "PATH": f"{CLCACHE.parent}:/usr/bin:/bin",
+        "LD_PRELOAD": box.driver.preload,
+        "TMPDIR": box.root,
+    }
+    result = box.call("bash", "-ec", "\n".join(lines), env=env)
+    assert re.search(r": 0 hits, (\d+) misses.*: \1 hits, 0 misses", result.err, re.S)
+    assert "nothing was compiled" in result.out and "+ -cl-mad-enable" in result.out
 
 
 @pytest.mark.parametrize(
