@@ -12,10 +12,11 @@ namespace clcache {
 namespace {
 
 constexpr const char* schema =
-    "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL;"
-    "CREATE TABLE IF NOT EXISTS entries_1 (key TEXT PRIMARY KEY, stamp TEXT, sum TEXT,"
+    "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL; DROP TABLE IF EXISTS entries_1;"
+    "CREATE TABLE IF NOT EXISTS entries_2 (key TEXT PRIMARY KEY, stamp TEXT, sum TEXT,"
     " kernels TEXT, application TEXT, device TEXT, platform TEXT, driver_version TEXT, driver TEXT,"
-    " options TEXT, step INT, created INT, build_micros INT, native INT, shapes INT)";
+    " hardware TEXT, options TEXT, step INT, created INT, build_micros INT, native INT,"
+    " shapes INT)";
 
 struct SqlError : std::runtime_error {
     explicit SqlError(int status) : std::runtime_error(sqlite3_errstr(status)), code(status) {}
@@ -99,7 +100,7 @@ using Files = std::map<Key, OnDisk>;
 /// Fills in the rows that are up to date, and returns the keys of the others.
 std::vector<std::string> read_index(const Database& database, Files& files) {
     std::vector<std::string> outdated;
-    for (Statement select(database, "SELECT * FROM entries_1"); select.step();) {
+    for (Statement select(database, "SELECT * FROM entries_2"); select.step();) {
         std::string key;
         std::string stamp;
         std::string sum;
@@ -122,12 +123,12 @@ std::vector<std::string> read_index(const Database& database, Files& files) {
 void write_index(const Database& database, const Files& files,
                  const std::vector<std::string>& outdated) {
     database.run("BEGIN");
-    Statement remove(database, "DELETE FROM entries_1 WHERE key = ?");
+    Statement remove(database, "DELETE FROM entries_2 WHERE key = ?");
     for (const std::string& key : outdated) {
         remove.bind(key);
         remove.step();
     }
-    Statement insert(database, "REPLACE INTO entries_1 VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
+    Statement insert(database, "REPLACE INTO entries_2 VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
     auto bind = [&](const auto&... columns) { insert.bind(columns...); };
     for (const auto& [key, file] : files) {
         if (file.indexed || !file.row) continue;
@@ -176,7 +177,6 @@ void consult_index(const Store& store, Files& files) {
 }  // namespace
 
 Row row_of(const Entry& entry) {
-    constexpr size_t longest_options = 1000;  // generated ones run to megabytes
     const Description& about = entry.description;
     return {.key = entry.key,
             .kernels = about.answers.kernel_names.text(),
@@ -185,7 +185,8 @@ Row row_of(const Entry& entry) {
             .platform = about.device.platform,
             .driver_version = about.device.driver_version,
             .driver = hex(about.device.driver).substr(0, 16),
-            .options = about.options.substr(0, longest_options),
+            .hardware = hex(about.device.hardware).substr(0, 16),
+            .options = about.options.substr(0, Row::longest_options),
             .step = static_cast<int64_t>(about.step),
             .created = about.created,
             .build_micros = static_cast<int64_t>(entry.build_micros),
@@ -194,8 +195,13 @@ Row row_of(const Entry& entry) {
 }
 
 std::vector<Row> list_entries(const Store& store, const Folder& folder) {
+    return list_entries(store, folder, folder.stored_keys());
+}
+
+std::vector<Row> list_entries(const Store& store, const Folder& folder,
+                              const std::vector<StoredKey>& stored_keys) {
     Files files;
-    for (const StoredKey& stored : folder.stored_keys()) {
+    for (const StoredKey& stored : stored_keys) {
         if (!stored.entry) continue;
         files.emplace_hint(
             files.end(), stored.key,

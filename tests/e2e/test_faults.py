@@ -286,7 +286,7 @@ def test_descriptors_that_the_application_closes_and_reuses_during_a_build(box, 
 def test_hits_and_listings_go_on_while_the_index_is_locked(box):
     fill(box)
     with sqlite3.connect(box.files("index.sqlite")[0], isolation_level=None) as index:
-        assert index.execute("SELECT count(*) FROM entries_1").fetchone() == (2,)
+        assert index.execute("SELECT count(*) FROM entries_2").fetchone() == (2,)
         index.execute("BEGIN EXCLUSIVE")
         box.write("k.cl", kernel(3))
         assert box.run(*BOTH, "build=k.cl").compiles == 1

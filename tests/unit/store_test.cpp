@@ -12,7 +12,7 @@ namespace {
 
 Entry sample(uint8_t number) {
     Entry entry{.key = {number}, .build_micros = 1234};
-    entry.description.application = "x'); DROP TABLE entries_1; --";
+    entry.description.application = "x'); DROP TABLE entries_2; --";
     entry.description.answers.log = cl::Answer::of_text("a warning");
     entry.kernels.pack({{.name = "k"}});
     entry.key_parts.pack({{"source", "00"}});
