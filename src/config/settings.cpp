@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "config/spelling.hpp"
 #include "config/toml.hpp"
 #include "os/users.hpp"
 #include "util/text.hpp"
@@ -24,11 +25,13 @@ fs::path our_part_of(const fs::path& folder) {
 using Text = const std::string&;
 constexpr std::array table = {
     Setting{"dir", "",
-            "The cache folder. Unset: `$XDG_CACHE_HOME/clcache`, else `~/.cache/clcache`.",
+            "The cache folder. By default it is `$XDG_CACHE_HOME/clcache`, or else "
+            "`~/.cache/clcache`.",
             [](Settings& s, Text text) {
                 s.dir = text.empty() ? our_part_of(os::user_cache_folder()) : parse_path(text);
             }},
-    Setting{"max_size", "5 GiB", "The most that the folder may hold: `500MB`, `2 GiB`, `1.5g`.",
+    Setting{"max_size", "5 GiB",
+            "The most disk space that the cache folder may take, such as `500MB` or `2 GiB`.",
             [](Settings& s, Text text) {
                 s.max_size = parse_size(text);
                 if (s.max_size < 100'000) throw BadInput("under 100 kB; is the unit missing?");
@@ -44,7 +47,9 @@ constexpr std::array table = {
                         : matches_any("1 - stderr", text) ? "stderr"
                                                           : parse_path(text).string();
             }},
-    Setting{"prebuilt", "", "Read-only caches, separated by `:`, searched after the cache folder.",
+    Setting{"prebuilt", "",
+            "Prebuilt folders, separated by `:`. They are searched after the cache folder, and "
+            "never written.",
             [](Settings& s, Text text) {
                 s.prebuilt.clear();
                 for (const auto& folder : split(text, os::list_separator))
@@ -52,11 +57,13 @@ constexpr std::array table = {
             }},
     Setting{"shared", "0", "Trust everyone who can write the cache folder or a prebuilt one.",
             [](Settings& s, Text text) { s.shared = parse_switch(text); }},
-    Setting{"record", "1", "Keep recipes, which hold sources. With `0` no source text is written.",
+    Setting{"record", "1",
+            "Keep each build's recipe: its source, headers and options. With `0`, no source text "
+            "is written.",
             [](Settings& s, Text text) { s.record = parse_switch(text); }},
     Setting{"worker", "auto",
-            "Who does slow work: `auto` a background process, `inline` the application, `off` "
-            "only `clcache warm --pending`.",
+            "Who stores a program when that is slow: a background process (`auto`), the "
+            "application itself (`inline`), or only `clcache warm --pending` (`off`).",
             [](Settings& s, Text text) { s.worker = parse_worker(text); }},
     Setting{"build_ahead", "1",
             "After a change of driver or device, build an application's next programs beside it.",
@@ -67,9 +74,11 @@ constexpr std::array table = {
         "remote", "",
         "A store shared with other machines: `file://`, `redis(s)://`, `http(s)://` or `s3://`.",
         [](Settings& s, Text text) { s.remote.address = Address::parse(text); }, true},
-    Setting{"remote_secret", "", "Signs the remote's entries. Without one, the remote is not used.",
+    Setting{"remote_secret", "",
+            "The secret that signs the remote's entries. Without one, the remote is not used.",
             [](Settings& s, Text text) { s.remote.secret = trimmed(text); }, true},
-    Setting{"remote_secret_file", "", "A file that holds the secret, if that is not given itself.",
+    Setting{"remote_secret_file", "",
+            "A file that holds the secret. It is read if no secret is set.",
             [](Settings& s, Text text) {
                 s.remote.secret_file = text.empty() ? "" : parse_path(text);
             }},
@@ -92,8 +101,25 @@ std::span<const Setting> all_settings() {
     return table;
 }
 
+const Setting* closest_setting(std::string_view name) {
+    std::vector<std::string> names;
+    names.reserve(table.size());
+    for (const Setting& row : table) names.emplace_back(row.name);
+    const std::string closest = closest_name(name, names);
+    return closest.empty() ? nullptr : &setting_named(closest);
+}
+
+const Setting& setting_named(std::string_view name) {
+    for (const Setting& row : table) {
+        if (row.name == name) return row;
+    }
+    const Setting* meant = closest_setting(name);
+    throw BadInput(fmt::format("{}: there is no such setting.{}", name,
+                               meant ? fmt::format(" Did you mean {}?", meant->name) : ""));
+}
+
 std::string Setting::variable() const {
-    std::string text = "CLCACHE_";
+    std::string text(variable_prefix);
     for (const char c : name) text += c == '_' ? c : char(c & ~0x20);
     return text;
 }
@@ -104,16 +130,27 @@ fs::path settings_file() {
 }
 
 void Settings::set(std::string_view name, const std::string& text, const std::string& origin) {
-    const auto* row = std::ranges::find(table, name, &Setting::name);
-    if (row == table.end())
-        throw BadInput(fmt::format("{}: {}: there is no such setting", origin, name));
+    const Setting* row = nullptr;
     try {
+        row = &setting_named(name);
         row->apply(*this, text);
     } catch (const BadInput& problem) {
+        if (row == nullptr) throw BadInput(origin + ": " + problem.what());
         throw BadInput(fmt::format("{}: {}{}: {}", origin, name,
                                    row->confidential ? "" : " = \"" + text + '"', problem.what()));
     }
     given[std::string(name)] = {text, origin};
+}
+
+std::string Settings::resolved(const Setting& row) const {
+    if (row.name == "dir") return dir.string();
+    if (row.name == "log") return log;
+    if (row.name == "remote_secret_file") return remote.secret_file.string();
+    if (row.name != "prebuilt") return given.find(row.name)->second.text;
+    std::vector<std::string> folders;
+    folders.reserve(prebuilt.size());
+    for (const fs::path& folder : prebuilt) folders.push_back(folder.string());
+    return join(folders, os::list_separator);
 }
 
 std::string Settings::shown(const Setting& row) const {
@@ -124,16 +161,21 @@ std::string Settings::shown(const Setting& row) const {
 }
 
 void Settings::read(const fs::path& file) {
-    for (const auto& [name, value] : read_toml(file, /*limit_mib=*/1)) {
+    for (const auto& [name, value] : read_toml(file, settings_limit_mib)) {
         const std::string text = value.is_boolean() ? (value.value_or(false) ? "1" : "0")
                                                     : join(texts_of(value), os::list_separator);
         set(name.str(), text, place_of(value.source()));
     }
 }
 
-Settings Settings::load() {
+Settings Settings::defaults() {
     Settings settings;
     for (const Setting& row : table) settings.set(row.name, std::string(row.fallback), "default");
+    return settings;
+}
+
+Settings Settings::load() {
+    Settings settings = defaults();
     // A home folder that cannot be entered, as after `su`, holds no settings for this user.
     if (std::error_code unreachable; fs::exists(settings_file(), unreachable))
         settings.read(settings_file());
@@ -158,22 +200,11 @@ Settings Settings::for_publishing(const std::string& folder) const {
 
 os::Environment Settings::to_environment(Secrets secrets) const {
     const bool with_remote = secrets == Secrets::included;
-    // The child runs in another folder, so it needs the paths as they were resolved here.
-    std::string folders;
-    for (const fs::path& folder : prebuilt) (folders += folder.string()) += os::list_separator;
-    const std::map<std::string_view, std::string> resolved = {
-        {"dir", dir.string()},
-        {"log", log},
-        {"prebuilt", folders},
-        {"remote_secret_file", remote.secret_file.string()}};
     os::Environment variables =
         with_remote ? network_environment(remote.address) : os::Environment();
     for (const Setting& row : table) {
         if (row.name.starts_with("remote") && !with_remote) continue;
-        const auto path = resolved.find(row.name);
-        variables.push_back(
-            row.variable() + '=' +
-            (path != resolved.end() ? path->second : given.find(row.name)->second.text));
+        variables.push_back(row.variable() + '=' + resolved(row));
     }
     return variables;
 }

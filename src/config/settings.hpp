@@ -37,6 +37,7 @@ struct Settings {
     };
     std::map<std::string, Given, std::less<>> given;
 
+    static Settings defaults();
     /// The defaults, overridden by clcache.toml, overridden by the environment.
     /// Throws BadInput.
     static Settings load();
@@ -49,6 +50,8 @@ struct Settings {
     /// Variables that give a child process these settings. The remote's settings are secrets.
     enum class Secrets { left_out, included };
     os::Environment to_environment(Secrets secrets = Secrets::left_out) const;
+    /// A setting's value with its paths made absolute, so that it holds in any working folder.
+    std::string resolved(const Setting& row) const;
     /// A setting's value, fit for printing.
     std::string shown(const Setting& row) const;
     bool uploads() const { return remote.is_set() && !remote.readonly; }
@@ -63,9 +66,14 @@ struct Setting {
     void (*apply)(Settings&, const std::string& text);
     bool confidential = false;
 
+    static constexpr std::string_view variable_prefix = "CLCACHE_";
     std::string variable() const;
 };
 std::span<const Setting> all_settings();
+/// Throws BadInput, which suggests a setting with a similar name.
+const Setting& setting_named(std::string_view name);
+/// The setting that a misspelt name most likely means, or null.
+const Setting* closest_setting(std::string_view name);
 
 fs::path settings_file();
 

@@ -15,15 +15,25 @@ inline std::string place_of(const toml::source_region& where) {
     return fmt::format("{}:{}", where.path ? *where.path : "", where.begin.line);
 }
 
-inline toml::table read_toml(const fs::path& path, uint64_t limit_mib) try {
-    const std::string text = os::read_file(path, limit_mib << 20).value_or("");
+constexpr uint64_t settings_limit_mib = 1;
+
+inline std::string read_toml_text(const fs::path& path, uint64_t limit_mib) try {
+    std::string text = os::read_file(path, limit_mib << 20).value_or("");
     if (text.find('\0') != std::string::npos)
         throw BadInput(path.string() + " is not UTF-8 text: was it saved as UTF-16?");
+    return text;
+} catch (const std::length_error&) {
+    throw BadInput(fmt::format("{} is over {} MiB", path.string(), limit_mib));
+}
+
+inline toml::table parse_toml(std::string_view text, const fs::path& path) try {
     return toml::parse(text, path.string());
 } catch (const toml::parse_error& error) {
     throw BadInput(fmt::format("{}: {}", place_of(error.source()), error.description()));
-} catch (const std::length_error&) {
-    throw BadInput(fmt::format("{} is over {} MiB", path.string(), limit_mib));
+}
+
+inline toml::table read_toml(const fs::path& path, uint64_t limit_mib) {
+    return parse_toml(read_toml_text(path, limit_mib), path);
 }
 
 /// One value as text, or each of a list.

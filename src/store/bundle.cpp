@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::string_view bundle_magic("clcache bundle\0\0", 16);
 
+std::string bundle_header() {
+    return std::string(bundle_magic) + encode(format_version);
+}
+
 std::string_view sum_of(std::string_view frame) {
     return frame.substr(frame.size() - sizeof(Checksum));
 }
@@ -25,17 +29,23 @@ BundleWriter::~BundleWriter() {
 }
 
 void BundleWriter::add(std::string_view frame) {
-    if (sums_.empty()) file_.write(std::string(bundle_magic) + encode(format_version));
+    if (sums_.empty()) file_.write(bundle_header());
     file_.write(encode(frame));
     sums_ += sum_of(frame);
 }
 
 uint64_t BundleWriter::finish() {
-    if (sums_.empty()) throw std::runtime_error("there is nothing to export");
+    if (sums_.empty()) file_.write(bundle_header());
     const uint64_t size = file_.write(encode(uint64_t{0}, checksum(sums_)));
     file_.flush();
     fs::rename(temporary_, path_);
     return size;
+}
+
+bool starts_as_bundle(const fs::path& path) {
+    const std::optional<os::File> file = os::File::open(path);
+    std::string start(bundle_magic.size(), '\0');
+    return file && file->status().regular && file->read(0, start) == bundle_magic;
 }
 
 void read_bundle(const os::File& file,

@@ -29,6 +29,8 @@ private:
     std::string sums_;
 };
 
+bool starts_as_bundle(const fs::path& path);
+
 /// Visits each frame, unchecked but for its header. Throws Damaged or NewerFormat, perhaps only
 /// at the end: read a bundle through once before acting on it.
 void read_bundle(const os::File& file,

@@ -182,9 +182,13 @@ double worth(uint64_t build_micros, uint64_t size, WallClock::duration unused_fo
 
 Usage measure(const Folder& folder) {
     const Inventory inventory(folder);
-    const auto entries = std::ranges::count_if(
-        inventory.keys, [](const StoredKey& stored) { return stored.entry.has_value(); });
-    return {static_cast<uint64_t>(entries), inventory.size};
+    Usage usage{.size = inventory.size};
+    for (const StoredKey& stored : inventory.keys) {
+        if (!stored.entry) continue;
+        ++usage.entries;
+        usage.entries_size += stored.size;
+    }
+    return usage;
 }
 
 void trim(const Folder& folder, uint64_t limit) {

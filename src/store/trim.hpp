@@ -17,7 +17,8 @@ void with_room(const Folder& folder, uint64_t bytes, const std::function<void()>
 
 struct Usage {
     uint64_t entries = 0;
-    uint64_t size = 0;  ///< the space that all of clcache's own files take
+    uint64_t entries_size = 0;  ///< the bytes in the entries and their recipes
+    uint64_t size = 0;          ///< the disk space that all of clcache's own files take
 };
 Usage measure(const Folder& folder);
 

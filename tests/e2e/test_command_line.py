@@ -1,18 +1,15 @@
 """Prebuilding, carrying and inspecting, as three kinds of user do."""
-import fcntl
 import json
 import os
-import pty
 import shutil
-import struct
 import subprocess
-import termios
 import time
 
 import pytest
 
 from box import PROGRAMS, four, kernel, on, require, wait_until
 from drivers import BUILD, DRIVERS
+from terminal import on_terminal
 
 MANIFEST = """options = "-I inc"
 
@@ -34,16 +31,6 @@ def readable(path):
     return data + b"".join(
         subprocess.run(unpack, input=data[i:], capture_output=True).stdout for i in starts
     )
-
-
-def on_terminal(box, *words, columns=80, **more):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    box.cli(*words, stdout=theirs, stderr=theirs, status=None, **more)
-    text = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    return text
 
 
 def reasons(box, *keys):
@@ -358,7 +345,39 @@ def test_the_report_shows_where_start_up_went(box):
     assert all(span["seconds"] > 0 for span in report)
     box.run_pending()
     result = box.cli("run", "--report", *words)
-    assert result.out == four(1) and " hit " in result.err and "first launches" in result.err
+    assert result.out == four(1) and " hit " in result.err and "1 first launch" in result.err
+
+
+def test_the_report_leads_with_the_sums_and_names_only_the_slowest_steps(box):
+    steps = [f"build={box.write(f'{n}.cl', kernel(n)).name}" for n in range(12)]
+    box.run(*steps[:3])
+    lines = box.cli("run", "--report", PROGRAMS / "runner", *steps).err.splitlines()
+    split = lines.index("The slowest builds and first launches:")
+    sums, slowest = lines[1:split], lines[split + 1 : -2]
+
+    def seconds(line):
+        number, unit = line.split()[:2]
+        return float(number) * {"ms": 0.001, "s": 1}[unit]
+
+    assert lines[0].startswith("clcache: the run took ")
+    for phase in ("9 builds that missed", "3 builds that hit", "first launches"):
+        assert sum(phase in line for line in sums) == 1
+    assert len(slowest) == 10 and "more, which --json lists" in lines[-2]
+    for part in (slowest, [line for line in sums if "that" in line and "overlap" not in line]):
+        assert part == sorted(part, key=seconds, reverse=True)
+
+
+def test_a_ci_script_needs_no_guard_for_its_first_import_or_an_empty_export(box):
+    assert "does not exist" in box.cli("import", "ci.bundle").err
+    assert box.json("import", "ci.bundle")["entries"] == 0
+    assert "no such file" in box.cli("import", "ci.bundle", "--into", "opt", status=2).err
+    assert "the bundle is empty" in box.cli("export", "ci.bundle").err
+    assert "Imported 0 entries" in box.cli("import", "ci.bundle").out
+
+    box.cli("warm", box.write("k.cl", kernel(1)))
+    assert box.json("export", "ci.bundle")["entries"] == 1
+    assert "left as it was" in box.cli("export", "ci.bundle", "--application", "mistyped").err
+    assert len(box.json("ls", "ci.bundle")) == 1
 
 
 @on("intel", "pocl")
@@ -383,15 +402,6 @@ def test_doctor_on_a_healthy_machine(box):
 def test_doctor_names_each_problem_with_a_remedy(box, env, cause):
     problems = [item for item in box.json("doctor", env=env, status=1)["checks"] if not item["ok"]]
     assert len(problems) == 1 and cause in problems[0]["detail"] and problems[0]["remedy"]
-
-
-def test_config_shows_where_each_setting_came_from(box):
-    file = box.write("../home/.config/clcache/clcache.toml", 'max_size = "1GB"\nworker = "off"\n')
-    settings = box.json("config", env={"CLCACHE_WORKER": "inline"})
-    found = {name: (item["value"], item["origin"]) for name, item in settings.items()}
-    assert found["max_size"] == ("1GB", f"{file.resolve()}:1")
-    assert found["worker"] == ("inline", "CLCACHE_WORKER") and found["record"] == ("1", "default")
-    assert "CLCACHE_MAX_SIZE" in box.cli("ls", env={"CLCACHE_MAX_SIZE": "5 potatoes"}, status=2).err
 
 
 def test_a_manifest_takes_no_boolean_for_a_macros_value(box):

@@ -51,6 +51,14 @@ int export_bundle(const Settings& settings, const Arguments& arguments) {
         throw BadInput(arguments.file + " is not a regular file");
     }
 
+    // A mistyped filter must not empty a bundle that is there.
+    if (rows.empty() && os::status(arguments.file)) {
+        print_message("there is nothing to export, so " + arguments.file + " is left as it was");
+        if (arguments.json) print_json({{"entries", 0}, {"recipes", 0}, {"size", 0}});
+        return 0;
+    }
+    if (rows.empty()) print_message("there is nothing to export, so the bundle is empty");
+
     BundleWriter bundle(arguments.file, arguments.with_sources);
     std::set<Key> recipes;
     for (const Row& row : rows) {
@@ -65,7 +73,7 @@ int export_bundle(const Settings& settings, const Arguments& arguments) {
     if (arguments.json) {
         print_json({{"entries", rows.size()}, {"recipes", recipes.size()}, {"size", size}});
     } else {
-        print_line(fmt::format("Exported {} and {} to {} ({}).",
+        print_text(fmt::format("Exported {} and {} to {} ({}).",
                                counted(rows.size(), "entry", "entries"),
                                counted(recipes.size(), "recipe"), arguments.file, show_size(size)));
     }
@@ -77,7 +85,14 @@ int import_bundle(const Settings& given, const Arguments& arguments) {
     const Store store(settings);
     writable_folder(store);
     const std::optional<os::File> file = os::File::open(arguments.file);
-    if (!file) throw BadInput(arguments.file + ": no such file");
+    if (!file) {
+        // The first run of a CI job has no bundle yet, but an installer that lacks one is broken.
+        if (!arguments.into.empty()) throw BadInput(arguments.file + ": no such file");
+        print_message(arguments.file + " does not exist, so nothing was imported");
+        if (arguments.json)
+            print_json({{"entries", 0}, {"recipes", 0}, {"fit", 0}, {"misfits", Json::object()}});
+        return 0;
+    }
     std::vector<driver::Device> made_for;
     try {
         made_for = inspect(*file, settings.max_size);
@@ -110,7 +125,8 @@ int import_bundle(const Settings& given, const Arguments& arguments) {
     print_line(fmt::format("Imported {} and {}; {} fit this machine.",
                            counted(made_for.size(), "entry", "entries"), counted(recipes, "recipe"),
                            fit));
-    for (const auto& [why, count] : misfits) print_line(fmt::format("  {}: {}", count, why));
+    for (const auto& [why, count] : misfits)
+        print_labelled("  ", 2, fmt::format("{}: {}", count, why));
     if (!misfits.empty() && recipes > 0)
         print_line("`clcache warm --recorded` builds the recipes for this machine.");
     return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/threads.hpp"
-#include "support/select.hpp"
+#include "support/listing.hpp"
 
 namespace CLI {
 class App;
@@ -12,8 +12,9 @@ namespace clcache::cli {
 
 /// Each member holds the flag of its name, for the commands that have that flag.
 struct Arguments {
-    std::vector<std::string> words;  ///< the command to run, or the paths to warm
-    std::string file;                ///< a bundle
+    std::vector<std::string>
+        words;         ///< the command to run, the paths to warm, or a setting and its value
+    std::string file;  ///< a bundle
     Filter filter;
     std::string into;
     bool json = false, quiet = false;
@@ -27,17 +28,21 @@ struct Arguments {
     bool recorded = false, pending = false;
     bool beside_application = false;  ///< set for `run --prewarm`, and by no flag
     // ls and purge
-    std::string sort = "used";
-    bool reverse = false, purge = false, all = false, dry_run = false;
+    Order order;
+    bool by_application = false, purge = false, all = false, dry_run = false;
     // show
     bool source = false, binary = false, native = false;
     // export, push, stats and verify
     bool with_sources = false, force = false, zero = false, repair = false;
+    // config
+    std::optional<std::string> unset;
 };
 
 using Command = int(const Settings& settings, const Arguments& arguments);
 Command run, env, warm, list, purge, show, explain, export_bundle, import_bundle, push, pull,
-    doctor, stats, verify, config;
+    doctor, stats, verify;
+/// It must be able to correct a settings file that cannot be loaded.
+int config(const Arguments& arguments);
 
 int play_role(const Settings& settings, const std::vector<std::string>& words);
 int manual(const CLI::App& grammar);

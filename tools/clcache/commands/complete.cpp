@@ -14,6 +14,9 @@ void offer_values(const CLI::Option& parameter, const std::string& typed) {
     const std::string kind = value_of(parameter);
     print_line(kind == "DIR" ? "folders" : matches_any("PATH FILE", kind) ? "files" : "words");
     for (const std::string& choice : split(kind.starts_with('{') ? kind : "", "{,}")) offer(choice);
+    for (const Setting& setting : all_settings()) {
+        if (kind == "SETTING") offer(setting.name, setting.meaning);
+    }
     if (kind != "KEY") return;
     const Store store(Settings::load());
     for (const Row& row : visible_entries(store)) {

@@ -5,7 +5,7 @@
 #include "commands/commands.hpp"
 #include "store/trim.hpp"
 #include "support/builder.hpp"
-#include "support/recorded.hpp"
+#include "support/variables.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -15,7 +15,10 @@ public:
     Doctor(const Settings& settings, bool json) : settings_(settings), json_(json) {}
 
     int examine() {
-        check("settings", "Unset it.", [&] { return describe_settings(); });
+        check("settings", "Unset the variable, or run `clcache config --unset disable`.",
+              [&] { return describe_settings(); });
+        for (const UnknownVariable& variable : unknown_variables())
+            note("settings", variable.problem(), variable.suggestion());
         check("loader",
               std::string("Install clcache whole, under a path without a colon") +
                   (has_shim ? "." : ", and use a loader that runs layers, such as ocl-icd 2.3."),
@@ -65,10 +68,10 @@ private:
                            {"detail", detail},
                            {"remedy", ok ? Json() : Json(remedy)}});
         if (json_) return ok;
-        fmt::print("{} {:<9} {}\n",
-                   ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red), subject,
-                   printable(detail, "\n"));
-        if (!ok) print_line(fmt::format("{:18}{}", "", remedy));
+        const std::string verdict =
+            ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red);
+        print_labelled(fmt::format("{} {:<9} ", verdict, subject), 18,
+                       ok ? detail : detail + '\n' + remedy);
         return ok;
     }
 
@@ -113,13 +116,13 @@ private:
     }
 
     std::string describe_size() const {
-        const auto [entries, size] = measure(*store_.own());
+        const uint64_t size = measure(*store_.own()).size;
         std::error_code absent;
         const uint64_t room = fs::space(settings_.dir, absent).available;
         if (room < uint64_t{16} << 20)
             throw std::runtime_error("the disk has only " + show_size(room) + " free");
-        return fmt::format("{} in {} of at most {}{}", counted(entries, "entry", "entries"),
-                           show_size(size), show_size(settings_.max_size),
+        return fmt::format("the folder takes {} on disk, of at most {}{}", show_size(size),
+                           show_size(settings_.max_size),
                            absent ? "" : "; the disk has " + show_size(room) + " free");
     }
 
@@ -133,7 +136,12 @@ private:
     Fit fit_of(const Folder& folder) const {
         const std::vector<Row> rows = list_entries(store_, folder);
         std::map<std::string, size_t> reasons;
-        for (const Row& row : rows) ++reasons[misfit(read_entry(row).description.device)];
+        std::map<std::string, std::string> reason_by_device;  // so that one entry of each is read
+        for (const Row& row : rows) {
+            const auto [known, fresh] = reason_by_device.try_emplace(row.driver + row.hardware);
+            if (fresh) known->second = misfit(read_entry(row).description.device);
+            ++reasons[known->second];
+        }
         const size_t fitting = reasons[""];
         reasons.erase("");
         std::string text = fmt::format("{}, of which {} fit this machine",
@@ -144,7 +152,8 @@ private:
 
     std::string describe_entries() const {
         const Fit fit = fit_of(*store_.own());
-        const bool can_rebuild = fit.misfits > 0 && !recorded_builds(store_, "").empty();
+        const bool can_rebuild = fit.misfits > 0 && std::ranges::any_of(store_.own()->stored_keys(),
+                                                                        &StoredKey::has_recipe);
         return fit.text +
                (can_rebuild ? ". `clcache warm --recorded` builds them for this machine" : "");
     }

@@ -43,10 +43,10 @@ void explain_unstored(const unstored::Build& build, bool json) {
                            {"application", build.application},
                            {"options", build.options}});
     }
-    print_line(fmt::format("The last build that did not hit was by {}, {}{}.\n", build.application,
+    print_text(fmt::format("The last build that did not hit was by {}, {}{}.\n", build.application,
                            show_age(build.ended),
                            build.options.empty() ? "" : ", with the options " + build.options));
-    print_line(
+    print_text(
         build.outcome == Outcome::failed
             ? "It failed. Failed builds are never stored, so the driver compiles it each time."
             : fmt::format("It went uncached ({}){}", name_of(build.reason),
@@ -101,7 +101,7 @@ void print_differences(const std::string& title, const std::vector<Difference>& 
     for (const auto& [what, lines] : differences) {
         print_line("  " + printable(what));
         for (const std::string& line : lines) {
-            fmt::print("    {}\n", paint(printable(line, "\t"),
+            fmt::print("    {}\n", paint(wrap(printable(line, "\t"), room_on(stdout), 6),
                                          line.starts_with('-') ? Colour::red : Colour::green));
         }
     }
@@ -114,7 +114,7 @@ int explain(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
     const std::vector<Row> rows = visible_entries(store);
     const auto named = [&](const std::string& prefix) {
-        return read_entry(select(rows, {.keys = {prefix}}).at(0));
+        return read_entry(find_one(rows, prefix));
     };
     const std::optional<Entry> chosen =
         prefixes.empty() ? last_miss(own_folder(store), rows) : named(prefixes.back());
@@ -137,15 +137,17 @@ int explain(const Settings& settings, const Arguments& arguments) {
                     {"inputs", inputs},
                     {"results", results}});
     } else if (!other) {
-        print_line(
+        print_text(
             introduce(entry) +
             "\n\nNothing like it is in the cache: it was built for the first time, or its entry "
             "had been removed.");
     } else {
-        const Folder* folder = select(rows, {.keys = {hex(other->key)}}).at(0).folder;
-        print_line("- " + introduce(*other) +
-                   (folder != store.own() ? ", prebuilt in " + folder->root().string() : "") +
-                   "\n+ " + introduce(entry));
+        const Folder* folder = find_one(rows, hex(other->key)).folder;
+        print_labelled(
+            "- ", 2,
+            introduce(*other) +
+                (folder != store.own() ? ", prebuilt in " + folder->root().string() : ""));
+        print_labelled("+ ", 2, introduce(entry));
         print_differences(prefixes.size() == 2 ? "Their inputs differ in:"
                                                : "It missed the nearest entry because of:",
                           inputs);

@@ -1,6 +1,6 @@
 // Writes clcache(1) from the grammar and the table of settings. The build runs this.
 #include "commands/commands.hpp"
-#include "support/grammar.hpp"
+#include "support/help.hpp"
 
 namespace clcache::cli {
 namespace {
@@ -26,11 +26,8 @@ void item(std::string_view term, std::string_view meaning) {
 
 void describe(const CLI::App& command) {
     fmt::print(".SS {}\n{}.\n", command.get_name(), roff(command.get_description()));
-    for (const CLI::Option* option : parameters_of(command)) {
-        const std::string flags = join(split(option->get_name(false, true), ","), "`, `");
-        item(trimmed((option->nonpositional() ? '`' + flags + "` " : "") + value_of(*option)),
-             option->get_description() + '.');
-    }
+    for (const CLI::Option* option : parameters_of(command))
+        item(synopsis_of(*option, "`"), option->get_description() + '.');
     fmt::print(".PP\n.EX\n");
     for (const std::string& line : split(command.get_footer(), "\n")) {
         if (line.starts_with(' ')) fmt::print("{}\n", roff(trimmed(line)));
@@ -52,10 +49,11 @@ clcache \- a program binary cache for OpenCL
 Many OpenCL drivers compile every kernel again at each start.
 With clcache each build happens once: later ones load its result, for as long as the source,
 its headers, the options, the device and the driver stay the same.
-Wherever a command takes a key, a unique start of it will do.
-.SH COMMANDS
+.SH TERMS
 )",
                CLCACHE_VERSION);
+    for (const Term& term : glossary()) item(term.name, term.meaning);
+    fmt::print(".SH COMMANDS\n");
     for (const CLI::App* command : grammar.get_subcommands(nullptr)) describe(*command);
 
     fmt::print(".SH ENVIRONMENT\n");

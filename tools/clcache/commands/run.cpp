@@ -31,7 +31,8 @@ bool check_hits(const Run& run) {
     } else if (compiled > 0) {
         warn("--require-hits: " + counted(compiled, "program") + " had to be compiled");
     } else if (tally.hits == 0) {
-        warn("--require-hits: the program built nothing, so the cache was not put to the test");
+        print_message(
+            "--require-hits: the program built nothing, so the cache was not put to the test");
     }
     return run.attached() && compiled == 0;
 }

@@ -39,7 +39,7 @@ Json describe(const Entry& entry, const Row& row, const std::optional<Recipe>& r
 
 void print_facts(const Json& facts, const Row& row) {
     const auto line = [](std::string_view label, const std::string& value) {
-        if (!value.empty()) print_line(fmt::format("{:<13}{}", label, printable(value)));
+        if (!value.empty()) print_labelled(fmt::format("{:<13}", label), 13, printable(value));
     };
     line("Key", hex(row.key));
     line("Kernels", join(split(row.kernels, ";"), ", "));
@@ -56,10 +56,10 @@ void print_facts(const Json& facts, const Row& row) {
     line("Build time", show_duration(static_cast<uint64_t>(row.build_micros)));
     line("Binary", show_size(facts["binary_size"]) + (row.native != 0 ? ", and native code" : "") +
                        (row.shapes > 0 ? ", with " + counted(static_cast<uint64_t>(row.shapes),
-                                                             "work-group shape")
+                                                             "work-group size")
                                        : ""));
     line("Folder", facts["folder"]);
-    line("On disk",
+    line("Size",
          show_size(row.size) + (facts["recipe"] ? ", with its recipe" : ", without a recipe"));
     line("Use", fmt::format("made {}, {}, last used {}", show_age(row.created),
                             counted(row.hits, "hit"), show_age(row.last_used)));
@@ -72,7 +72,7 @@ void print_facts(const Json& facts, const Row& row) {
 
 int show(const Settings& settings, const Arguments& arguments) {
     const Store store(settings);
-    const Row row = select(visible_entries(store), arguments.filter).at(0);
+    const Row row = find_one(visible_entries(store), arguments.filter.keys.at(0));
     const Entry entry = read_entry(row);
     const std::optional<Recipe> recipe = store.load_recipe(row.key);
     if (arguments.source) {

@@ -30,7 +30,7 @@ int stats(const Settings& settings, const Arguments& arguments) {
     const Folder& folder = arguments.zero ? writable_folder(store) : own_folder(store);
     if (arguments.zero) journal::clear(folder);
     Tally tally = journal::read(folder);
-    const auto [entries, size] = measure(folder);
+    const auto [entries, entries_size, size] = measure(folder);
     const size_t waiting = jobs::list(folder).size();
     const auto owed = std::ranges::count_if(uploads::list(folder), [&](const auto& request) {
         return !os::status(Sequences::path(folder, request.first));
@@ -56,6 +56,7 @@ int stats(const Settings& settings, const Arguments& arguments) {
                     {"saved_seconds", static_cast<double>(tally.saved_micros) / 1e6},
                     {"entries", entries},
                     {"prebuilt_entries", prebuilt},
+                    {"entries_size", entries_size},
                     {"size", size},
                     {"max_size", settings.max_size},
                     {"pending_jobs", waiting},
@@ -65,7 +66,7 @@ int stats(const Settings& settings, const Arguments& arguments) {
     }
     const uint64_t builds = tally.hits + tally.compiled();
     const auto line = [](std::string_view label, const std::string& value) {
-        print_line(fmt::format("{:<26}{}", label, value));
+        print_labelled(fmt::format("{:<26}", label), 26, value);
     };
     const auto share = [](uint64_t part, uint64_t whole) {
         return whole == 0 ? ""
@@ -81,10 +82,11 @@ int stats(const Settings& settings, const Arguments& arguments) {
         line(fmt::format("  {}", name_of(reason)), std::to_string(number));
     line("Compiling avoided",
          show_duration(tally.saved_micros) + ", against an empty driver cache");
-    line("Entries", std::to_string(entries));
-    line("Size",
-         show_size(size) + " of " + show_size(settings.max_size) + share(size, settings.max_size));
-    line("Jobs waiting", std::to_string(waiting));
+    line("Entries", fmt::format("{} ({})", entries, show_size(entries_size)));
+    line("Size", show_size(size) + " of " + show_size(settings.max_size) +
+                     share(size, settings.max_size) +
+                     " on disk, in whole blocks and with the index and counters");
+    line("Background jobs waiting", std::to_string(waiting));
     line("Folder", folder.root().string());
     for (const auto& [path, number] : prebuilt)
         line("Prebuilt", counted(number, "entry", "entries") + " in " + path);

@@ -71,7 +71,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
                                                : "; `clcache verify --repair` removes them"));
         if (newer > 0) print_line(counted(newer, "file") + " of a newer format left alone.");
         if (set_aside > 0) {
-            print_line(
+            print_text(
                 counted(set_aside, "key") + " set aside after the driver failed on them" +
                 (repair ? ": they will be tried again." : "; --repair gives them another try."));
         }

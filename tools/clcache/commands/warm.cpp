@@ -53,8 +53,9 @@ public:
         if (failed) {
             warn(what + ": " + built.problem);
         } else if (!arguments_.json && !arguments_.quiet) {
-            print_line(fmt::format("{:<6} {:.12}  {} ({})", names[status], hex(built.key), what,
-                                   show_duration(built.micros)));
+            const std::string start = fmt::format("{:<6} {:.12}  ", names[status], hex(built.key));
+            print_labelled(start, start.size(),
+                           fmt::format("{} ({})", what, show_duration(built.micros)));
         }
         progress_.advance();
     }
@@ -86,8 +87,9 @@ void run_pending(const Store& store, const Arguments& arguments, bool prints_jso
     if (prints_json) print_json({{"dropped", problems.size()}});
     for (const std::string& problem : problems) warn(problem);
     if (!problems.empty())
-        warn(counted(problems.size(), "job") +
-             " could not be done; the next run of the application stores what can be stored");
+        print_message(
+            counted(problems.size(), "job") +
+            " could not be done; the next run of the application stores what can be stored");
     background::send_uploads(store);
 }
 

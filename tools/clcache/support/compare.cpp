@@ -12,6 +12,9 @@ namespace {
 using Values = std::map<std::string, std::string>;
 using Pieces = std::vector<std::string_view>;
 
+/// The part of a key that says where each header was found. It changes along with most others.
+constexpr std::string_view header_search = "search for headers";
+
 Pieces lines_of(std::string_view text) {
     Pieces lines;
     for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
@@ -139,10 +142,8 @@ std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
                                   /*numbered=*/true);
             }
         });
-    // Which directive finds which header changes along with most other things.
     if (found.size() > 1)
-        std::erase_if(found,
-                      [](const Difference& item) { return item.what == "search for headers"; });
+        std::erase_if(found, [](const Difference& item) { return item.what == header_search; });
     if (found.empty() && first.key != second.key) found.push_back({"inputs of the link", {}});
     return found;
 }
@@ -155,6 +156,40 @@ std::vector<Difference> compare_results(const Entry& first, const Entry& second)
             found.push_back({label, both(before, after)});
         });
     return found;
+}
+
+std::vector<std::string> list_definitions(const Entry& entry, const Store& recipes) {
+    constexpr std::string_view variable = "variable ";
+    constexpr std::string_view directive = "#define ";
+    const Side side(entry, &recipes);
+    std::vector<std::string> definitions = list_options(entry.description.options);
+    for (const auto& [label, value] : side.parts) {
+        if (label.starts_with(variable))
+            definitions.push_back(label.substr(variable.size()) + '=' + show_variable(value));
+    }
+    for (const auto& [label, text] : side.texts) {
+        for (const std::string_view line : lines_of(text)) {
+            if (!trimmed(line).starts_with(directive)) continue;
+            const std::string_view macro = trimmed(trimmed(line).substr(directive.size()));
+            const size_t end = std::min(macro.find_first_of(" \t"), macro.size());
+            definitions.push_back(fmt::format("{}{}{}", macro.substr(0, end),
+                                              end < macro.size() ? "=" : "",
+                                              trimmed(macro.substr(end))));
+        }
+    }
+    return definitions;
+}
+
+std::vector<std::string> list_hashes(const Entry& entry) {
+    constexpr std::string_view header = "header ";
+    std::vector<std::string> hashes;
+    for (const auto& [label, value] : Side(entry, nullptr).parts) {
+        if (label == header_search) continue;
+        hashes.push_back(fmt::format("{}:{:.6}",
+                                     label.substr(label.starts_with(header) ? header.size() : 0),
+                                     hex(sha256(value))));
+    }
+    return hashes;
 }
 
 }  // namespace clcache::cli

@@ -17,4 +17,9 @@ std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
 /// How the results differ: build time, and each kernel's memory.
 std::vector<Difference> compare_results(const Entry& first, const Entry& second);
 
+/// The options, the driver's variables, and the macros that the recipe's source and headers define.
+std::vector<std::string> list_definitions(const Entry& entry, const Store& recipes);
+/// Each part of the key by its name and a short hash, such as "source:3fa9c0".
+std::vector<std::string> list_hashes(const Entry& entry);
+
 }  // namespace clcache::cli

@@ -1,34 +1,11 @@
 #include "support/output.hpp"
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "os/process.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
-namespace {
-
-bool starts_letter(char c) {
-    return (c & 0xc0) != 0x80;
-}
-
-size_t width_of(std::string_view text) {
-    return static_cast<size_t>(std::ranges::count_if(text, starts_letter));
-}
-
-std::string fit(std::string text, size_t width, bool right) {
-    if (width_of(text) > width) {
-        size_t end = 0;
-        for (size_t letters = 0; letters < width; ++end)
-            letters += starts_letter(text[end]) ? 1U : 0U;
-        text.replace(end - 1, std::string::npos, "…");
-    }
-    const std::string padding(width - width_of(text), ' ');
-    return right ? padding + text : text + padding;
-}
-
-}  // namespace
 
 std::string to_text(const Json& value, int indent) {
     return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
@@ -79,39 +56,6 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
     return count == 1     ? fmt::format("1 {}", one)
            : many.empty() ? fmt::format("{} {}s", count, one)
                           : fmt::format("{} {}", count, many);
-}
-
-void print_table(const std::vector<Column>& columns, std::vector<std::vector<std::string>> rows) {
-    constexpr size_t narrowest = 4;
-    constexpr size_t widest = 60;
-    rows.emplace(rows.begin());
-    for (const Column& column : columns) rows.front().emplace_back(column.title);
-    std::vector<size_t> widths(columns.size());
-    for (auto& row : rows) {
-        for (size_t i = 0; i < columns.size(); ++i) {
-            row[i] = printable(row[i]);
-            widths[i] = std::max(widths[i], columns[i].shrinks ? std::min(width_of(row[i]), widest)
-                                                               : width_of(row[i]));
-        }
-    }
-    const size_t room = os::terminal_width(stdout).value_or(SIZE_MAX);
-    while (std::accumulate(widths.begin(), widths.end(), 2 * (widths.size() - 1)) > room) {
-        size_t* longest = nullptr;
-        for (size_t i = 0; i < columns.size(); ++i) {
-            if (columns[i].shrinks && widths[i] > (longest != nullptr ? *longest : narrowest))
-                longest = &widths[i];
-        }
-        if (longest == nullptr) break;
-        --*longest;
-    }
-    for (const auto& row : rows) {
-        std::string line;
-        for (size_t i = 0; i < columns.size(); ++i)
-            (line += fit(row[i], widths[i], columns[i].right)) += "  ";
-        line.erase(line.find_last_not_of(' ') + 1);
-        if (width_of(line) > room) line = fit(line, room, /*right=*/false);
-        fmt::print("{}\n", &row == &rows.front() ? paint(line, Colour::bold) : line);
-    }
 }
 
 Progress::Progress(size_t total) : total_(total), shown_(total > 1 && os::terminal_width(stderr)) {

@@ -31,13 +31,6 @@ std::string show_age(int64_t since_micros);
 /// "1 hit", "2 hits"
 std::string counted(uint64_t count, std::string_view one, std::string_view many = "");
 
-struct Column {
-    std::string_view title;
-    bool right = false;
-    bool shrinks = false;  ///< to make the table fit a terminal
-};
-void print_table(const std::vector<Column>& columns, std::vector<std::vector<std::string>> rows);
-
 /// A bar on standard error, if that is a terminal.
 class Progress : NonCopyable {
 public:

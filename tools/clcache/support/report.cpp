@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "support/output.hpp"
+#include "support/layout.hpp"
 #include "util/text.hpp"
 
 namespace clcache::cli {
@@ -83,6 +83,67 @@ double seconds(uint64_t micros) {
     return static_cast<double>(micros) / 1e6;
 }
 
+/// Whether it is one build or one launch.
+bool is_step(const Span& span) {
+    return span.phase != "start" && span.phase != "driver";
+}
+
+/// The time by phase, the largest first.
+std::vector<Span> phases_of(const std::vector<Span>& spans, uint64_t run_micros) {
+    std::map<std::string, std::vector<const Span*>> by_phase;
+    for (const Span& span : spans) by_phase[span.phase].push_back(&span);
+    std::vector<Span> phases;
+    uint64_t rest = run_micros;
+    for (const auto& [phase, members] : by_phase) {
+        uint64_t micros = 0;
+        for (const Span* span : members) micros += span->micros;
+        rest -= std::min(rest, micros);
+        const size_t count = members.size();
+        const std::string builds = counted(count, "build");
+        phases.push_back({phase, micros,
+                          !is_step(*members.front()) ? members.front()->detail
+                          : phase == "launch" ? counted(count, "first launch", "first launches") +
+                                                    (count == 1 ? " of a kernel" : " of kernels")
+                          : phase == "miss"     ? builds + " that missed"
+                          : phase == "uncached" ? builds + " that went uncached"
+                                                : builds + " that " + phase});
+    }
+    std::ranges::stable_sort(phases, std::greater(), &Span::micros);
+    if (rest > 0) phases.push_back({"", rest, "the rest of the run"});
+    return phases;
+}
+
+/// Says where the time went, and then names the slowest steps.
+std::string time_report(std::vector<Span> spans, uint64_t run_micros) {
+    constexpr size_t most_steps = 10;
+    std::string text = fmt::format("the run took {}:", show_duration(run_micros));
+    const auto add_line = [&](uint64_t micros, const std::string& what) {
+        const std::string line = fmt::format("{:>9}  {}", show_duration(micros), printable(what));
+        text += '\n' + cut(line, room_on(stderr));
+    };
+    uint64_t sum = 0;
+    for (const auto& [phase, micros, detail] : phases_of(spans, run_micros)) {
+        add_line(micros,
+                 fmt::format("{:>3.0f}%  {}", 100 * seconds(micros) / seconds(run_micros), detail));
+        sum += micros;
+    }
+    if (sum > run_micros) text += "\nThese add up to more than the run, because they overlapped.";
+
+    std::erase_if(spans, std::not_fn(is_step));
+    std::ranges::stable_sort(spans, std::greater(), &Span::micros);
+    if (!spans.empty()) text += "\nThe slowest builds and first launches:";
+    uint64_t unlisted = 0;
+    for (size_t i = 0; i < spans.size(); ++i) {
+        const auto& [phase, micros, detail] = spans[i];
+        if (i < most_steps) add_line(micros, fmt::format("{:<8}  {}", phase, detail));
+        if (i >= most_steps) unlisted += micros;
+    }
+    if (spans.size() > most_steps)
+        add_line(unlisted,
+                 fmt::format("in {} more, which --json lists", spans.size() - most_steps));
+    return text;
+}
+
 }  // namespace
 
 Tally Run::tally() const {
@@ -126,21 +187,8 @@ void print_summary(const Settings& settings, const Run& run, bool report, bool j
         std::fputs((to_text(all) + '\n').c_str(), stderr);
         return;
     }
-    uint64_t building = 0;
-    uint64_t launching = 0;
-    std::string table;
-    for (const auto& [phase, micros, detail] : spans) {
-        if (phase != "start" && phase != "driver")
-            (phase == "launch" ? launching : building) += micros;
-        table +=
-            fmt::format("\n  {:>9}  {:<8}  {}", show_duration(micros), phase, printable(detail));
-    }
-    if (!spans.empty()) {
-        warn(fmt::format("of {} in all, builds took {} and first launches {}:{}",
-                         show_duration(run.took_micros), show_duration(building),
-                         show_duration(launching), table));
-    }
-    warn((run.is_one_rank ? "rank 0 alone: " : "") + summary(settings, run));
+    if (!spans.empty()) print_message(time_report(spans, run.took_micros));
+    print_message((run.is_one_rank ? "rank 0 alone: " : "") + summary(settings, run));
 }
 
 }  // namespace clcache::cli

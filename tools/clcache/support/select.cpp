@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "key/options.hpp"
 #include "store/bundle.hpp"
 
 namespace clcache::cli {
@@ -16,6 +17,44 @@ bool is_outdated(const Row& row) {
         platform_here |= described.device.platform == row.platform;
     }
     return platform_here;
+}
+
+/// A word with a value must match a whole option, so that TILE=1 does not find -DTILE=16.
+bool has_options(const Row& row, const std::string& wanted) {
+    const bool is_cut = row.options.size() == Row::longest_options && row.folder != nullptr;
+    const std::vector<std::string> options =
+        list_options(is_cut ? read_entry(row).description.options : row.options);
+    return std::ranges::all_of(list_options(wanted), [&](const std::string& typed) {
+        const std::string word = lower(typed);
+        const bool has_value = has(word, '=') && !word.ends_with('=');
+        return std::ranges::any_of(options, [&](const std::string& option) {
+            return has_value ? lower(option) == word || lower(option) == "-d" + word
+                             : mentions(option, word);
+        });
+    });
+}
+
+bool has_key(const Row& row, const std::string& word) {
+    return !word.empty() && hex(row.key).starts_with(lower(word));
+}
+
+/// The filter under which the word chooses the row, or nothing.
+std::string_view filter_that_finds(const Row& row, const std::string& word) {
+    if (trimmed(word).empty()) return "";
+    if (mentions(row.kernels, word)) return "--kernel";
+    if (mentions(row.application, word)) return "--application";
+    return has_options(row, word) ? "--options" : "";
+}
+
+/// Throws BadInput, which names the filter that may have been meant.
+Key key_named(const std::string& word, const std::vector<Row>& rows) try {
+    return resolve_key(word, keys_of(rows));
+} catch (const BadInput& problem) {
+    for (const Row& row : rows) {
+        if (const std::string_view flag = filter_that_finds(row, word); !flag.empty())
+            throw BadInput(fmt::format("{}. Did you mean `{} {}`?", problem.what(), flag, word));
+    }
+    throw;
 }
 
 }  // namespace
@@ -59,7 +98,8 @@ bool Filter::accepts(const Row& row) const {
     return (mentions(row.device, device) || mentions(row.platform, device)) &&
            mentions(row.application, application) && mentions(row.kernels, kernel) &&
            age >= older_than && (!newer_than || age <= newer_than) && row.size > larger_than &&
-           (!smaller_than || row.size < smaller_than) && (!outdated || is_outdated(row));
+           (!smaller_than || row.size < smaller_than) && (!outdated || is_outdated(row)) &&
+           (options.empty() || has_options(row, options));
 }
 
 std::vector<Row> own_entries(const Store& store) {
@@ -95,11 +135,43 @@ std::vector<Row> bundle_entries(const fs::path& file) try {
 
 std::vector<Row> select(std::vector<Row> rows, const Filter& filter) {
     std::set<Key> named;
-    for (const std::string& prefix : filter.keys) named.insert(resolve_key(prefix, keys_of(rows)));
+    for (const std::string& prefix : filter.keys) named.insert(key_named(prefix, rows));
     std::erase_if(rows, [&](const Row& row) {
         return !((named.empty() || named.contains(row.key)) && filter.accepts(row));
     });
     return rows;
+}
+
+std::vector<Row> search(std::vector<Row> rows, const Filter& filter) {
+    std::set<Key> found;
+    for (const std::string& word : filter.keys) {
+        bool matched = false;
+        for (const Row& row : rows) {
+            if (!has_key(row, word) && filter_that_finds(row, word).empty()) continue;
+            found.insert(row.key);
+            matched = true;
+        }
+        if (!matched) {
+            throw BadInput(
+                fmt::format("no entry has \"{}\" as its key, kernel, application or option", word));
+        }
+    }
+    std::erase_if(rows, [&](const Row& row) {
+        return !((found.empty() || found.contains(row.key)) && filter.accepts(row));
+    });
+    return rows;
+}
+
+Row find_one(const std::vector<Row>& rows, const std::string& word) {
+    const auto is_named = [&](const Row& row) { return has_key(row, word); };
+    if (std::ranges::count_if(rows, is_named) == 1) return *std::ranges::find_if(rows, is_named);
+    const std::vector<Row> found = search(rows, {.keys = {word}});
+    if (found.size() > 1) {
+        throw BadInput(fmt::format(
+            "\"{0}\" is ambiguous: {1} entries match it. `clcache ls {0}` shows their keys.", word,
+            found.size()));
+    }
+    return found.front();
 }
 
 Entry read_entry(const Folder& folder, const Key& key) {

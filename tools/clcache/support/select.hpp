@@ -3,7 +3,7 @@
 
 #include "index/index.hpp"
 #include "support/devices.hpp"
-#include "support/output.hpp"
+#include "support/layout.hpp"
 
 namespace clcache::cli {
 
@@ -14,7 +14,7 @@ const Folder& writable_folder(const Store& store);
 /// The flags that choose entries.
 struct Filter {
     std::vector<std::string> keys;
-    std::string device, application, kernel;
+    std::string device, application, kernel, options;
     std::optional<Micros> older_than, newer_than;
     std::optional<uint64_t> larger_than, smaller_than;
     bool outdated = false;
@@ -31,6 +31,13 @@ std::vector<Row> bundle_entries(const fs::path& file);
 
 /// Throws BadInput for a key's prefix that is not one entry's.
 std::vector<Row> select(std::vector<Row> rows, const Filter& filter);
+
+/// For commands that change nothing. A word may also be part of a kernel's name, of an
+/// application's, or of the options, and may match many entries. Throws BadInput if it matches
+/// none.
+std::vector<Row> search(std::vector<Row> rows, const Filter& filter);
+/// The entry whose key starts with `word`, or else the only one that `search` finds.
+Row find_one(const std::vector<Row>& rows, const std::string& word);
 
 /// The one key that starts with `prefix`.
 Key resolve_key(const std::string& prefix, const std::vector<Key>& keys);
