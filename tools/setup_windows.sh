@@ -21,6 +21,10 @@ for package in libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev
 done
 sed -i "s#\"/usr#\"$prefix#" "$prefix"/lib/cmake/doctest/*
 
+# The compiler's own run-time libraries are linked in too.
+cp /usr/share/doc/mingw-w64-common/copyright "$prefix/licenses/mingw-w64.txt"
+cp /usr/share/doc/gcc-mingw-w64-base/copyright "$prefix/licenses/gcc.txt"
+
 # Windows gets its OpenCL.dll with the drivers. Linking needs only the names of its functions.
 { echo EXPORTS && grep -oE '^cl[A-Za-z0-9]+' "$prefix/include/CL/cl.h"; } >OpenCL.def
 x86_64-w64-mingw32-dlltool --input-def OpenCL.def --dllname OpenCL.dll --output-lib "$prefix/lib/libOpenCL.a"

@@ -51,7 +51,8 @@ bool is_in_container_or_batch_job();
 /// Everything about the processor that can steer code generation.
 std::string cpu_features();
 
-/// For `main`: returns its arguments in UTF-8, and makes the standard streams carry plain bytes.
+/// For `main`: returns the arguments after the program's name in UTF-8, and makes the standard
+/// streams carry plain bytes.
 std::vector<std::string> start_program(int count, char** words);
 /// Empty if the stream is not a terminal.
 std::optional<size_t> terminal_width(std::FILE* stream);

@@ -38,9 +38,13 @@ std::string printable(std::string_view text, std::string_view keep) {
     return out;
 }
 
-void warn(std::string_view message) try {
-    fmt::print(stderr, "clcache: {}\n", printable(message, "\n\t"));
-} catch (const std::system_error&) {  // there is nowhere left to say so
+void print_to_stderr(std::string_view line) try {
+    fmt::print(stderr, "{}\n", line);  // unlike fputs, it shows UTF-8 on a Windows console
+} catch (const std::system_error&) {   // there is nowhere left to say so
+}
+
+void warn(std::string_view message) {
+    print_to_stderr("clcache: " + printable(message, "\n\t"));
 }
 
 }  // namespace clcache

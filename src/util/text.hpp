@@ -60,6 +60,8 @@ std::string lower(std::string_view text);
 /// `keep` lists control characters to leave as they are.
 std::string printable(std::string_view text, std::string_view keep = "");
 
+/// A failure to print is no error.
+void print_to_stderr(std::string_view line);
 /// "clcache: …" on standard error.
 void warn(std::string_view message);
 

@@ -1,18 +1,15 @@
 """Prebuilding, carrying and inspecting, as three kinds of user do."""
-import fcntl
 import json
 import os
-import pty
 import shutil
-import struct
 import subprocess
-import termios
 import time
 
 import pytest
 
 from box import PROGRAMS, four, kernel, on, require, wait_until
 from drivers import BUILD, DRIVERS
+from terminal import on_terminal
 
 MANIFEST = """options = "-I inc"
 
@@ -36,21 +33,11 @@ def readable(path):
     )
 
 
-def on_terminal(box, *words, columns=80, **more):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    box.cli(*words, stdout=theirs, stderr=theirs, status=None, **more)
-    text = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    return text
-
-
 def reasons(box, *keys):
     return {item["what"]: item["lines"] for item in box.json("explain", *keys)["inputs"]}
 
 
-@on("intel", "pocl")
+@on("intel", "pocl", "wine")
 def test_someone_ships_a_program_that_starts_without_compiling(box):
     box.write("k.cl", kernel(1))
     app = ("--", PROGRAMS / "runner", "build=k.cl")
@@ -111,7 +98,7 @@ def test_someone_asks_why_two_machines_differ(box):
     assert "local memory 16 B" in text and "local memory 256 B" in text
 
 
-@on("oclgrind", "pocl")
+@on("oclgrind", "pocl", "wine")
 def test_explain_names_the_cause_of_the_last_miss(box):
     box.env["CLCACHE_WORKER"] = "off"
     box.write("v.h", "// V\n#define V 1\n")
@@ -129,6 +116,7 @@ def test_explain_names_the_cause_of_the_last_miss(box):
     assert reasons(box) == {"source": ["+ 2: #define NEW"]}
 
 
+@on("oclgrind", "wine")
 def test_warm_takes_a_grid_in_the_order_given(box):
     box.write("k.cl", kernel("A + B"))
     report = box.json(
@@ -143,6 +131,7 @@ def test_warm_takes_a_grid_in_the_order_given(box):
     assert box.json("stats")["misses"] == 0
 
 
+@on("oclgrind", "wine")
 @pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n")])
 def test_warm_takes_a_manifest(box, start, line_end):
     box.write("p/kernels.TOML", start + MANIFEST.replace("\n", line_end))
@@ -218,7 +207,7 @@ def test_prewarm_builds_beside_the_program(box):
     wait_until(lambda: not box.files("locks/*"))
 
 
-@on("intel", "pocl", "oclgrind")
+@on("intel", "pocl", "oclgrind", "wine")
 def test_sources_travel_and_are_written_only_when_asked(box):
     box.write("k.cl", kernel("x", "constant int x = 1.5; // trade_secret"))
     assert "warning" in box.run("log", "build=k.cl").out
@@ -254,6 +243,7 @@ def test_a_bad_bundle_is_refused_by_name_and_changes_nothing(box, harm):
     assert not (box.root / "new").exists()
 
 
+@on("oclgrind", "wine")
 def test_filters_order_and_purging(box):
     box.write("small.cl", "kernel void alpha() {}")
     box.write(
@@ -358,7 +348,40 @@ def test_the_report_shows_where_start_up_went(box):
     assert all(span["seconds"] > 0 for span in report)
     box.run_pending()
     result = box.cli("run", "--report", *words)
-    assert result.out == four(1) and " hit " in result.err and "first launches" in result.err
+    assert result.out == four(1) and " hit " in result.err and "1 first launch" in result.err
+
+
+def test_the_report_leads_with_the_sums_and_names_only_the_slowest_steps(box):
+    steps = [f"build={box.write(f'{n}.cl', kernel(n)).name}" for n in range(12)]
+    box.run(*steps[:3])
+    lines = box.cli("run", "--report", PROGRAMS / "runner", *steps).err.splitlines()
+    split = lines.index("The slowest builds and first launches:")
+    sums, slowest = lines[1:split], lines[split + 1 : -2]
+
+    def seconds(line):
+        number, unit = line.split()[:2]
+        return float(number) * {"ms": 0.001, "s": 1}[unit]
+
+    assert lines[0].startswith("clcache: the run took ")
+    for phase in ("9 builds that missed", "3 builds that hit", "first launches"):
+        assert sum(phase in line for line in sums) == 1
+    assert len(slowest) == 10 and "more, which --json lists" in lines[-2]
+    for part in (slowest, [line for line in sums if "that" in line and "overlap" not in line]):
+        assert part == sorted(part, key=seconds, reverse=True)
+
+
+@on("oclgrind", "wine")
+def test_a_ci_script_needs_no_guard_for_its_first_import_or_an_empty_export(box):
+    assert "does not exist" in box.cli("import", "ci.bundle").err
+    assert box.json("import", "ci.bundle")["entries"] == 0
+    assert "no such file" in box.cli("import", "ci.bundle", "--into", "opt", status=2).err
+    assert "the bundle is empty" in box.cli("export", "ci.bundle").err
+    assert "Imported 0 entries" in box.cli("import", "ci.bundle").out
+
+    box.cli("warm", box.write("k.cl", kernel(1)))
+    assert box.json("export", "ci.bundle")["entries"] == 1
+    assert "left as it was" in box.cli("export", "ci.bundle", "--application", "mistyped").err
+    assert len(box.json("ls", "ci.bundle")) == 1
 
 
 @on("intel", "pocl")
@@ -383,15 +406,6 @@ def test_doctor_on_a_healthy_machine(box):
 def test_doctor_names_each_problem_with_a_remedy(box, env, cause):
     problems = [item for item in box.json("doctor", env=env, status=1)["checks"] if not item["ok"]]
     assert len(problems) == 1 and cause in problems[0]["detail"] and problems[0]["remedy"]
-
-
-def test_config_shows_where_each_setting_came_from(box):
-    file = box.write("../home/.config/clcache/clcache.toml", 'max_size = "1GB"\nworker = "off"\n')
-    settings = box.json("config", env={"CLCACHE_WORKER": "inline"})
-    found = {name: (item["value"], item["origin"]) for name, item in settings.items()}
-    assert found["max_size"] == ("1GB", f"{file.resolve()}:1")
-    assert found["worker"] == ("inline", "CLCACHE_WORKER") and found["record"] == ("1", "default")
-    assert "CLCACHE_MAX_SIZE" in box.cli("ls", env={"CLCACHE_MAX_SIZE": "5 potatoes"}, status=2).err
 
 
 def test_a_manifest_takes_no_boolean_for_a_macros_value(box):

@@ -37,19 +37,20 @@ def someone_waits(box):
 
 
 @pytest.mark.full
-@on("intel", "pocl", "oclgrind")
-def test_64_processes_compile_once(box):
+@on("intel", "pocl", "oclgrind", "wine")
+def test_a_crowd_of_processes_compiles_once(box):
+    count = 16 if box.is_windows else 64
     box.write("k.cl", kernel(7))
     box.env["SPY_SECONDS"] = 3
     box.env["CLCACHE_WORKER"] = "off"  # the entry must not depend on background work
-    assert outputs([launch(box) for _ in range(64)]) == [four(7)] * 64
-    assert box.seen() == {"build": 1, "load": 63}
+    assert outputs([launch(box) for _ in range(count)]) == [four(7)] * count
+    assert box.seen() == {"build": 1, "load": count - 1}
     stats = box.json("stats")
-    assert (stats["hits"], stats["misses"]) == (63, 1)
+    assert (stats["hits"], stats["misses"]) == (count - 1, 1)
     assert not box.files("locks/*")
 
 
-@on("intel", "pocl")
+@on("intel", "pocl", "wine")
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_64_threads_compile_once(box, way):
     box.write("k.cl", kernel(7))
@@ -67,6 +68,7 @@ def test_a_crowd_of_hits_with_pocls_own_cache_off(box):
     assert outputs(crowd) == [four(7) * 30] * 8
 
 
+@on("oclgrind", "wine")
 def test_other_keys_do_not_wait(box):
     box.write("k.cl", kernel("N + 1", "enum { N };"))
     box.write("other.cl", kernel(2))
@@ -84,8 +86,15 @@ def test_a_long_build_is_waited_for(box):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "number, remote, seconds",
-    [(signal.SIGKILL, False, 1), (signal.SIGSTOP, False, 10), (signal.SIGKILL, True, 10)],
+    "box, number, remote, seconds",
+    [
+        ("oclgrind", signal.SIGKILL, False, 1),
+        ("oclgrind", signal.SIGSTOP, False, 10),
+        ("oclgrind", signal.SIGKILL, True, 10),
+        ("wine", signal.SIGKILL, False, 5),
+        ("wine", signal.SIGSTOP, False, 10),
+    ],
+    indirect=["box"],
 )
 def test_a_dead_or_frozen_builder_is_replaced_by_one_waiter(box, number, remote, seconds):
     box.write("k.cl", kernel(7))
@@ -102,6 +111,7 @@ def test_a_dead_or_frozen_builder_is_replaced_by_one_waiter(box, number, remote,
     builder.kill()
 
 
+@on("oclgrind", "wine")
 @pytest.mark.full
 def test_a_builder_that_thaws_does_no_harm(box):
     box.write("k.cl", kernel(7))
@@ -113,6 +123,7 @@ def test_a_builder_that_thaws_does_no_harm(box):
     box.expect(value=7, compiles=0)
 
 
+@on("oclgrind", "wine")
 def test_each_of_a_crowd_gets_the_drivers_error_and_log(box):
     box.write("k.cl", kernel("missing"))
     expected = box.run("build=k.cl", way="plain").out

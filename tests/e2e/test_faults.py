@@ -42,7 +42,7 @@ def faults(box, names, **more):
     return {"LD_PRELOAD": preload, "FAULT_DIR": box.cache, "FAULTS": names, **more}
 
 
-@on("intel", "pocl")
+@on("intel", "pocl", "wine")
 @pytest.mark.parametrize("how", DAMAGE)
 def test_with_every_file_damaged_no_bad_byte_reaches_the_driver(box, how):
     fill(box)
@@ -74,7 +74,7 @@ def test_the_folder_may_vanish_while_running(box):
     assert box.run("build=b.cl").compiles == 0
 
 
-@on("intel", "pocl")
+@on("intel", "pocl", "wine")
 def test_a_refused_binary_falls_back_and_is_then_no_longer_offered(box):
     box.write("k.cl", kernel(1))
     box.expect(value=1, compiles=1)
@@ -108,20 +108,22 @@ def test_a_lack_of_memory_costs_neither_the_entry_nor_its_key(box):
     assert box.json("stats")["uncached_by_reason"] == {"out_of_memory": 3}
 
 
+@on("oclgrind", "wine")
 def test_an_export_that_crashes_the_application_is_not_repeated_at_each_start(box):
     box.write("k.cl", kernel(1))
     for _ in range(2):
-        box.run("build=k.cl", env={"SPY_EXPORT": "crash"}, status=-signal.SIGSEGV)
+        box.run("build=k.cl", env={"SPY_EXPORT": "crash"}, status=box.status_after(signal.SIGSEGV))
     for _ in range(2):
         box.expect(value=1, compiles=1, env={"SPY_EXPORT": "crash"})
     assert box.json("stats")["uncached_by_reason"] == {"set_aside": 2}
 
 
+@on("oclgrind", "wine")
 def test_a_binary_that_crashes_the_driver_is_set_aside_after_two_runs(box):
     box.write("k.cl", kernel(1))
     box.expect(value=1, compiles=1)
     for _ in range(2):
-        box.run("build=k.cl", env={"SPY_BINARY": "crash"}, status=-signal.SIGSEGV)
+        box.run("build=k.cl", env={"SPY_BINARY": "crash"}, status=box.status_after(signal.SIGSEGV))
     for _ in range(3):
         box.expect(value=1, compiles=1, env={"SPY_BINARY": "crash"})
     assert not box.entries()
@@ -236,6 +238,7 @@ def test_the_default_folder(box):
     assert (box.root / "xdg/clcache/entries").is_dir()
 
 
+@on("oclgrind", "wine")
 def test_a_relative_folder_outlasts_a_change_of_working_folder(box):
     box.write("k.cl", kernel(1))
     box.write("sub/k.cl", kernel(1))
@@ -243,6 +246,7 @@ def test_a_relative_folder_outlasts_a_change_of_working_folder(box):
     box.expect(value=1, compiles=0, env={"CLCACHE_DIR": box.work / "here"})
 
 
+@on("oclgrind", "wine")
 def test_a_bad_setting_is_named_and_the_application_runs(box):
     box.write("k.cl", kernel(1))
     result = box.expect(value=1, compiles=1, env={"CLCACHE_MAX_SIZE": "lots"}, way="one_call")
@@ -258,7 +262,7 @@ def test_parent_and_child_both_go_on_after_fork(box, way):
     assert box.json("stats")["hits"] == 3
 
 
-@on("intel", "pocl")
+@on("intel", "pocl", "wine")
 def test_an_application_that_ends_with_underscore_exit_fills_the_cache(box):
     box.write("k.cl", kernel(1))
     box.run("build=k.cl", "_exit")
@@ -286,13 +290,14 @@ def test_descriptors_that_the_application_closes_and_reuses_during_a_build(box, 
 def test_hits_and_listings_go_on_while_the_index_is_locked(box):
     fill(box)
     with sqlite3.connect(box.files("index.sqlite")[0], isolation_level=None) as index:
-        assert index.execute("SELECT count(*) FROM entries_1").fetchone() == (2,)
+        assert index.execute("SELECT count(*) FROM entries_2").fetchone() == (2,)
         index.execute("BEGIN EXCLUSIVE")
         box.write("k.cl", kernel(3))
         assert box.run(*BOTH, "build=k.cl").compiles == 1
         assert len(box.json("ls")) == 3
 
 
+@on("oclgrind", "wine")
 def test_verify_names_and_repairs_damage(box):
     fill(box)
     assert box.json("verify")["sound"] == 4
@@ -329,6 +334,7 @@ def test_a_short_storm_of_kills(box):
     assert " 0 wrong results, 0 failed builds" in result.out
 
 
+@on("oclgrind", "wine")
 def test_files_that_clcache_did_not_make_are_never_deleted(box):
     fill(box)
     folders = [box.cache, *(path for path in box.cache.rglob("*") if path.is_dir())]

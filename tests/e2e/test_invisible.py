@@ -47,14 +47,14 @@ def compare(box, way, *scenario, compiles_on_hit=0, env=None):
     return plain
 
 
-@on(*EVERY)
+@on(*EVERY, "wine")
 @WAYS
 @pytest.mark.parametrize("scenario", ["queries", "lifetimes"])
 def test_a_hit_answers_as_a_build_does(box, way, scenario):
     compare(box, way, scenario)
 
 
-@on(*MAIN)
+@on(*MAIN, "wine")
 @WAYS
 @pytest.mark.parametrize(
     "scenario, must_reach_the_driver",
@@ -64,7 +64,7 @@ def test_mistakes_rebuilds_and_callbacks(box, way, scenario, must_reach_the_driv
     compare(box, way, scenario, compiles_on_hit=must_reach_the_driver)
 
 
-@on(*EVERY)
+@on(*EVERY, "wine")
 @WAYS
 def test_separate_compilation(box, way):
     first = compare(box, way, "separate", "3", "1")
@@ -78,7 +78,7 @@ def test_separate_compilation(box, way):
             re.findall(r"binary \d+", mixed.out)
         )
     # Two drivers link well only from source, and NVIDIA's loader hides the spy.
-    if box.driver.name not in ("intel", "amd", "nvidia"):
+    if box.driver.name not in ("intel", "wine", "amd", "nvidia"):
         assert (mixed.seen["compile"], mixed.seen["link"]) == (1, 2)
 
 
@@ -108,13 +108,13 @@ def test_long_kernel_names(box, way):
     assert sorted(len(row["kernels"][0]) for row in box.json("ls")) == [255, 300, 1000]
 
 
-@on("intel")
+@on("intel", "wine")
 @WAYS
 def test_program_scope_variables_and_extension_functions(box, way):
     assert "its value: 12" in compare(box, way, "globals").out
 
 
-@on(*MAIN)
+@on(*MAIN, "wine")
 @pytest.mark.parametrize("way", ["layer", "dropin", "one_call"])
 def test_work_group_info(box, way):
     plain = compare(box, way, "work_groups")
@@ -223,7 +223,7 @@ def test_constants_in_a_build_and_in_a_link_with_new_options(box):
     assert differences(plain, mixed) == differences(plain, hit) == ""
 
 
-@on("intel", "pocl6", "pocl7")
+@on("intel", "pocl6", "pocl7", "wine")
 @WAYS
 def test_spirv_with_specialization_constants(box, way):
     assemble(box)

@@ -57,7 +57,7 @@ def follow_edits(box, header, *steps, **more):
     box.expect(*steps, value=1, compiles=0, **more)
 
 
-@on(*MAIN, "amd", "intel-gpu")
+@on(*MAIN, "amd", "intel-gpu", "wine")
 @pytest.mark.parametrize("route", ROUTES)
 def test_an_edited_header_is_a_miss_however_it_is_reached(box, route):
     lines, options, others, header = ROUTES[route]
@@ -128,7 +128,7 @@ def test_a_drivers_variable_can_name_a_folder(box):
     follow_edits(box, "inc/v.h", env={"POCL_EXTRA_BUILD_FLAGS": f"-I{box.work}/inc"})
 
 
-@on(*MAIN)
+@on(*MAIN, "wine")
 def test_a_new_header_shadows_or_answers_a_test(box):
     test = '#if __has_include("x.h")\n#define X 10\n#else\n#define X 0\n#endif'
     box.write("k.cl", kernel("V + X", "#include <v.h>\n" + test))
@@ -141,19 +141,22 @@ def test_a_new_header_shadows_or_answers_a_test(box):
     box.expect("options=-Ib -Ia", value=11, compiles=1)
 
 
-@pytest.mark.parametrize("restore", ["true", "echo '#define V 1' > v.h"])
-def test_nothing_is_stored_if_a_header_changed_during_the_build(box, restore):
+@on("oclgrind", "wine")
+@pytest.mark.parametrize("left", ["2.h", "1.h"])
+def test_nothing_is_stored_if_a_header_changed_during_the_build(box, left):
     box.write("k.cl", kernel("V", '#include "v.h"'))
     box.write("v.h", "#define V 1\n")
-    box.expect(
-        value=2, compiles=1, env={"SPY_BEFORE": "echo '#define V 2' > v.h", "SPY_AFTER": restore}
-    )
+    for value in (1, 2):
+        box.write(f"{value}.h", f"#define V {value}\n")
+    show = "type" if box.is_windows else "cat"
+    edits = {"SPY_BEFORE": f"{show} 2.h > v.h", "SPY_AFTER": f"{show} {left} > v.h"}
+    box.expect(value=2, compiles=1, env=edits)
     assert uncached(box) == {"changed_during_build": 1}
     box.write("v.h", "#define V 1\n")
     box.expect(value=1, compiles=1)
 
 
-@on(*MAIN)
+@on(*MAIN, "wine")
 def test_what_does_not_matter_hits(box):
     def generate(folder, stamp):
         shutil.rmtree(box.work / "first", ignore_errors=True)
@@ -166,7 +169,7 @@ def test_what_does_not_matter_hits(box):
     box.expect(f"options= -I {box.work}/second  -D A=2 ", "pieces=7", value=3, compiles=0)
 
 
-@on(*MAIN)
+@on(*MAIN, "wine")
 def test_code_that_sees_its_position_or_path(box):
     for lines, value in [("/* a */", 2), ("/* a\n */", 3), ("#define X \\\n\\\n", 4)]:
         box.write("k.cl", kernel("__LINE__", lines))
@@ -207,6 +210,7 @@ def test_what_cannot_be_keyed_is_built_uncached(box, lines, options, reason):
     [
         ("intel", {"CL_CONFIG_CPU_TBB_NUM_WORKERS": 1}, {"CL_CONFIG_USE_FAST_RELAXED_MATH": 1}),
         ("intel", {"POCL_EXTRA_BUILD_FLAGS": "-w"}, {"CL_CONFIG_CPU_TARGET_ARCH": "corei7"}),
+        ("wine", {"cl_config_cpu_tbb_num_workers": 1}, {"cl_config_use_fast_relaxed_math": 1}),
         ("pocl", {"POCL_MAX_PTHREAD_COUNT": 1}, {"POCL_WORK_GROUP_METHOD": "loops"}),
         ("oclgrind", {"OCLGRIND_NUM_THREADS": 1}, {"OCLGRIND_BUILD_OPTIONS": "-DX"}),
         ("amd", {"AMD_COMGR_SAVE_TEMPS": 0}, {"AMD_GPU_FORCE_SINGLE_FP_DENORM": 0}),
@@ -223,7 +227,7 @@ def test_the_drivers_variables(box, harmless, counted):
     box.expect(value=1, compiles=0, env=counted)
 
 
-@on("intel")
+@on("intel", "wine")
 def test_a_configuration_file_in_the_working_folder(box):
     box.write("k.cl", kernel(1))
     box.expect(value=1, compiles=1)
@@ -232,7 +236,7 @@ def test_a_configuration_file_in_the_working_folder(box):
     box.expect(value=1, compiles=0)
 
 
-@on("intel")
+@on("intel", "wine")
 @pytest.mark.parametrize("way", ["layer", "one_call"])
 def test_a_variable_set_after_the_driver_has_read_it_poisons_nothing(box, way):
     box.write("k.cl", kernel(1))
@@ -295,7 +299,7 @@ def test_the_scan_of_many_headers_and_a_long_source_ends_promptly(box):
     assert time.monotonic() - started < 60  # against a hang, not a measure of speed
 
 
-@on("intel", "pocl", "oclgrind", "amd")
+@on("intel", "pocl", "oclgrind", "amd", "wine")
 @pytest.mark.parametrize("env", [{"SPY_SOURCE": "#define V 2\n"}, {"SPY_OPTIONS": " -DV=2"}])
 def test_a_layer_below_that_rewrites_builds_neither_gets_nor_leaves_an_entry(box, env):
     box.write("k.cl", box.kernel("V", "#ifndef V\n#define V 1\n#endif"))

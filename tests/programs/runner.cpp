@@ -29,6 +29,11 @@ public:
             {"context", [&] { machine(); }},
             {"build", [&] { build_in_threads(value); }},
             {"shell", [&] { check(std::system(value.c_str()), "the shell command"); }},
+            {"wait-for",
+             [&] {
+                 while (!std::filesystem::exists(value))
+                     std::this_thread::sleep_for(std::chrono::milliseconds(10));
+             }},
             {"putenv", [&] { putenv(strdup(value.c_str())); }},
             {"chdir", [&] { std::filesystem::current_path(value); }},
             {"binaries", [&] { machine().shows_binaries = true; }},

@@ -30,8 +30,11 @@ TEST_CASE("a stored description tells Intel's two drivers apart") {
 }
 
 TEST_CASE("a library is found where the dynamic linker finds it") {
-    const fs::path loaded = os::module_path(os::load_symbol("libsqlite3.so.0", "sqlite3_open"));
-    CHECK(fs::equivalent(os::find_library("libsqlite3.so.0", os::modules()), loaded));
+    const std::string name(os::by_system("libsqlite3.so.0", "version.dll"));
+    const std::string symbol(os::by_system("sqlite3_open", "GetFileVersionInfoW"));
+    const fs::path loaded = os::module_path(os::load_symbol(name, symbol.c_str()));
+    CHECK(os::status(os::find_library(name, os::modules())).value().id ==
+          os::status(loaded).value().id);
     CHECK(os::find_library("libabsent.so.1").empty());
 }
 

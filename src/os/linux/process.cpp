@@ -113,7 +113,7 @@ std::optional<size_t> terminal_width(std::FILE* stream) {
 }
 
 std::vector<std::string> start_program(int count, char** words) {
-    return {words, words + count};
+    return {words + std::min(count, 1), words + count};
 }
 
 void survive_broken_pipes() {

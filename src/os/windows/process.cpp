@@ -101,7 +101,9 @@ bool is_in_container_or_batch_job() {
 
 std::vector<std::string> start_program(int /*count*/, char** /*words*/) {
     for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
-    return split_command_line(narrow(GetCommandLineW()));
+    std::vector<std::string> words = split_command_line(narrow(GetCommandLineW()));
+    if (!words.empty()) words.erase(words.begin());
+    return words;
 }
 
 std::optional<size_t> terminal_width(std::FILE* stream) {

@@ -1,4 +1,5 @@
 #include "attach/environment.hpp"
+#include "attach/loader.hpp"
 #include "background/jobs.hpp"
 #include "background/policy.hpp"
 #include "background/uploader.hpp"
@@ -31,7 +32,8 @@ bool check_hits(const Run& run) {
     } else if (compiled > 0) {
         warn("--require-hits: " + counted(compiled, "program") + " had to be compiled");
     } else if (tally.hits == 0) {
-        warn("--require-hits: the program built nothing, so the cache was not put to the test");
+        print_message(
+            "--require-hits: the program built nothing, so the cache was not put to the test");
     }
     return run.attached() && compiled == 0;
 }
@@ -77,6 +79,8 @@ int run(const Settings& settings, const Arguments& arguments) {
 
     os::survive_broken_pipes();  // a closed standard error must not change the status
     try {
+        if (obstacle.empty() && !run.attached() && !settings.disable)
+            obstacle = obstacle_to_attaching();
         const Store store(settings);
         if (arguments.wait && !exit.was_killed()) {
             background::drain(store);
