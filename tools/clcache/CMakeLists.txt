@@ -5,8 +5,8 @@ add_executable(clcache_cli main.cpp
   commands/show.cpp commands/stats.cpp commands/verify.cpp commands/warm.cpp
   support/builder.cpp support/compare.cpp support/devices.cpp support/output.cpp
   support/recorded.cpp support/report.cpp support/select.cpp support/ahead.cpp support/build_specs.cpp
-  support/help.cpp support/layout.cpp support/listing.cpp support/settings_file.cpp support/typed_words.cpp
-  support/variables.cpp support/variants.cpp)
+  support/help.cpp support/listing.cpp support/settings_file.cpp support/typed_words.cpp
+  support/layout.cpp support/variables.cpp support/variants.cpp)
 add_executable(clcache::cli ALIAS clcache_cli)
 set_target_properties(clcache_cli PROPERTIES OUTPUT_NAME clcache EXPORT_NAME cli)
 target_include_directories(clcache_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -80,11 +80,11 @@ std::string parameter_sections(const CLI::App& command) {
 Definitions terms_used_in(const std::string& page) {
     std::string text = lower(join(split(page, " \n"), " "));
     Definitions used;
-    for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
-        if (!contains(text, term->stem)) continue;
-        used.emplace(used.begin(), term->name, term->meaning);
-        text += lower(term->meaning);
-    }
+    std::for_each(terms.rbegin(), terms.rend(), [&](const Term& term) {
+        if (!contains(text, term.stem)) return;
+        used.emplace(used.begin(), term.name, term.meaning);
+        text += lower(term.meaning);
+    });
     return used;
 }
 
