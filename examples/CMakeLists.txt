@@ -1,5 +1,5 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_link_options(${clcache_sanitize} $<$<PLATFORM_ID:Windows>:${clcache_own_runtime}>)
+add_link_options(${clcache_sanitize})
 
 add_executable(one_call one_call.c)
 set_target_properties(one_call PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
