@@ -126,7 +126,8 @@ if $wine && [ ! -e .deps/wine/complete ]; then
     /usr/bin/python3 -m pip download --quiet --no-deps --only-binary=:all: --platform win_amd64 \
         --dest .deps/wine/wheels "${runtime[@]}"
     for wheel in .deps/wine/wheels/*; do unzip -q -j -o "$wheel" '*/Library/bin/*' -d .deps/wine/runtime; done
-    rm -r .deps/wine/wheels
+    # TBB would spend a quarter of a second in each process on the signatures of its optional parts.
+    rm -r .deps/wine/wheels .deps/wine/runtime/tbb{bind,malloc}*
     /usr/bin/python3 tools/wine.py
     touch .deps/wine/complete
 fi

@@ -25,6 +25,12 @@ sed -i "s#\"/usr#\"$prefix#" "$prefix"/lib/cmake/doctest/*
 cp /usr/share/doc/mingw-w64-common/copyright "$prefix/licenses/mingw-w64.txt"
 cp /usr/share/doc/gcc-mingw-w64-base/copyright "$prefix/licenses/gcc.txt"
 
+# Before GCC 12.3, std::filesystem::path writes narrow text as UTF-8 but reads it in the C locale.
+# This copy of its header, which is found first, reads UTF-8 as later versions do.
+mkdir "$prefix/include/bits"
+sed 's/struct _UCvt : std::codecvt<wchar_t, char, std::mbstate_t>/struct _UCvt : std::codecvt_utf8_utf16<wchar_t>/' \
+    "$(x86_64-w64-mingw32-g++-posix -print-file-name=include/c++/bits/fs_path.h)" >"$prefix/include/bits/fs_path.h"
+
 # Windows gets its OpenCL.dll with the drivers. Linking needs only the names of its functions.
 { echo EXPORTS && grep -oE '^cl[A-Za-z0-9]+' "$prefix/include/CL/cl.h"; } >OpenCL.def
 x86_64-w64-mingw32-dlltool --input-def OpenCL.def --dllname OpenCL.dll --output-lib "$prefix/lib/libOpenCL.a"

@@ -270,8 +270,9 @@ def test_filters_order_and_purging(box):
         == names("--larger-than", rows["large.cl"]["size"] - 1)
         == ["large.cl"]
     )
+    platform = "intel" if box.is_windows else "oclgrind"
     assert names("--older-than", "30d") == names(old.name[:10].upper()) == ["small.cl"]
-    assert names("--device", "oclgrind", "--newer-than", "1h", "--application", "run") == ["runner"]
+    assert names("--device", platform, "--newer-than", "1h", "--application", "run") == ["runner"]
     assert names("--outdated") == names("--kernel", "%") == names("--app", "' OR 1=1 --") == []
 
     assert (

@@ -61,12 +61,13 @@ def follow_edits(box, header, *steps, **more):
 @pytest.mark.parametrize("route", ROUTES)
 def test_an_edited_header_is_a_miss_however_it_is_reached(box, route):
     lines, options, others, header = ROUTES[route]
+    work = f"Z:{box.work}" if box.is_windows else box.work
     if not box.driver.runs_kernels and route != "absolute":
         options += " -I."  # these drivers do not look in the working folder by themselves
-    box.write("k.cl", box.kernel("V", lines.format(work=box.work)))
+    box.write("k.cl", box.kernel("V", lines.format(work=work)))
     for name, text in others.items():
         box.write(name, text)
-    follow_edits(box, header, "options=" + options.format(work=box.work))
+    follow_edits(box, header, "options=" + options.format(work=work))
 
 
 @on("intel")

@@ -8,7 +8,7 @@ import pytest
 
 from box import PROGRAMS, four, kernel, require
 from drivers import BUILD, DEPS, NVIDIA_LOADER, PYTHON, ROOT
-from test_session import recipe
+from test_session import example
 
 pytestmark = pytest.mark.full
 
@@ -51,7 +51,7 @@ def run_twice(box, *lines, python=PYTHON):
 @LOADERS
 @pytest.mark.parametrize("times", [1, 2])
 def test_enable_turns_it_on(site, times):
-    assert run_twice(site, times * recipe("A Python script or notebook"), PYOPENCL) == (
+    assert run_twice(site, times * example("A Python script or notebook"), PYOPENCL) == (
         2 * [(SQUARES, "")],
         1,
         1,

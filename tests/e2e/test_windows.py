@@ -175,7 +175,7 @@ def test_run_passes_words_and_the_status_on(box):
 
 def test_env_turns_it_on_in_cmd_and_is_quoted_for_powershell(box):
     box.write("k.cl", kernel(1))
-    lines = ["""for /f "delims=" %%i in ('clcache env --shell cmd') do %%i""", *["runner build=k.cl"] * 2]
+    lines = ["clcache env --shell cmd > on.cmd", "call on.cmd", *["runner build=k.cl"] * 2]
     box.write("session.bat", "@echo off\r\n" + "\r\n".join(lines))
     result = program(box, "cmd", "/c", "session.bat")
     assert (result.out, result.seen) == (four(1) * 2, {"build": 1, "load": 1})

@@ -183,7 +183,8 @@ void rearrange(const Scratch& scratch, Generator& generator) {
 TEST_CASE("a record of a scan is confirmed only if a new scan gives the same") {
     unsigned confirmed = 0;
     unsigned outdated = 0;
-    for (unsigned seed = 0; seed < 150; ++seed) {
+    constexpr unsigned trees = os::is_windows ? 15 : 150;  // files are slow under Wine
+    for (unsigned seed = 0; seed < trees; ++seed) {
         CAPTURE(seed);
         const Scratch scratch;
         Generator generator(seed);
@@ -217,8 +218,8 @@ TEST_CASE("a record of a scan is confirmed only if a new scan gives the same") {
         }
     }
     MESSAGE(confirmed, " records confirmed, ", outdated, " outdated");
-    CHECK(confirmed > 100);
-    CHECK(outdated > 100);
+    CHECK(confirmed > trees);
+    CHECK(outdated > trees);
 }
 
 TEST_CASE("every file that clang reads is in the key, and equal keys mean equal text") {

@@ -19,6 +19,7 @@ public:
             return help_page(*app);
         });
         app_.require_subcommand(0, 1);
+        app_.allow_windows_style_options(false);  // a word that starts with / is a path
         app_.footer(
             "Examples:\n  clcache run -- python3 simulate.py\n  clcache warm kernels/ "
             "--options=-cl-mad-enable\n"
@@ -114,7 +115,7 @@ private:
         const std::string_view examples =
             os::by_system("  clcache env    # to apply them: eval \"$(clcache env)\"",
                           "  clcache env | Invoke-Expression\n"
-                          "  for /f \"delims=\" %i in ('clcache env --shell cmd') do @%i");
+                          "  clcache env --shell cmd > on.cmd && on.cmd");
         command("env", "Print the variables that turn caching on for a whole shell",
                 std::string(examples), env)
             ->add_option("--shell", given_.shell,

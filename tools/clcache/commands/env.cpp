@@ -24,7 +24,7 @@ std::string assignment(std::string_view shell, const std::string& name, const st
     if (shell == "sh") return fmt::format("export {}='{}';", name, escaped(value, {"'"}, R"('\')"));
     if (value.find_first_of("\"\r\n") != npos)
         throw BadInput(name + " holds a quotation mark or a line break, which cmd cannot set");
-    return fmt::format("set \"{}={}\"", name, value);
+    return fmt::format("set \"{}={}\"", name, escaped(value, {"%"}, "%"));  // for a batch file
 }
 
 }  // namespace
