@@ -10,8 +10,10 @@ git ls-files -z 'tools/*.py' 'python/*.py' 'examples/*.py' | xargs -0 /usr/bin/p
 
 # A unity build's file includes many of ours, which saves clang-tidy as much time as the compiler.
 # Some files are compiled several ways, of which one is enough, and some are not in this build.
+tools/setup.sh windows
+cmake -S . -B build/windows -G Ninja --toolchain cmake/MinGW.cmake -DBUILD_TESTING=ON -DCLCACHE_WERROR=ON >/dev/null
 mkdir -p build/tidy
-git ls-files '*.c' '*.cpp' | /usr/bin/python3 tools/tidy_units.py build build/tidy |
+git ls-files '*.c' '*.cpp' | /usr/bin/python3 tools/tidy_units.py build/tidy build build/windows |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build/tidy --config-file=.clang-tidy --quiet \
         --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
 echo "The code is in good form."

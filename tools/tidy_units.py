@@ -1,32 +1,58 @@
-"""Usage: tidy_units.py BUILD OUTPUT < SOURCES
+"""Usage: tidy_units.py OUTPUT BUILD... < SOURCES
 
-Prints translation units that together cover all the sources, and writes their compile commands
-into the folder OUTPUT.
+Writes translation units that together cover each of the sources once, with their compile commands,
+into the folder OUTPUT, and prints their paths. A source goes by the first build that has it.
 """
 import json
 import re
+import shlex
+import subprocess
 import sys
+from functools import cache
 from pathlib import Path
-from typing import Set
+from typing import List
 
 
-def sources_in(unit: Path) -> Set[Path]:
+def sources_in(unit: Path) -> List[Path]:
     """CMake's unity files name their sources by absolute paths."""
     included = re.findall(r'^#include "(/.*)"', unit.read_text(), re.MULTILINE)
-    return {Path(name).resolve() for name in included or [unit]}
+    return [Path(name).resolve() for name in included or [unit]]
+
+
+@cache
+def flags_for(compiler: str) -> List[str]:
+    """clang finds neither the target nor the C++ library of MinGW by itself."""
+    if "mingw" not in compiler:
+        return []
+    target, library = (
+        subprocess.check_output([compiler, question], text=True).strip()
+        for question in ("-dumpmachine", "-print-file-name=include/c++")
+    )
+    return [f"--target={target}", f"-isystem{library}", f"-isystem{library}/{target}"]
 
 
 def main() -> None:
-    build, output = map(Path, sys.argv[1:])
+    output, *builds = (Path(name).resolve() for name in sys.argv[1:])
     left = {Path(name).resolve() for name in sys.stdin.read().splitlines()}
-    commands = json.loads((build / "compile_commands.json").read_text())
-    chosen = []
-    for command in sorted(commands, key=lambda item: -len(sources_in(Path(item["file"])))):
-        if covered := left & sources_in(Path(command["file"])):
-            left -= covered
-            chosen.append(command)
+    chosen: List[object] = []
+    for build in builds:
+        commands = json.loads((build / "compile_commands.json").read_text())
+        for command in sorted(commands, key=lambda item: -len(sources_in(Path(item["file"])))):
+            covered = [path for path in sources_in(Path(command["file"])) if path in left]
+            if not covered:
+                continue
+            left -= set(covered)
+            unit = covered[0]
+            if len(covered) > 1:
+                unit = output / f"unit{len(chosen)}{unit.suffix}"
+                unit.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in covered))
+            words = shlex.split(command["command"].replace(command["file"], str(unit)))
+            words += flags_for(words[0])
+            chosen.append({"directory": command["directory"], "file": str(unit), "arguments": words})
+            print(unit)
     (output / "compile_commands.json").write_text(json.dumps(chosen))
-    print(*(command["file"] for command in chosen), *sorted(left), sep="\n")
+    for path in sorted(left):
+        print(path)
 
 
 if __name__ == "__main__":

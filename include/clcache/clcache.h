@@ -122,13 +122,13 @@ typedef struct clcache_counters {
 CLCACHE_API cl_int CL_API_CALL clcacheGetCounters(clcache_cache cache, clcache_counters* counters);
 
 /* Builds in the background. End each with exactly one call to clcacheFinishBuild or
- * clcacheCancelBuild, which frees the handle. At exit, the process waits for all builds that were
- * not cancelled before they started. */
+ * clcacheCancelBuild, which frees the handle. At exit, a Linux process waits for all builds that
+ * were not cancelled before they started. Windows ends them with the process. */
 
 typedef struct clcache_build_object* clcache_build;
 
 /* Queues a clBuildProgram, and holds the program until that has ended. Builds start in order, on
- * all cores but one. The process waits at its exit for those that are running. */
+ * all cores but one. */
 CLCACHE_API clcache_build CL_API_CALL clcacheStartBuild(cl_program program, cl_uint num_devices,
                                                         const cl_device_id* device_list,
                                                         const char* options, cl_int* errcode_ret);

@@ -50,7 +50,7 @@ std::vector<Listed> list(const Folder& folder) {
 void remove(const Folder& folder, const Listed& job) {
     const fs::path path = folder.jobs() / hex(job.key);
     const std::optional<os::FileInfo> now = os::status(path);
-    if (now && now->stamp() == job.status.stamp()) fs::remove(path);
+    if (now && now->stamp() == job.status.stamp()) os::remove_or_throw(path);
 }
 
 std::string worker_lease(const Folder& folder) {

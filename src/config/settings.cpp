@@ -177,8 +177,7 @@ Settings Settings::defaults() {
 Settings Settings::load() {
     Settings settings = defaults();
     // A home folder that cannot be entered, as after `su`, holds no settings for this user.
-    if (std::error_code unreachable; fs::exists(settings_file(), unreachable))
-        settings.read(settings_file());
+    if (os::exists(settings_file())) settings.read(settings_file());
     for (const Setting& row : table) {
         const std::string name = row.variable();
         const std::string text = os::variable(name.c_str());

@@ -30,6 +30,12 @@ HeldHandle& HeldHandle::operator=(HeldHandle&& other) noexcept {
     return *this;
 }
 
+bool exists(const PathView& path) noexcept try {
+    return status(path).has_value();
+} catch (const std::exception&) {
+    return false;
+}
+
 std::optional<std::string> read_file(const PathView& path, uint64_t limit) {
     const auto file = File::open(path);
     if (!file) return std::nullopt;

@@ -129,6 +129,8 @@ constexpr std::string_view folder_of(std::string_view path) {
 fs::path absolute(const fs::path& path);
 
 std::optional<FileInfo> status(const PathView& path);
+/// False also if the path cannot be reached.
+bool exists(const PathView& path) noexcept;
 std::optional<Security> security_of(const PathView& path);
 /// Empty where the file system does not record it.
 std::optional<WallClock::time_point> creation_time(const fs::path& path);
@@ -141,6 +143,8 @@ bool is_out_of_space(const std::system_error& error);
 void touch(const fs::path& path);
 /// Whether this call removed the file. Never throws.
 bool remove(const fs::path& path);
+/// The same, but it throws if the file is there and stays.
+void remove_or_throw(const fs::path& path);
 /// Replaces any file that has the new name.
 void rename(const fs::path& from, const fs::path& to);
 /// Creates missing folders with exactly these permissions.

@@ -38,8 +38,7 @@ bool Prefetcher::remote_lacks(const Sequence& sequence) {
 
 bool Prefetcher::is_here(const Key& key) const {
     return std::ranges::any_of(store_.folders(), [&](const Folder& folder) {
-        std::error_code unreachable;
-        return fs::exists(folder.path(key, Item::entry), unreachable);
+        return os::exists(folder.path(key, Item::entry));
     });
 }
 

@@ -377,6 +377,7 @@ def test_a_ci_script_needs_no_guard_for_its_first_import_or_an_empty_export(box)
     assert box.json("import", "ci.bundle")["entries"] == 0
     assert "no such file" in box.cli("import", "ci.bundle", "--into", "opt", status=2).err
     assert "the bundle is empty" in box.cli("export", "ci.bundle").err
+    assert "no entries" in box.cli("import", "ci.bundle", "--into", "opt", status=2).err
     assert "Imported 0 entries" in box.cli("import", "ci.bundle").out
 
     box.cli("warm", box.write("k.cl", kernel(1)))

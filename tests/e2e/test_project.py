@@ -93,16 +93,17 @@ def test_includes_point_one_way():
     level = {name: i for i, row in enumerate(rows) for name in re.findall(r"\w+", row)}
     assert level.keys() == {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
     level.update(support=len(rows), commands=len(rows) + 1, clcache=-1)
-    for path in [*ROOT.glob("src/*/*.[ch]*"), *ROOT.glob("tools/clcache/*/*.[ch]pp")]:
+    for path in [*ROOT.glob("src/*/**/*.[ch]*"), *ROOT.glob("tools/clcache/*/*.[ch]pp")]:
+        own = next(parent.name for parent in path.parents if parent.name in level)
         for folder in re.findall(r'#include "(\w+)/', path.read_text()):
-            assert folder == path.parent.name or level[folder] < level[path.parent.name], path
+            assert folder == own or level[folder] < level[own], path
 
 
 def test_no_code_outside_the_driver_folder_names_a_driver():
     """Comments may give examples, and so may sentences for users."""
     prose = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.S)
     names = re.compile(r"pocl|nvidia|cuda|ptx|cubin|intel|amd|rusticl|mesa|oclgrind", re.I)
-    for path in [*ROOT.glob("src/*/*.[ch]*"), *ROOT.glob("tools/clcache/**/*.[ch]pp")]:
+    for path in [*ROOT.glob("src/*/**/*.[ch]*"), *ROOT.glob("tools/clcache/**/*.[ch]pp")]:
         code = prose.sub(
             lambda found: (
                 found[0] if found[0][0] == '"' and not re.search(r" [a-z]+ ", found[0]) else ""

@@ -115,3 +115,13 @@ def test_each_launched_shape_adds_to_the_compiling_that_a_hit_avoids(box):
         box.run(f"group={group}", "build=k.cl")
         times.append(box.json("ls")[0]["build_seconds"])
     assert times[0] < times[1] == times[2]
+
+
+def test_run_names_a_prebuilt_folder_that_it_could_not_use(box):
+    (box.root / "open").mkdir()
+    (box.root / "open").chmod(0o777)
+    box.write("k.cl", kernel(1))
+    env = {"CLCACHE_PREBUILT": f"{box.root}/absent:{box.root}/open"}
+    missed, hit = (box.cli("run", PROGRAMS / "runner", "build=k.cl", env=env).err for _ in range(2))
+    assert "absent holds no entries" in missed and "open can be written by other users" in missed
+    assert "prebuilt" not in hit

@@ -118,11 +118,13 @@ def test_files_that_a_virus_scanner_holds_are_at_worst_a_miss(box, hold):
     box.cli("verify")
 
 
-def test_under_the_loader_lock_nothing_waits(box):
+@pytest.mark.parametrize("way", ["plain", "layer"])
+def test_under_the_loader_lock_nothing_waits(box, way):
     box.write("k.cl", kernel(1))
-    result = box.call(RUNNER, "context", "load=libplugin.dll", "build=k.cl")
-    assert result.out == "outcome 3\n" + four(1)
-    assert uncached(box) == {"unusual_call": 1}
+    loading = box.run("context", "load=libplugin.dll", way=way, env={"BUILD_WHILE_LOADING": 1})
+    assert loading.out == "outcome 3\n" and uncached(box) == {"unusual_call": 1}
+    for outcome in (2, 1):  # a miss, and a hit
+        assert box.run("call=libplugin.dll", way=way).out == f"outcome {outcome}\n"
 
 
 def test_the_default_folders_are_the_users_own(box, own_prefix):
@@ -135,8 +137,8 @@ def test_the_default_folders_are_the_users_own(box, own_prefix):
     (cache,) = own_prefix.glob("drive_c/users/*/AppData/Local/clcache")
     (settings,) = own_prefix.glob("drive_c/users/*/AppData/Roaming/clcache/clcache.toml")
     assert "7G" in settings.read_text() and not list(cache.rglob("*.recipe"))
-    # Wine shows an access control list as a file's mode.
-    assert not any(path.stat().st_mode & 0o077 for path in [cache, *cache.rglob("*")])
+    # Wine shows an access control list as a file's mode, with administrators as its group.
+    assert not any(path.stat().st_mode & stat.S_IRWXO for path in [cache, *cache.rglob("*")])
     cache.chmod(cache.stat().st_mode | stat.S_IWOTH)
     assert "can be written by other users" in box.cli("run", RUNNER, "build=k.cl").err
 

@@ -64,6 +64,7 @@ inline Steps system_steps(const std::string& value) {
                          OPEN_EXISTING, 0, nullptr);
          }},
         {"load", [=] { LoadLibraryW(path.c_str()); }},
+        {"call", [=] { GetProcAddress(LoadLibraryW(path.c_str()), "build")(); }},
     };
 }
 

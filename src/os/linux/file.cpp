@@ -243,6 +243,10 @@ bool remove(const fs::path& path) {
     return unlink(path.c_str()) == 0;
 }
 
+void remove_or_throw(const fs::path& path) {
+    fs::remove(path);
+}
+
 void rename(const fs::path& from, const fs::path& to) {
     fs::rename(from, to);
 }

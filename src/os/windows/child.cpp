@@ -56,6 +56,7 @@ Exit run_child(const std::vector<std::string>& command, const Environment& envir
     std::wstring variables = environment_block(environment);
     STARTUPINFOW start{};
     GetStartupInfoW(&start);
+    start.lpReserved = nullptr;
     PROCESS_INFORMATION child{};
     if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE,
                        CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED, variables.data(), nullptr,

@@ -128,7 +128,8 @@ bool rename_handle(HANDLE file, const PathView& to) {
     info->ReplaceIfExists = TRUE;
     info->FileNameLength = static_cast<DWORD>(name_bytes);
     std::memcpy(&bytes[offsetof(FILE_RENAME_INFO, FileName)], to.text, name_bytes);
-    return SetFileInformationByHandle(file, FileRenameInfo, info, static_cast<DWORD>(bytes.size())) != 0;
+    return SetFileInformationByHandle(file, FileRenameInfo, info,
+                                      static_cast<DWORD>(bytes.size())) != 0;
 }
 
 }  // namespace
@@ -301,6 +302,10 @@ bool remove(const fs::path& path) {
     const OwnedHandle file = open_to_delete(share_all);
     if (file) rename_handle(file.get(), path.parent_path() / (unique_name() + ".removed"));
     return file != nullptr;
+}
+
+void remove_or_throw(const fs::path& path) {
+    if (!os::remove(path) && !is_absent(GetLastError())) fail(path.native());
 }
 
 void rename(const fs::path& from, const fs::path& to) {

@@ -82,13 +82,17 @@ std::string application_name() {
     return words.empty() ? "" : application_name(words);
 }
 
+bool is_exiting() {
+    static auto* const ask = native_function<BOOLEAN WINAPI()>("RtlDllShutdownInProgress");
+    return ask() != 0;
+}
+
 bool holds_loader_lock() {
     // The lock's place in the process environment block is the same in every version of Windows.
     constexpr size_t lock_slot = (sizeof(void*) == 8 ? 0x110 : 0xa0) / sizeof(void*);
     static auto* const block = native_function<CRITICAL_SECTION* * WINAPI()>("RtlGetCurrentPeb")();
-    static auto* const is_exiting = native_function<BOOLEAN WINAPI()>("RtlDllShutdownInProgress");
-    return is_exiting() != 0 || to_native(block[lock_slot]->OwningThread) ==
-                                    static_cast<NativeHandle>(GetCurrentThreadId());
+    return is_exiting() || to_native(block[lock_slot]->OwningThread) ==
+                               static_cast<NativeHandle>(GetCurrentThreadId());
 }
 
 bool adopts_orphans() {

@@ -7,12 +7,13 @@
 
 namespace clcache::os {
 
+/// A DLL may release its programs at the exit, when a thread that held the mutex is gone for good.
 void Mutex::lock() {
-    mutex_.lock();
+    if (!is_exiting()) mutex_.lock();
 }
 
 void Mutex::unlock() {
-    mutex_.unlock();
+    if (!is_exiting()) mutex_.unlock();
 }
 
 unsigned processor_count() {

@@ -61,6 +61,10 @@ Function* native_function(const char* name) {
         reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"ntdll.dll"), name)));
 }
 
+/// Whether Windows has ended all other threads of this process, wherever they were, and is now
+/// unloading its DLLs.
+bool is_exiting();
+
 /// Visits the files that match a pattern, of which only the last part may have wildcards.
 void find_files(const fs::path& pattern, const std::function<void(const WIN32_FIND_DATAW&)>& visit);
 

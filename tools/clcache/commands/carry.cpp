@@ -101,6 +101,9 @@ int import_bundle(const Settings& given, const Arguments& arguments) {
                                              arguments.file, problem.what()));
     }
 
+    if (made_for.empty() && !arguments.into.empty())
+        throw BadInput(arguments.file + " holds no entries, so the prebuilt folder would be empty");
+
     size_t recipes = 0;
     read_bundle(*file, [&](const FrameHeader& header, std::string_view frame) {
         if (header.kind == Kind::entry) {

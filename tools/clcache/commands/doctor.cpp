@@ -40,8 +40,11 @@ public:
         for (const Folder& folder : store_.folders()) {
             if (&folder == store_.own()) continue;
             check("prebuilt",
-                  "Make it with `clcache warm --into` or `clcache import --into`, or take it out "
-                  "of CLCACHE_PREBUILT.",
+                  folder.trust_problem().empty()
+                      ? "Make it with `clcache warm --into` or `clcache import --into`, or take it "
+                        "out "
+                        "of CLCACHE_PREBUILT."
+                      : "Let only its owner write it, or take it out of CLCACHE_PREBUILT.",
                   [&] { return describe_prebuilt(folder); });
         }
         if (settings_.remote.is_set()) examine_remote();

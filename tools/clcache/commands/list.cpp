@@ -51,7 +51,7 @@ void remove_keys(const Folder& folder, const std::set<Key>& keys) {
     });
     const std::vector<Key> numbered(keys.begin(), keys.end());
     os::in_parallel(numbered.size(), 16, [&](size_t i) {
-        for (const Item item : all_items) fs::remove(folder.path(numbered[i], item));
+        for (const Item item : all_items) os::remove_or_throw(folder.path(numbered[i], item));
     });
 }
 

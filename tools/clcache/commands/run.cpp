@@ -38,6 +38,17 @@ bool check_hits(const Run& run) {
     return run.attached() && compiled == 0;
 }
 
+void name_unused_prebuilt_folders(const Store& store) {
+    for (const Folder& folder : store.folders()) {
+        if (&folder == store.own()) continue;
+        if (!folder.trust_problem().empty()) {
+            print_message("a prebuilt folder was not used, because " + folder.trust_problem());
+        } else if (!os::exists(folder.entries())) {
+            print_message("the prebuilt folder " + folder.root().string() + " holds no entries");
+        }
+    }
+}
+
 /// The leases share the builds out between the program and these processes.
 void prewarm(const Settings& settings, const std::vector<std::string>& command) {
     if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
@@ -82,6 +93,9 @@ int run(const Settings& settings, const Arguments& arguments) {
         if (obstacle.empty() && !run.attached() && !settings.disable)
             obstacle = obstacle_to_attaching();
         const Store store(settings);
+        if (run.tally().compiled() > 0 && !arguments.quiet && !arguments.json &&
+            !is_later_mpi_rank())
+            name_unused_prebuilt_folders(store);
         if (arguments.wait && !exit.was_killed()) {
             background::drain(store);
             if (run.count(&Event::remote_resting) == 0) background::send_uploads(store);

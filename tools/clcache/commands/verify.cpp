@@ -34,7 +34,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
         const fs::path path = folder.path(key, item);
         if (item == Item::set_aside || item == Item::job_failed) {
             set_aside += item == Item::set_aside ? 1 : 0;
-            if (repair) fs::remove(path);
+            if (repair) os::remove_or_throw(path);
             return;
         }
         if (item == Item::recipe && settings.shared &&
@@ -50,7 +50,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
             damaged.push_back(
                 {{"key", hex(key)}, {"file", path.string()}, {"problem", problem.what()}});
             if (!arguments.json) print_line(path.string() + ": " + problem.what());
-            if (repair) fs::remove(path);
+            if (repair) os::remove_or_throw(path);
         }
     });
     if (repair && os::status(folder.entries())) {
