@@ -24,7 +24,7 @@ DRIVERS = {
 }
 
 
-def first_start(place: Place, name: str, way: str, seed: int) -> None:
+def first_start(place: Place, name: str, way: str, seed: int, rounds: int) -> None:
     rng = random.Random(seed)
     changes = itertools.count()
     variable, steps = DRIVERS[place.driver.name]
@@ -59,7 +59,7 @@ def first_start(place: Place, name: str, way: str, seed: int) -> None:
     place.kill_workers()
     shutil.copytree(place.folder / "cache", place.folder / "before", ignore=lambda *_: ["locks"])
     trials = {"none": lambda: place.seconds(*plain, **changed()), "first": with_clcache}
-    found = medians({kind: place.cold(trial) for kind, trial in trials.items()}, 3)
+    found = medians({kind: place.cold(trial) for kind, trial in trials.items()}, rounds)
     row(
         place.driver.name,
         name,

@@ -41,11 +41,16 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
     oclgrind = ["oclgrind"] if DRIVERS["oclgrind"].library else []
     return {
         "start": Table(
-            "From creating a program to its first results, ms",
-            "Driver|Program|Driver's cache|Source|PTX|Boost.Compute|PyOpenCL|Floor|Layer|Library|"
-            "Hit ÷ floor|Target",
+            "A hit, from creating the program to its first results, ms",
+            "Driver|Program|Driver's cache|Floor|Layer|Library|Target",
             drivers,
-            [partial(local.start_up, name=name, seed=seed, rounds=rounds) for name in programs],
+            [partial(local.hits, name=name, seed=seed, rounds=rounds) for name in programs],
+        ),
+        "alternatives": Table(
+            "Other ways to the first results, in multiples of a hit's time",
+            "Driver|Program|Driver's cache|Source, ms|Source|PTX|Boost.Compute|PyOpenCL",
+            drivers,
+            [partial(local.alternatives, name=name, seed=seed, rounds=rounds) for name in programs],
         ),
         "binaries": Table(
             "From loading a program's own binary to its first results, driver's cache empty, ms",
@@ -65,7 +70,7 @@ def tables(drivers: List[str], only: str, seed: int, rounds: int) -> Dict[str, T
             "Driver|Application|Through|No cache|clcache|Speed-up",
             [name for name in drivers if name in ahead.DRIVERS],
             [
-                partial(ahead.first_start, name=name, way=way, seed=seed)
+                partial(ahead.first_start, name=name, way=way, seed=seed, rounds=rounds)
                 for name in [*ahead.GENERATED, *applications]
                 for way in (["layer", "library"] if name == "16 large programs" else ["layer"])
                 if only in name

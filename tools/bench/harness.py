@@ -78,12 +78,12 @@ class Place:
 
 
 def medians(trials: Dict[str, Trial], rounds: int) -> Dict[str, float]:
-    """A trial that takes seconds is steady enough after three rounds."""
+    """A trial that takes seconds is steady enough after three rounds, and a longer one sooner."""
     samples: Dict[str, List[float]] = {name: [] for name in trials}
     spent = dict.fromkeys(trials, 0.0)
     for turn in range(rounds):
         for name in random.sample(list(trials), len(trials)):
-            if turn < 3 or spent[name] < rounds / 2:
+            if spent[name] < max(rounds / 2, 20 if turn < 3 else 0):
                 start = time.perf_counter()
                 samples[name].append(trials[name]())
                 spent[name] += time.perf_counter() - start

@@ -3,65 +3,71 @@ import json
 import os
 import shutil
 from functools import partial
-from typing import Callable, Dict
+from pathlib import Path
+from typing import Callable, Dict, Iterator, Tuple
 
 from drivers import APPLICATIONS, PYTHON, ROOT
 from harness import CLCACHE, LAYER, START, Place, Trial, has_modules, medians, row, show
 
 
-def start_up(place: Place, name: str, seed: int, rounds: int) -> None:
+def cached_program(place: Place, name: str, seed: int) -> Tuple[Path, str]:
+    """Also writes the files `own`, which is the driver's binary, and `best`, which a hit loads."""
     path, options = place.program(name, seed)
-    source = (START, "source", path, options)
-    place.fill(*source)
+    place.fill(START, "source", path, options)
     entry = json.loads(place.output(CLCACHE, "ls", "--json"))[0]
-    for kind in ("--binary", "--native" if entry["native"] else "--binary"):
-        (place.folder / kind[2:]).write_bytes(place.output(CLCACHE, "show", entry["key"], kind))
-    best = place.folder / ("native" if entry["native"] else "binary")
+    for file, kind in [("own", "--binary"), ("best", "--native" if entry["native"] else "--binary")]:
+        (place.folder / file).write_bytes(place.output(CLCACHE, "show", entry["key"], kind))
+    return path, options
 
-    ours: Dict[str, Trial] = {
-        "floor": partial(place.number, START, "binary", best, options),
-        "layer": partial(place.number, *LAYER, *source),
+
+def in_each_state(
+    place: Place, trials: Dict[str, Trial], rounds: int
+) -> Iterator[Tuple[str, Dict[str, float]]]:
+    """The medians for each state of the driver's own cache."""
+    for state in ["empty", "warm"] if place.driver.has_cache else ["none"]:
+        now = {way: place.cold(run) if state == "empty" else run for way, run in trials.items()}
+        for way, trial in now.items():  # fills the caches that this way can use
+            if state == "warm" or way not in ("source", "ptx"):
+                trial()
+        yield state, medians(now, rounds)
+
+
+def hits(place: Place, name: str, seed: int, rounds: int) -> None:
+    path, options = cached_program(place, name, seed)
+    trials: Dict[str, Trial] = {
+        "floor": partial(place.number, START, "binary", place.folder / "best", options),
+        "layer": partial(place.number, *LAYER, START, "source", path, options),
         "library": partial(place.number, START, "library", path, options),
     }
-    others: Dict[str, Trial] = {}
+    for state, found in in_each_state(place, trials, rounds):
+        target = 1.15 * found["floor"] + 0.5
+        row(place.driver.name, name, state, *(show(found[way]) for way in trials), show(target))
+
+
+def alternatives(place: Place, name: str, seed: int, rounds: int) -> None:
+    path, options = cached_program(place, name, seed)
+    own = place.folder / "own"
+    trials: Dict[str, Trial] = {
+        "layer": partial(place.number, *LAYER, START, "source", path, options),
+        "source": partial(place.number, START, "source", path, options),
+    }
+    if place.driver.name == "nvidia":
+        trials["ptx"] = partial(place.number, START, "binary", own, options)
     if place.driver.runs_kernels:
-        others["boost"] = partial(place.number, START, "boost", path, options)
+        trials["boost"] = partial(place.number, START, "boost", path, options)
     if place.driver.runs_kernels and has_modules("pyopencl"):
         script = (PYTHON, ROOT / "tools/bench/start_pyopencl.py", path, options)
-        others["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
-    if entry["native"]:
-        others["ptx"] = partial(place.number, START, "binary", place.folder / "binary", options)
-    others["none"] = partial(place.number, *source)
-
-    for state in ["empty", "warm"] if place.driver.has_cache else ["none"]:
-        trials = {**ours, **others}
-        if state == "empty":
-            trials = {way: place.cold(trial) for way, trial in trials.items()}
-        for trial in trials.values():  # fills the other caches
-            trial()
-        found = medians(trials, rounds)
-        ways = ("none", "ptx", "boost", "pyopencl", "floor", "layer", "library")
-        hit = max(found["layer"], found.get("library", 0))
-        row(
-            place.driver.name,
-            name,
-            state,
-            *(show(found.get(way)) for way in ways),
-            f"{hit / found['floor']:.2f}",
-            show(1.15 * found["floor"] + 0.5),
-        )
+        trials["pyopencl"] = partial(place.number, *script, LD_PRELOAD=place.driver.preload)
+    for state, found in in_each_state(place, trials, rounds):
+        ways = ("source", "ptx", "boost", "pyopencl")
+        ratios = (found[way] / found["layer"] if way in found else None for way in ways)
+        row(place.driver.name, name, state, show(found["source"]), *map(show, ratios))
 
 
 def own_binary(place: Place, name: str, seed: int, rounds: int) -> None:
     """A program that keeps the driver's binary by itself, and loads that."""
-    path, options = place.program(name, seed)
-    place.fill(START, "source", path, options)
-    entry = json.loads(place.output(CLCACHE, "ls", "--json"))[0]
+    _, options = cached_program(place, name, seed)
     own, best = place.folder / "own", place.folder / "best"
-    own.write_bytes(place.output(CLCACHE, "show", entry["key"], "--binary"))
-    best.write_bytes(
-        place.output(CLCACHE, "show", entry["key"], "--native" if entry["native"] else "--binary")
-    )
     load = (START, "binary", own, options)
     place.cold(partial(place.number, *LAYER, *load))()
     place.output(CLCACHE, "warm", "--pending")
