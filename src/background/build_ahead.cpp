@@ -65,8 +65,12 @@ void BuildAhead::missed(const Checksum& program, const Checksum& device_id,
     if (os::usable_processors() < 2 || os::installed_program().empty() ||
         Lease::holder(*store_.writable(), request->lease) == Lease::Holder::alive)
         return;
+    // The application asks for native code when it hits. A builder's job would have no worker,
+    // which the application takes for one that was killed, and it would then wait for the work.
+    Settings for_builders = settings;
+    for_builders.set("native", "0", "building ahead");
     // Ours come first, so that they are the ones found. The rest may decide the driver's code.
-    os::Environment environment = settings.to_environment(Settings::Secrets::included);
+    os::Environment environment = for_builders.to_environment(Settings::Secrets::included);
     append(environment, os::environment());
     auto [ours, theirs] = os::Channel::pair();
     os::spawn(command_for("ahead"), environment, os::Launch::detached, &theirs);

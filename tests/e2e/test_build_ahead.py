@@ -11,6 +11,7 @@ pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it nee
 CHANGES = {
     "intel": {"CL_CONFIG_CPU_VECTORIZER_MODE": 1},
     "pocl": {"POCL_EXTRA_BUILD_FLAGS": "-DCHANGED"},
+    "nvidia": {"NV_OPENCL_CHANGED": 1},
 }
 NUMBERS = (1, 2, 3)
 STEPS = [word for number in NUMBERS for word in (f"options=-DN={number}", "build=k.cl")]
@@ -45,6 +46,18 @@ def test_the_next_programs_are_hits(box, way):
     assert box.seen()["build"] == 3 + 1
     assert [box.json("stats")[name] for name in ("hits", "misses")] == [2, 4]
     box.wait_for_workers_to_end()
+
+
+@on("nvidia")
+def test_builders_queue_no_job_that_the_application_would_wait_for(box):
+    first_run(box, "layer")
+    application = start_held(box, "layer")
+    wait_until(lambda: built_ahead(box) == 2)
+    assert box.json("stats")["pending_jobs"] == 0
+    box.write("go", "")
+    assert application.communicate()[0] == RESULTS
+    box.run_pending()
+    assert [entry["native"] for entry in box.json("ls")] == [True] * 6
 
 
 @on("intel")

@@ -40,7 +40,7 @@ public:
     /// Returns when the application has ended, or when there has been nothing to do for a while.
     void follow(const os::Channel& application) {
         if (builders_ == 0) return;
-        start_builder(0);
+        start_builder();
         Micros used = os::processor_time(request_.application).value_or(0us);
         for (Stopwatch sampled, idle; idle.elapsed() < idle_lifetime;) {
             const std::optional<std::string> reached = application.receive(sampling_interval);
@@ -65,12 +65,13 @@ public:
     }
 
 private:
-    void start_builder(unsigned number) {
+    void start_builder() {
+        ++started_;
         ++alive_;
         ++working_;
-        std::thread([this, number] {
+        std::thread([this] {
             try {
-                serve(number);
+                serve();
             } catch (const std::exception& problem) {
                 store_.log(std::string("not building ahead: ") + problem.what());
             }
@@ -80,17 +81,24 @@ private:
         }).detach();
     }
 
-    void serve(unsigned number) {
+    /// A GPU's driver makes one context at a time. Builders that start together are all ready only
+    /// when the last one is, so there each starts the next.
+    void start_more_builders(uint64_t device_memory) {
+        const std::lock_guard lock(mutex_);
+        if (device_memory == 0) {
+            while (started_ < builders_) start_builder();
+            return;
+        }
+        builders_ = static_cast<unsigned>(
+            std::min<uint64_t>(builders_, device_memory / share_of_device_memory / builder_memory));
+        if (builders_ == 0) throw std::runtime_error("the device has too little memory");
+        if (started_ < builders_ && plan_.left() > 1) start_builder();
+    }
+
+    void serve() {
         BuilderProcess builder({.ahead_on = request_.device}, background::longest_job);
         // The driver starts before a build is taken, or the application might get there first.
-        const uint64_t device_memory = builder.open_device();
-        if (const std::lock_guard lock(mutex_); number == 0) {
-            if (device_memory > 0)
-                builders_ = static_cast<unsigned>(std::min<uint64_t>(
-                    builders_, device_memory / share_of_device_memory / builder_memory));
-            if (builders_ == 0) throw std::runtime_error("the device has too little memory");
-            for (unsigned other = 1; other < builders_; ++other) start_builder(other);
-        }
+        start_more_builders(builder.open_device());
         while (const std::optional<Sequence::Build> build = wait_for_next()) {
             const Built built = builder.run({.recipe = build->key, .shapes = shapes_of(*build)});
             if (built.status == Built::Verdict::built) {
@@ -132,6 +140,7 @@ private:
     std::condition_variable changed_;
     AheadPlan plan_;
     unsigned builders_;
+    unsigned started_ = 0;
     unsigned alive_ = 0;
     unsigned working_ = 0;
     unsigned applications_processors_ = 1;
