@@ -67,6 +67,8 @@ public:
     virtual bool is_exclusive(cl_device_id /*device*/) const { return false; }
     /// Sets a worker process up before it loads the driver. `scratch` is an empty folder.
     virtual void prepare_worker(const fs::path& /*scratch*/) const {}
+    /// Sets variables for processes that build ahead, and so launch nothing.
+    virtual void prepare_builders() const {}
 
     // For Improvement::native_code.
 

@@ -95,6 +95,9 @@ class Nvidia final : public Behaviour {
         os::set_variable("CUDA_CACHE_MAXSIZE", "4294967295");
     }
 
+    /// A context with one work queue, not eight, takes half as long to make.
+    void prepare_builders() const override { os::set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "1"); }
+
     std::optional<std::string> native_code(std::string_view ptx,
                                            const fs::path& scratch) const override {
         ptx = ptx.substr(0, ptx.find_last_not_of(std::string_view("\0\n", 2)) + 1);

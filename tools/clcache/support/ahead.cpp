@@ -151,6 +151,7 @@ private:
 void serve_ahead(const Store& store) {
     const os::Channel application = os::Channel::inherited();
     const auto request = decode<background::AheadRequest>(application.receive().value_or(""));
+    driver::traits_of(request.device).behaviour().prepare_builders();
     Dispatcher dispatcher(store, request);
     if (const Folder* folder = store.writable()) {
         os::yield_memory_first();
