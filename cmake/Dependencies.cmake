@@ -1,7 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(SQLite3 REQUIRED)
-find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CURL 7.75 REQUIRED) # the first with CURLOPT_AWS_SIGV4

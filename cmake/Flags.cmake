@@ -1,6 +1,8 @@
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # there are none, and scanning would rule out a unity build
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${CLCACHE_WERROR})
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -30,7 +32,8 @@ endif()
 
 if(MSVC)
   set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded$<$<CONFIG:Debug>:Debug>)
-  add_compile_options(/utf-8 /bigobj /permissive- /Zc:preprocessor /W3 $<$<BOOL:${CLCACHE_WERROR}>:/WX>)
+  add_compile_options(/utf-8 /bigobj /permissive- /Zc:preprocessor /W3)
+  add_link_options(/INCREMENTAL:NO) # clcache.exe and clcache.dll would share one .ilk file
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
   return()
 endif()
@@ -41,16 +44,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -ffunction-sections -fdata-sections
 # that fetches clcache and names no build type still gets fast hits.
 add_compile_options($<$<OR:$<CONFIG:Release>,$<STREQUAL:$<CONFIG>,>>:-O2>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # GCC bug 105329: false alarms inside std::string
-endif()
 
 if(CMAKE_UNITY_BUILD)
   # Each file then sees the names in those before it, and GCC takes it for a header.
   add_compile_options(-Wno-shadow "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local;-Wno-subobject-linkage>")
-endif()
-if(CLCACHE_WERROR)
-  add_compile_options(-Werror)
 endif()
 
 if(CLCACHE_SANITIZE)
@@ -59,6 +56,7 @@ if(CLCACHE_SANITIZE)
 elseif(MINGW)
   set(clcache_own_runtime -static) # no DLL of the compiler's has to be shipped
   add_compile_options(-Wa,-mbig-obj)
+  link_libraries(stdc++exp) # for std::print on a console
 else()
   # The system's libstdc++, once loaded, hides a driver that needs a newer one.
   set(clcache_own_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)

@@ -1,9 +1,10 @@
 # A toolchain file for 64-bit Windows. `tools/setup.sh windows` installs the compiler and the libraries.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR AMD64)
-set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
-set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
-set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
+file(REAL_PATH ${CMAKE_CURRENT_LIST_DIR}/../.deps/mingw/bin tools)
+set(CMAKE_C_COMPILER ${tools}/x86_64-w64-mingw32-gcc)
+set(CMAKE_CXX_COMPILER ${tools}/x86_64-w64-mingw32-g++)
+set(CMAKE_RC_COMPILER ${tools}/x86_64-w64-mingw32-windres)
 
 # None of the system's own libraries may be found.
 file(REAL_PATH ${CMAKE_CURRENT_LIST_DIR}/../.deps/windows libraries)

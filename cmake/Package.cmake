@@ -12,6 +12,6 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-opencl-dev, ca-certificates")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/DebianBuiltUsing.cmake)
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
                 OUTPUT_VARIABLE clcache_runtime_archive OUTPUT_STRIP_TRAILING_WHITESPACE)
-set(CPACK_CLCACHE_BUILT_IN ${clcache_archives} ${clcache_runtime_archive} ${fmt_DIR} ${CLI11_DIR} ${nlohmann_json_DIR}
+set(CPACK_CLCACHE_BUILT_IN ${clcache_archives} ${clcache_runtime_archive} ${CLI11_DIR} ${nlohmann_json_DIR}
   ${CLCACHE_TOML_INCLUDE}/toml++ ${CLCACHE_XXHASH_INCLUDE}/xxhash.h)
 include(CPack)

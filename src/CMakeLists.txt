@@ -47,7 +47,7 @@ target_compile_definitions(clcache_core PUBLIC
 set_property(SOURCE key/scan_record.cpp PROPERTY COMPILE_DEFINITIONS CLCACHE_VERSION="${PROJECT_VERSION}")
 target_compile_options(clcache_core PUBLIC ${clcache_sanitize})
 target_link_options(clcache_core PUBLIC ${clcache_sanitize} ${clcache_own_runtime})
-target_link_libraries(clcache_core PUBLIC fmt::fmt-header-only ${CLCACHE_CRYPTO_LIBRARY}
+target_link_libraries(clcache_core PUBLIC ${CLCACHE_CRYPTO_LIBRARY}
   ${CLCACHE_ZSTD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:bcrypt>)
 
 # What only the command line needs.
@@ -55,7 +55,7 @@ add_library(clcache_offline STATIC
   cl/loader.cpp store/bundle.cpp index/index.cpp
   background/ahead_plan.cpp background/devices.cpp background/improve.cpp background/stage.cpp
   background/uploader.cpp background/worker.cpp os/${system}/child.cpp)
-target_link_libraries(clcache_offline PUBLIC clcache_attach SQLite::SQLite3)
+target_link_libraries(clcache_offline PUBLIC clcache_attach SQLite3::SQLite3)
 target_compile_definitions(clcache_offline PRIVATE CLCACHE_OPENS_LOADER)
 
 # The only program that loads network libraries. libcurl brings the shared libcrypto anyway.

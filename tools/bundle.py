@@ -14,7 +14,7 @@ from typing import Set
 
 PROGRAMS = ["bin/clcache", "lib/clcache/clcache-courier"]
 # The packages whose code is compiled or linked into clcache's own files.
-BUILT_IN = """cli11 fmt gcc_impl_linux-64 nlohmann_json opencl-headers openssl tomlplusplus xxhash
+BUILT_IN = """cli11 gcc_impl_linux-64 nlohmann_json opencl-headers openssl tomlplusplus xxhash
     zstd""".split()
 
 

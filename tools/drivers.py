@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,8 @@ BUILD = Path(os.environ.get("CLCACHE_BUILD", ROOT / "build"))
 DEPS = ROOT / ".deps"
 VERSION = re.findall(r"project\(clcache VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
 TARBALL = ROOT / f"dist/clcache-{VERSION}-linux-x86_64.tar.gz"
+# Where the default GCC keeps its libraries, which Clang would not find if it is not Debian's.
+GCC_FOLDER = Path(subprocess.getoutput("g++ -print-libgcc-file-name")).parent
 # The arguments for CMake with which the tests make further builds.
 QUICK_BUILD = ["-DCMAKE_BUILD_TYPE=None", "-DCLCACHE_WERROR=ON"]
 

@@ -9,7 +9,9 @@ kind=${1:?address, thread or fuzz}
 build=$PWD/build-$kind
 
 if [ "$kind" = fuzz ]; then
-    CC=clang CXX=clang++ cmake -S . -B "$build" -G Ninja -DCLCACHE_SANITIZE=address,undefined,fuzzer-no-link
+    tools/setup.sh fuzz
+    CC=clang-22 CXX=clang++-22 CXXFLAGS=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)") \
+        cmake -S . -B "$build" -G Ninja -DCLCACHE_SANITIZE=address,undefined,fuzzer-no-link
     cmake --build "$build" --target fuzz
     words=$PWD/tests/fuzz/words.dict
     for target in scan options entry; do

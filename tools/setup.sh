@@ -2,13 +2,15 @@
 # Installs what is missing, on Debian or Ubuntu. Usage: tools/setup.sh GROUP...
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
-#   test     drivers, applications and checkers; into .deps/, those from conda-forge if a client is there
+#   test     drivers and applications; into .deps/, those from conda-forge if a client is there
+#   lint     the formatters and linters
 #   package  pip; into .deps/, a toolchain and libraries for glibc 2.28 from conda-forge
-#   windows  MinGW; into .deps/, the libraries for Windows, built from Debian's sources
+#   windows  into .deps/, MinGW from conda-forge and the libraries for Windows, built from Debian's sources
 #   wine     Wine; into .deps/, Intel's CPU runtime for Windows from PyPI, and a prefix that has it
 #   full     Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
 #            applications from PyPI, and earlier releases from git
 #   ports    with full: into .deps/, QEMU and GCC 14 for three processors from Debian 13
+#   fuzz     Clang and libFuzzer
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -26,8 +28,8 @@ wheels=()
 for group in "$@"; do
     case $group in
     build)
-        packages+=(g++ cmake make ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
-            libzstd-dev libxxhash-dev libsqlite3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+        packages+=(libc6-dev binutils make ninja-build pkg-config ocl-icd-opencl-dev opencl-headers libssl-dev
+            libzstd-dev libxxhash-dev libsqlite3-dev libcli11-dev nlohmann-json3-dev
             libtomlplusplus-dev libcurl4-openssl-dev libhiredis-dev ca-certificates dpkg-dev file)
         ;;
     demo)
@@ -36,26 +38,27 @@ for group in "$@"; do
             packages+=(pocl-opencl-icd)
         ;;
     test)
-        packages+=(doctest-dev clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest
+        packages+=(doctest-dev clang python3-pytest
             python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
             intel-opencl-icd acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
         conda=true
         ;;
+    lint) packages+=(clang-format-22 clang-tidy-22 shellcheck flake8 mypy) ;;
     package)
-        packages+=(cmake ninja-build pkg-config python3-pip)
+        packages+=(ninja-build pkg-config python3-pip)
         glibc228=true
         ;;
     full)
-        packages+=(mmdebstrap debian-archive-keyring python3-venv
+        packages+=(clang-22 g++ libfmt-dev mmdebstrap debian-archive-keyring python3-venv
             python3-ipykernel python3-jupyter-client environment-modules libc6-i386)
-        pypi=(pyopencl==2026.1.5 mako==1.4.3 tinygrad==0.14.0 openmm==8.6.1)
+        pypi=(pyopencl==2026.1.5 mako==1.4.4 tinygrad==0.14.0 openmm==8.6.1)
         wheels=("${pypi[0]}" scikit-build-core) # for the tests that run pip
         debian13=true
         releases=(5f77b41) # the last one of each format version
         ;;
     windows)
-        packages+=(g++-mingw-w64-x86-64-posix llvm cmake make ninja-build dpkg-dev debian-archive-keyring gcc tcl zip
+        packages+=(llvm make ninja-build dpkg-dev debian-archive-keyring tcl zip
             opencl-c-headers libxxhash-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev doctest-dev)
         windows=true
         ;;
@@ -63,11 +66,18 @@ for group in "$@"; do
         packages+=(wine wine64 python3-pip unzip lld)
         wine=true
         ;;
+    fuzz) packages+=(clang-22 libclang-rt-22-dev) ;;
     ports) ports=true ;;
     bench) packages+=(libboost-dev libboost-filesystem-dev) ;;
     *) echo "setup.sh: no group called $group" >&2 && exit 2 ;;
     esac
 done
+
+# No Debian or Ubuntu release has these yet, so apt cannot install them.
+if [[ " $* " = *" build "* ]] && ! { dpkg --compare-versions "$(cmake --version | awk 'NR == 1 { print $3 }')" ge 4.4 &&
+    dpkg --compare-versions "$("${CXX:-c++}" -dumpversion)" ge 16; }; then
+    echo "setup.sh: clcache needs GCC 16 and CMake 4.4 on PATH. conda-forge has both." >&2 && exit 1
+fi
 
 missing=()
 for package in "${packages[@]}"; do
@@ -98,8 +108,11 @@ for commit in "${releases[@]}"; do
     rm -rf "$folder"
     mkdir -p "$folder/source"
     git archive "$commit" | tar -x -C "$folder/source"
-    # Unoptimised, because that builds fastest.
-    cmake -S "$folder/source" -B "$folder" -G Ninja -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None >/dev/null
+    # With the compiler of its day, and as a few unoptimised files, because that builds fastest.
+    echo 'set_property(SOURCE key/scan.cpp key/sight.cpp key/source.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)' \
+        >>"$folder/source/src/CMakeLists.txt" # these three each declare one name
+    CC=/usr/bin/gcc CXX=/usr/bin/g++ cmake -S "$folder/source" -B "$folder" -G Ninja -Wno-author -DBUILD_TESTING=OFF \
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=28 >/dev/null
     cmake --build "$folder" --target clcache_cli >/dev/null
     touch "$folder/complete"
 done
@@ -116,8 +129,6 @@ if [ ${#wheels[@]} -gt 0 ] && [ ! -e .deps/wheels/complete ]; then
     .deps/pypi/bin/pip download --quiet --dest .deps/wheels "${wheels[@]}"
     touch .deps/wheels/complete
 fi
-
-! $windows || tools/setup_windows.sh
 
 if $wine && [ ! -e .deps/wine/complete ]; then
     runtime=(intel-opencl-rt==2026.3.1 intel-cmplr-lib-rt==2026.3.1 tbb==2023.2.0)
@@ -157,7 +168,7 @@ if $debian13; then
     fi
 fi
 
-if $conda || $glibc228; then
+if $conda || $glibc228 || $windows; then
     client=$(command -v micromamba mamba conda | head -n 1) || true
     if [ -z "$client" ]; then
         echo "No micromamba, mamba or conda: what needs conda-forge will be skipped."
@@ -176,11 +187,16 @@ fi
 
 if $glibc228; then
     # Later builds of libcurl bring libpsl, and with it ICU and a shared libstdc++.
-    fetch glibc228 gxx_impl_linux-64=14 sysroot_linux-64=2.28 libopenssl-static=3 zstd-static=1.5 libcurl=8.20 \
-        libhiredis=1.3 libsqlite=3 xxhash=0.8 fmt=12 cli11=2 nlohmann_json=3 tomlplusplus=3 opencl-headers clhpp \
+    fetch glibc228 gxx_impl_linux-64=16 sysroot_linux-64=2.28 libopenssl-static=3 zstd-static=1.5 libcurl=8.20 \
+        libhiredis=1.3 libsqlite=3 xxhash=0.8 cli11=2 nlohmann_json=3 tomlplusplus=3 opencl-headers clhpp \
         ocl-icd doctest
     # All that this file does is to put the environment's path into each program, as a search path.
     rm -f .deps/glibc228/lib/gcc/*/*/specs
+fi
+
+if $windows; then
+    fetch mingw gxx_impl_win-64=15
+    tools/setup_windows.sh
 fi
 
 if $conda; then

@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 prefix=$PWD/.deps/windows
+mingw=$PWD/.deps/mingw/bin/x86_64-w64-mingw32
 toolchain=$PWD/cmake/MinGW.cmake
 [ ! -e "$prefix/complete" ] || exit 0
 echo "Building libraries for Windows"
@@ -22,42 +23,40 @@ done
 sed -i "s#\"/usr#\"$prefix#" "$prefix"/lib/cmake/doctest/*
 
 # The compiler's own run-time libraries are linked in too.
-cp /usr/share/doc/mingw-w64-common/copyright "$prefix/licenses/mingw-w64.txt"
-cp /usr/share/doc/gcc-mingw-w64-base/copyright "$prefix/licenses/gcc.txt"
-
-# Before GCC 12.3, std::filesystem::path writes narrow text as UTF-8 but reads it in the C locale.
-# This copy of its header, which is found first, reads UTF-8 as later versions do.
-mkdir "$prefix/include/bits"
-sed 's/struct _UCvt : std::codecvt<wchar_t, char, std::mbstate_t>/struct _UCvt : std::codecvt_utf8_utf16<wchar_t>/' \
-    "$(x86_64-w64-mingw32-g++-posix -print-file-name=include/c++/bits/fs_path.h)" >"$prefix/include/bits/fs_path.h"
+cp -r "$prefix/../mingw/share/licenses/gcc" "$prefix/licenses"
+runtime=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$prefix"/../mingw/conda-meta/*-crt-*.json)
+cp "$runtime/info/licenses/COPYING" "$prefix/licenses/mingw-w64.txt"
 
 # Windows gets its OpenCL.dll with the drivers. Linking needs only the names of its functions.
 { echo EXPORTS && grep -oE '^cl[A-Za-z0-9]+' "$prefix/include/CL/cl.h"; } >OpenCL.def
-x86_64-w64-mingw32-dlltool --input-def OpenCL.def --dllname OpenCL.dll --output-lib "$prefix/lib/libOpenCL.a"
+"$mingw-dlltool" --input-def OpenCL.def --dllname OpenCL.dll --output-lib "$prefix/lib/libOpenCL.a"
 
-echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" >sources.list
+# shellcheck disable=SC2016 # apt expands it
+mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+[ -n "$mirror" ] || { echo "setup_windows.sh: apt knows no Debian mirror; run apt-get update, on Debian" >&2 && exit 1; }
+echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >sources.list
 apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=/none
     -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User="$(id -un)")
 "${apt[@]}" update
-"${apt[@]}" source fmtlib libzstd hiredis curl sqlite3 >/dev/null 2>&1
+"${apt[@]}" source libzstd hiredis curl sqlite3 >/dev/null 2>&1
 for source in */debian/copyright; do cp "$source" "$prefix/licenses/${source%%-*}.txt"; done
 
 build() {
-    cmake -S "$1" -B "$1/windows" -G Ninja --log-level=ERROR -Wno-dev --toolchain "$toolchain" \
-        --install-prefix "$prefix" -DCMAKE_BUILD_TYPE=MinSizeRel -DBUILD_SHARED_LIBS=OFF "${@:2}" >/dev/null
+    cmake -S "$1" -B "$1/windows" -G Ninja --log-level=ERROR -Wno-author --toolchain "$toolchain" \
+        --install-prefix "$prefix" -DCMAKE_BUILD_TYPE=MinSizeRel -DBUILD_SHARED_LIBS=OFF \
+        -DCMAKE_POLICY_VERSION_MINIMUM=3.10 "${@:2}" >/dev/null
     cmake --build "$1/windows" --target install >/dev/null
 }
 
 build_sqlite() {
     cd sqlite3-*/
     { ./configure --disable-tcl && make sqlite3.c; } >/dev/null 2>&1
-    x86_64-w64-mingw32-gcc-posix -O1 -w -c sqlite3.c
-    x86_64-w64-mingw32-ar rcs "$prefix/lib/libsqlite3.a" sqlite3.o
+    "$mingw-gcc" -O1 -w -c sqlite3.c
+    "$mingw-ar" rcs "$prefix/lib/libsqlite3.a" sqlite3.o
     cp sqlite3.h "$prefix/include"
 }
 
 build_sqlite &
-build fmtlib-*/ -DFMT_TEST=OFF -DFMT_DOC=OFF
 build libzstd-*/build/cmake -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O2 -DZSTD_BUILD_{SHARED,PROGRAMS,TESTS}=OFF \
     -DZSTD_{LEGACY,MULTITHREAD}_SUPPORT=OFF -DZSTD_BUILD_DICTBUILDER=OFF
 build hiredis-*/ -DDISABLE_TESTS=ON

@@ -1,6 +1,6 @@
 # Builds the kernels while the program is installed, for whatever devices that machine has, so
 # that even the first start of any user is a hit.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(greeter C)
 find_package(clcache REQUIRED)
 

@@ -1,6 +1,6 @@
 #include "attach/environment.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "attach/loader.hpp"
 #include "engine/event.hpp"
@@ -16,8 +16,8 @@ std::vector<std::string> others_in(const char* variable, std::string_view ours) 
 }
 
 std::string listable_path(const fs::path& file) {
-    if (contains(file.string(), os::list_separator))
-        throw std::runtime_error(fmt::format("{} has a {} in its path", file.string(),
+    if (file.string().contains(os::list_separator))
+        throw std::runtime_error(std::format("{} has a {} in its path", file.string(),
                                              os::by_system("colon", "semicolon")));
     return file.string();
 }

@@ -71,7 +71,7 @@ void BuildAhead::missed(const Checksum& program, const Checksum& device_id,
     for_builders.set("native", "0", "building ahead");
     // Ours come first, so that they are the ones found. The rest may decide the driver's code.
     os::Environment environment = for_builders.to_environment(Settings::Secrets::included);
-    append(environment, os::environment());
+    environment.append_range(os::environment());
     auto [ours, theirs] = os::Channel::pair();
     os::spawn(command_for("ahead"), environment, os::Launch::detached, &theirs);
     if (!ours.send(encode(*request), 0us)) return;

@@ -1,4 +1,7 @@
 // What a runner does: it makes the entry that a job asks for, or improves the one that is there.
+
+#include <algorithm>
+
 #include "background/devices.hpp"
 #include "background/runner.hpp"
 #include "background/stage.hpp"
@@ -57,8 +60,9 @@ public:
                 const bool launched = std::ranges::count(job.shapes, shape, &driver::Shape::id) > 0;
                 const bool exported =
                     is_new && ended.time_since_epoch() > Micros(description.created);
-                if (shape.empty() ? exported && ended < began
-                                  : !has(before, shape) && (launched || ended < began))
+                if (shape.empty()
+                        ? exported && ended < began
+                        : !std::ranges::contains(before, shape) && (launched || ended < began))
                     entry->build_micros += static_cast<uint64_t>(took / 1us);
             }
         }

@@ -20,7 +20,7 @@ JobResult Runner::run(const RunnerRequest& request, Micros timeout) {
     const std::string driver = encode(job.environment, job.device);
     if (!helper_ || driver != driver_ || jobs_done_ == most_jobs) {
         os::Environment environment = settings_.to_environment();
-        append(environment, job.environment);
+        environment.append_range(job.environment);
         helper_.emplace(command_for("runner"), environment, launch_);
         driver_ = driver;
         jobs_done_ = 0;

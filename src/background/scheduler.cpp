@@ -1,6 +1,7 @@
 #include "background/scheduler.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <format>
 
 #include "background/runner.hpp"
 #include "store/crash_guard.hpp"
@@ -18,7 +19,7 @@ Job job_for(const Entry& entry, const driver::Device& device) {
 Job with_environment(Job job) {
     const driver::Traits& traits = driver::traits_of(job.device);
     job.environment =
-        os::environment(fmt::format("{} {} {} {}", traits.variables, traits.device_variables,
+        os::environment(std::format("{} {} {} {}", traits.variables, traits.device_variables,
                                     os::driver_variables, os::library_variables));
     return job;
 }
@@ -166,7 +167,7 @@ void Scheduler::submit_shapes(Job job) {
         return;
     if (const std::optional<Job> queued = jobs::get(*store_.writable(), key)) {
         for (const driver::Shape& shape : queued->shapes) {
-            if (!has(job.shapes, shape)) job.shapes.push_back(shape);
+            if (!std::ranges::contains(job.shapes, shape)) job.shapes.push_back(shape);
         }
         if (queued->requester == 0) job.requester = 0;
     }

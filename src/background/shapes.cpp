@@ -1,5 +1,7 @@
 #include "background/shapes.hpp"
 
+#include <algorithm>
+
 #include "os/module.hpp"
 #include "util/text.hpp"
 
@@ -39,9 +41,10 @@ void ShapeWatcher::look() {
         if (before.contains(path)) continue;
         const bool known = std::ranges::count(watches_, shape.program, &Watch::program) > 0;
         for (Watch& watch : watches_) {
-            const bool its_own =
-                known ? watch.program == shape.program : has(watch.kernels, shape.kernel);
-            if (its_own && !has(watch.held, shape.id()) && watch.job.shapes.size() < max_new_shapes)
+            const bool its_own = known ? watch.program == shape.program
+                                       : std::ranges::contains(watch.kernels, shape.kernel);
+            if (its_own && !std::ranges::contains(watch.held, shape.id()) &&
+                watch.job.shapes.size() < max_new_shapes)
                 watch.job.shapes.push_back(shape);
         }
     }

@@ -12,7 +12,7 @@ fs::path make_way(const fs::path& root, const fs::path& folder) {
     fs::path reached = root.root_path();
     for (const fs::path& part : folder.relative_path()) {
         reached = (reached / part).lexically_normal();
-        fs::create_directories(root / reached.relative_path());
+        os::make_folders(root / reached.relative_path(), os::Permissions::user_only());
     }
     return root / reached.relative_path();
 }
@@ -26,7 +26,7 @@ Stage::Stage(const Recipe& recipe) : request_(recipe.request) {
         for (const std::string& path : header.paths) {
             const fs::path whole = working_folder / path;
             const fs::path place = make_way(root_.path(), whole.parent_path()) / whole.filename();
-            if (fs::exists(place)) continue;
+            if (os::exists(place)) continue;
             if (first.empty()) {
                 os::File::create(first = place, os::Permissions::user_only())
                     .value()

@@ -1,7 +1,6 @@
 #include "background/uploader.hpp"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <random>
 
 #include "background/jobs.hpp"
@@ -154,7 +153,7 @@ private:
             remote_.announce(std::exchange(unannounced_, {}));
         } catch (const remote::Failure& failure) {
             if (failure.status == remote::ReplyCode::failed) throw;  // another try may go better
-            give_up(fmt::format("`clcache pull` will miss some uploads: {}", failure.what()));
+            give_up(std::format("`clcache pull` will miss some uploads: {}", failure.what()));
         }
     }
 
@@ -191,11 +190,11 @@ private:
                 entry->description.shapes.empty() && os::is_running(pending.builder);
             try {
                 if (upload(std::move(*entry), {provisional, pending.replace}))
-                    store_.log(fmt::format("uploaded {:.12}", hex(key)));
+                    store_.log(std::format("uploaded {:.12}", hex(key)));
                 unannounced_.push_back(key);
             } catch (const remote::Failure& failure) {
                 if (failure.status != remote::ReplyCode::too_large) throw;
-                give_up(fmt::format("{:.12} was not uploaded: {}", hex(key), failure.what()));
+                give_up(std::format("{:.12} was not uploaded: {}", hex(key), failure.what()));
             }
             pending.replace = false;
             pending.lease.reset();
@@ -258,7 +257,7 @@ void send_uploads(const Store& store, const UploadOptions& options) {
         uploader.pass();
         if (!uploader.given_up().empty()) warn(uploader.given_up());
     } catch (const remote::Failure& failure) {
-        warn(fmt::format("uploads to {} are left for later: {}",
+        warn(std::format("uploads to {} are left for later: {}",
                          store.settings.remote.address.shown(), failure.what()));
     } catch (const BadInput&) {  // there is no secret, as each build has said
     }

@@ -1,6 +1,6 @@
 #include "background/uploads.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "background/jobs.hpp"
 #include "util/archive.hpp"
@@ -9,7 +9,7 @@
 namespace clcache::uploads {
 
 void put(const Store& store, std::string_view remote, const Key& key, const Upload& upload) {
-    const std::string name = fmt::format("{}.{}.{}", hex(key), remote, os::unique_name());
+    const std::string name = std::format("{}.{}.{}", hex(key), remote, os::unique_name());
     store.save(store.writable()->uploads() / name, encode(upload), Folder::Readers::owner_only);
 }
 
@@ -33,7 +33,7 @@ Upload get(const Folder& folder, const fs::path& path) {
 }
 
 std::string uploader_lease(const Folder& folder, std::string_view remote) {
-    return fmt::format("{}.{}", jobs::worker_lease(folder), remote);
+    return std::format("{}.{}", jobs::worker_lease(folder), remote);
 }
 
 }  // namespace clcache::uploads

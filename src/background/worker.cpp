@@ -1,8 +1,7 @@
 #include "background/worker.hpp"
 
-#include <fmt/format.h>
-
 #include <atomic>
+#include <format>
 
 #include "background/policy.hpp"
 #include "background/runner.hpp"
@@ -23,7 +22,7 @@ std::optional<std::string> run_job(const Store& store, Runner& runner, const job
                                  : JobResult();
     std::string problem;
     if (result.code != JobResult::Code::done && jobs::is_queued(folder, listed.key)) {
-        store.log(problem = fmt::format("job {:.12}: {}", hex(listed.key), result.text));
+        store.log(problem = std::format("job {:.12}: {}", hex(listed.key), result.text));
         if (result.code != JobResult::Code::out_of_memory) store.mark(listed.key, Item::job_failed);
     }
     jobs::remove(folder, listed);  // under the lease, so that nobody does it again

@@ -28,7 +28,7 @@ Address Address::parse(std::string_view text) {
             address.credentials = text.substr(0, at);
             text.remove_prefix(at + 1);
         }
-        if (has(address.credentials, '/'))
+        if (address.credentials.contains('/'))
             throw BadInput("write / in a password as %2F, and @ in a path as %40");
         if (text.empty() || text.starts_with('/')) throw BadInput("the host or bucket is missing");
         if (text.find_first_of("?#") != std::string_view::npos || printable(text) != text)

@@ -1,6 +1,7 @@
 #include "config/settings.hpp"
 
 #include <array>
+#include <format>
 
 #include "config/spelling.hpp"
 #include "config/toml.hpp"
@@ -114,8 +115,8 @@ const Setting& setting_named(std::string_view name) {
         if (row.name == name) return row;
     }
     const Setting* meant = closest_setting(name);
-    throw BadInput(fmt::format("{}: there is no such setting.{}", name,
-                               meant ? fmt::format(" Did you mean {}?", meant->name) : ""));
+    throw BadInput(std::format("{}: there is no such setting.{}", name,
+                               meant ? std::format(" Did you mean {}?", meant->name) : ""));
 }
 
 std::string Setting::variable() const {
@@ -136,7 +137,7 @@ void Settings::set(std::string_view name, const std::string& text, const std::st
         row->apply(*this, text);
     } catch (const BadInput& problem) {
         if (row == nullptr) throw BadInput(origin + ": " + problem.what());
-        throw BadInput(fmt::format("{}: {}{}: {}", origin, name,
+        throw BadInput(std::format("{}: {}{}: {}", origin, name,
                                    row->confidential ? "" : " = \"" + text + '"', problem.what()));
     }
     given[std::string(name)] = {text, origin};

@@ -35,7 +35,7 @@ inline std::string closest_name(std::string_view typed, const std::vector<std::s
         const size_t distance = edit_distance(word, name);
         const size_t shorter = std::min(word.size(), name.size());
         const bool is_close = distance <= std::clamp<size_t>(shorter / 3, 1, 2) ||
-                              (shorter >= 3 && (contains(name, word) || contains(word, name)));
+                              (shorter >= 3 && (name.contains(word) || word.contains(name)));
         if (is_close && distance < least) {
             closest = name;
             least = distance;

@@ -1,8 +1,9 @@
 // The settings file and the manifests of `clcache warm`. These functions throw BadInput.
 #pragma once
 
-#include <fmt/format.h>
 #include <toml++/toml.h>
+
+#include <format>
 
 #include "config/values.hpp"
 #include "os/file.hpp"
@@ -12,7 +13,7 @@ namespace clcache {
 
 /// "FILE:LINE"
 inline std::string place_of(const toml::source_region& where) {
-    return fmt::format("{}:{}", where.path ? *where.path : "", where.begin.line);
+    return std::format("{}:{}", where.path ? *where.path : "", where.begin.line);
 }
 
 constexpr uint64_t settings_limit_mib = 1;
@@ -23,13 +24,13 @@ inline std::string read_toml_text(const fs::path& path, uint64_t limit_mib) try 
         throw BadInput(path.string() + " is not UTF-8 text: was it saved as UTF-16?");
     return text;
 } catch (const std::length_error&) {
-    throw BadInput(fmt::format("{} is over {} MiB", path.string(), limit_mib));
+    throw BadInput(std::format("{} is over {} MiB", path.string(), limit_mib));
 }
 
 inline toml::table parse_toml(std::string_view text, const fs::path& path) try {
     return toml::parse(text, path.string());
 } catch (const toml::parse_error& error) {
-    throw BadInput(fmt::format("{}: {}", place_of(error.source()), error.description()));
+    throw BadInput(std::format("{}: {}", place_of(error.source()), error.description()));
 }
 
 inline toml::table read_toml(const fs::path& path, uint64_t limit_mib) {
@@ -43,7 +44,7 @@ inline std::vector<std::string> texts_of(const toml::node& node) {
     if (!node.is_array())
         throw BadInput(place_of(node.source()) + ": expected a whole number or text in quotes");
     std::vector<std::string> all;
-    for (const toml::node& item : *node.as_array()) append(all, texts_of(item));
+    for (const toml::node& item : *node.as_array()) all.append_range(texts_of(item));
     return all;
 }
 

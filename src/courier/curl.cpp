@@ -13,6 +13,8 @@ void Curl::check(CURLcode code) {
 
 Curl::Curl() : Curl(curl_easy_init()) {
     set(CURLOPT_NOSIGNAL, 1L);
+    // Schannel would refuse a private authority that publishes no list of revoked certificates.
+    if (os::is_windows) set(CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_REVOKE_BEST_EFFORT});
     // The curl program reads these, but not its library. Schannel takes no folder.
     const std::string file = os::first_variable("CURL_CA_BUNDLE SSL_CERT_FILE");
     const std::string folder = os::variable("SSL_CERT_DIR");

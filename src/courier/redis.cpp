@@ -43,7 +43,7 @@ public:
                                                 : RedisConnection::Transport::plain),
           credentials_(address.credentials) {
         // redis://PASSWORD@HOST, as redis-cli takes it
-        if (!has(address.credentials, ':')) std::swap(credentials_.user, credentials_.password);
+        if (!address.credentials.contains(':')) std::swap(credentials_.user, credentials_.password);
     }
 
     void carry_out(std::span<Operation> operations) override {

@@ -1,6 +1,7 @@
 #include "courier/redis_connection.hpp"
 
-#include <fmt/format.h>
+#include <array>
+#include <format>
 
 #include "os/channel.hpp"
 #include "util/text.hpp"
@@ -15,7 +16,7 @@ constexpr size_t max_other_reply_size = size_t{16} << 20;
 RedisConnection::RedisConnection(const Place& place, Transport transport) {
     // With CONNECT_ONLY, the scheme decides only whether there is TLS.
     const std::string url =
-        fmt::format("{}://{}:{}", transport == Transport::tls ? "https" : "http", place.host,
+        std::format("{}://{}:{}", transport == Transport::tls ? "https" : "http", place.host,
                     place.port.empty() ? "6379" : place.port);
     curl_.set(CURLOPT_URL, url.c_str());
     curl_.set(CURLOPT_CONNECT_ONLY, 1L);
@@ -25,9 +26,9 @@ RedisConnection::RedisConnection(const Place& place, Transport transport) {
 }
 
 void RedisConnection::queue(const std::vector<std::string_view>& words) {
-    unsent_ += fmt::format("*{}\r\n", words.size());
+    unsent_ += std::format("*{}\r\n", words.size());
     for (const std::string_view word : words)
-        ((unsent_ += fmt::format("${}\r\n", word.size())) += word) += "\r\n";
+        ((unsent_ += std::format("${}\r\n", word.size())) += word) += "\r\n";
 }
 
 /// If the call would have blocked, waits until it will not.

@@ -1,5 +1,6 @@
 // s3://BUCKET[/PREFIX], on Amazon's or any other endpoint, by the usual AWS settings.
-#include <fmt/format.h>
+
+#include <format>
 
 #include "config/values.hpp"
 #include "courier/aws_profile.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 /// The texts of all elements of one name, entities left as they are.
 std::vector<std::string_view> elements(std::string_view xml, std::string_view name) {
-    const std::string tag = fmt::format("<{}>", name);
+    const std::string tag = std::format("<{}>", name);
     std::vector<std::string_view> texts;
     for (size_t at = 0; (at = xml.find(tag, at)) != std::string_view::npos;) {
         at += tag.size();
@@ -46,11 +47,11 @@ public:
         if (!endpoint.empty() && !matches_any("http://* https://*", lower(endpoint)))
             throw std::runtime_error("AWS_ENDPOINT_URL must start with https:// or http://");
         const std::string amazon =
-            fmt::format("s3.{}.amazonaws.com{}", region_, region_.starts_with("cn-") ? ".cn" : "");
+            std::format("s3.{}.amazonaws.com{}", region_, region_.starts_with("cn-") ? ".cn" : "");
         // Amazon's certificate does not cover a host name made from a bucket's with dots.
-        bucket_url_ = !endpoint.empty()  ? fmt::format("{}/{}/", endpoint, bucket)
-                      : has(bucket, '.') ? fmt::format("https://{}/{}/", amazon, bucket)
-                                         : fmt::format("https://{}.{}/", bucket, amazon);
+        bucket_url_ = !endpoint.empty()      ? std::format("{}/{}/", endpoint, bucket)
+                      : bucket.contains('.') ? std::format("https://{}/{}/", amazon, bucket)
+                                             : std::format("https://{}.{}/", bucket, amazon);
         base_url_ = bucket_url_ + path;
         if (const std::string file = profile_.setting("AWS_CA_BUNDLE", "ca_bundle"); !file.empty())
             options_.set(CURLOPT_CAINFO, parse_path(file).string().c_str());
@@ -83,7 +84,7 @@ private:
         };
         while (operation.is_open()) {
             // The signature needs the parameters in order.
-            perform({{&operation, fmt::format("{}?{}delimiter=%2F&list-type=2&prefix={}",
+            perform({{&operation, std::format("{}?{}delimiter=%2F&list-type=2&prefix={}",
                                               bucket_url_, next, percent_encoded(prefix_))}},
                     read_page);
         }
@@ -94,7 +95,7 @@ private:
         request.headers.push_back("x-amz-content-sha256: " + hex(sha256(request.operation->value)));
         if (!credentials_.session_token.empty())
             request.headers.push_back("x-amz-security-token: " + credentials_.session_token);
-        if (!credentials_.key_id.empty()) request.signing = fmt::format("aws:amz:{}:s3", region_);
+        if (!credentials_.key_id.empty()) request.signing = std::format("aws:amz:{}:s3", region_);
     }
 
     bool is_absent(const Response& response) const override {

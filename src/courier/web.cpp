@@ -1,7 +1,7 @@
 #include "courier/web.hpp"
 
-#include <fmt/format.h>
-
+#include <algorithm>
+#include <format>
 #include <list>
 
 #include "util/text.hpp"
@@ -63,7 +63,7 @@ public:
         curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &response.status);
         if (response.status < 400) Curl::check(code);  // a refusal may cut the upload short
         constexpr std::array<long, 5> passing = {429, 500, 502, 503, 504};
-        if (!has(passing, response.status) || ++retries_ > 2) return true;
+        if (!std::ranges::contains(passing, response.status) || ++retries_ > 2) return true;
         pause_ = retries_ == 1 ? 50ms : 150ms;
         pause_ += Micros(steady_micros()) % pause_;  // not all at once
         paused_ = {};
@@ -126,7 +126,7 @@ private:
 
 void WebServer::Response::fail(const std::string& detail) const {
     const std::string code =
-        fmt::format("(HTTP {}{}{})", status, detail.empty() ? "" : ", ", detail);
+        std::format("(HTTP {}{}{})", status, detail.empty() ? "" : ", ", detail);
     if (status == 401 || status == 403 || status == 407)
         throw Failure(ReplyCode::refused, "it refused the credentials " + code);
     if (status == 405) throw Failure(ReplyCode::refused, "it does not allow uploads " + code);

@@ -1,5 +1,6 @@
 #include "driver/device.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <set>
@@ -190,7 +191,8 @@ bool loaded_expected_compiler(const Target& target) {
     const std::string_view names = target.traits->compiler_on_demand;
     for (const os::Module& module : names.empty() ? std::vector<os::Module>() : os::modules()) {
         if (matches_any(names, module.name) &&
-            !has(target.expected_compiler, os::status(module.path).value_or(os::FileInfo()).id))
+            !std::ranges::contains(target.expected_compiler,
+                                   os::status(module.path).value_or(os::FileInfo()).id))
             return false;
     }
     return true;

@@ -58,7 +58,7 @@ std::optional<std::string> value_for(std::string_view file, std::string_view ptx
     file.remove_prefix(header_size);
     if (key_size > file.size() || value_size != file.size() - key_size) return std::nullopt;
     const std::string_view value = file.substr(key_size);
-    if (!value.starts_with("\177ELF") || !contains(file.substr(0, key_size), ptx))
+    if (!value.starts_with("\177ELF") || !file.substr(0, key_size).contains(ptx))
         return std::nullopt;
     return std::string(value);
 }

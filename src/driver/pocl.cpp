@@ -3,9 +3,7 @@
 //     CACHE_FOLDER/PROGRAM_FOLDER/KERNEL/SHAPE/KERNEL.so
 //
 // and loads that file. A binary is an archive of one program folder, which loading unpacks.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <format>
 #include <map>
 
 #include "driver/behaviour.hpp"
@@ -133,14 +131,13 @@ class Pocl final : public Behaviour {
 
     /// A grid is small if it has under 65,535 items in each dimension.
     std::vector<std::string> shapes_for(const LocalSize& size) const override {
-        const std::string name = fmt::format("{}-goffs0", fmt::join(size, "-"));
+        const std::string name = std::format("{}-{}-{}-goffs0", size[0], size[1], size[2]);
         return {name + "-smallgrid", name};
     }
 
     void request_shapes(const std::vector<std::string>& names) const override {
         constexpr const char* variable = "POCL_BINARY_SPECIALIZE_WG";
-        os::set_variable(variable,
-                         fmt::format("{},{}", os::variable(variable), fmt::join(names, ",")));
+        os::set_variable(variable, std::format("{},{}", os::variable(variable), join(names, ",")));
     }
 };
 

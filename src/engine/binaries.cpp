@@ -1,4 +1,7 @@
 // clCreateProgramWithBinary. Only a binary that the driver has yet to compile concerns the cache.
+
+#include <algorithm>
+
 #include "engine/engine.hpp"
 #include "engine/overlap.hpp"
 #include "engine/program.hpp"
@@ -37,7 +40,7 @@ cl_program create_with_binary(const std::function<std::shared_ptr<Cache>()>& get
                                                      statuses, status);
     };
     if (count == 0 || devices == nullptr || devices[0] == nullptr || sizes == nullptr ||
-        binaries == nullptr || has(std::span(binaries, count), nullptr))
+        binaries == nullptr || std::ranges::contains(std::span(binaries, count), nullptr))
         return create();
     std::vector<std::string_view> given;
     for (cl_uint i = 0; i < count; ++i)
@@ -55,7 +58,8 @@ cl_program create_with_binary(const std::function<std::shared_ptr<Cache>()>& get
         identify_early(*cache, devices[0]);
     };
     // For native code, the driver is asked nothing.
-    cl_program origin = std::ranges::any_of(given, is_ir) ? create_and(sizes[0], create, examine) : create();
+    cl_program origin =
+        std::ranges::any_of(given, is_ir) ? create_and(sizes[0], create, examine) : create();
     if (origin == nullptr) return nullptr;
     // The library leaves the counting to the layer below it.
     if (!is_compiled_again && Program::handle_table == nullptr)

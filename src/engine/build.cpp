@@ -1,4 +1,7 @@
 // clBuildProgram and clCompileProgram.
+
+#include <algorithm>
+
 #include "compile/replay.hpp"
 #include "engine/engine.hpp"
 #include "engine/load.hpp"
@@ -49,7 +52,7 @@ std::vector<Build> kept_builds(Program& program, const State& state, const Call&
         return kept;
     }
     std::ranges::copy_if(state.builds, std::back_inserter(kept), [&](const Build& build) {
-        return !has(std::span(call.devices, call.device_count), build.device);
+        return !std::ranges::contains(std::span(call.devices, call.device_count), build.device);
     });
     return kept;
 }

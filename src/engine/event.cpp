@@ -1,6 +1,6 @@
 #include "engine/event.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "os/process.hpp"
 #include "util/archive.hpp"
@@ -10,9 +10,9 @@ namespace clcache {
 
 std::string Event::to_line() const {
     std::string line = outcome == Outcome::uncached
-                           ? fmt::format("uncached ({})", name_of(reason))
-                           : fmt::format("{} {:.12}", name_of(outcome), hex(key));
-    line += fmt::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
+                           ? std::format("uncached ({})", name_of(reason))
+                           : std::format("{} {:.12}", name_of(outcome), hex(key));
+    line += std::format(" in {:.1f} ms", static_cast<double>(took_micros) / 1000);
     if (!kernels.empty()) line += " [" + kernels + ']';
     if (!detail.empty()) line += ": " + detail;
     if (fetched) line += " (from the remote)";

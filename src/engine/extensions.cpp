@@ -74,7 +74,7 @@ void* extension_function(const char* name, void* found) {
                 "clSetProgramReleaseCallback"),
             stand_in(vendors)...};
     });
-    const auto* known = std::ranges::find(stand_ins, name, &StandIn::first);
+    const auto known = std::ranges::find(stand_ins, name, &StandIn::first);
     return known != stand_ins.end() ? known->second : found;
 }
 

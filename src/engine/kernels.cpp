@@ -1,4 +1,7 @@
 // Kernels: where they come from, how long they keep their program, and what they answer.
+
+#include <algorithm>
+
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 #include "util/text.hpp"
@@ -126,7 +129,7 @@ cl_int get_work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work
     const cl_int status =
         cl::below().clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
     // The largest group is a fact of the loaded code, and local memory depends on the arguments.
-    if (status != CL_SUCCESS || !has(work_group_queries, name) ||
+    if (status != CL_SUCCESS || !std::ranges::contains(work_group_queries, name) ||
         name == CL_KERNEL_WORK_GROUP_SIZE || name == CL_KERNEL_LOCAL_MEM_SIZE) {
         return status;
     }

@@ -18,8 +18,10 @@ void BuildLeases::take_or_wait(const Key& key, const std::function<bool()>& arri
                 local_[key] = std::move(lease);
                 return;
             }
-            // Another host's file can become visible after its lease has gone.
-            for (const Stopwatch waited; folder.is_on_network() && waited.elapsed() < 2s;) {
+            // Another host's file can become visible after its lease has gone. An SMB client
+            // remembers for five seconds that a name was absent.
+            constexpr Micros delay = os::is_windows ? 6s : 2s;
+            for (const Stopwatch waited; folder.is_on_network() && waited.elapsed() < delay;) {
                 sleep_for(100ms);
                 if (is_there()) return;
             }

@@ -49,7 +49,7 @@ void refuse_if_built_under_a_layer(const Entry& entry, const Lookup& lookup) {
     const std::string sent = entry.description.options + lookup.inputs().driver_options;
     const std::string added = added_option(sent, entry.description.answers.options.text());
     // A driver may report a value with other quotes, so only a new name proves anything.
-    if (!added.empty() && !contains(sent, added.substr(2, added.find_first_of("=\"' ") - 2)))
+    if (!added.empty() && !sent.contains(added.substr(2, added.find_first_of("=\"' ") - 2)))
         throw std::runtime_error("a layer had added the option " + added);
 }
 

@@ -1,5 +1,7 @@
 #include "engine/lookup.hpp"
 
+#include <algorithm>
+
 #include "engine/other_layers.hpp"
 #include "engine/save.hpp"
 #include "store/crash_guard.hpp"
@@ -30,7 +32,8 @@ cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint co
                            const cl_device_id* list) {
     const auto unusual = [] { return Uncacheable(Reason::unusual_call, "its device list"); };
     cl::Devices all = available.list<cl_device_id>();
-    if (all.empty() || (count == 0) != (list == nullptr) || has(std::span(list, count), nullptr))
+    if (all.empty() || (count == 0) != (list == nullptr) ||
+        std::ranges::contains(std::span(list, count), nullptr))
         throw unusual();
     cl::Devices named = count == 0 ? all : cl::Devices(list, list + count);
     if (std::set(named.begin(), named.end()).size() != named.size()) throw unusual();
@@ -40,8 +43,8 @@ cl::Devices chosen_devices(Cache& cache, const cl::Answer& available, cl_uint co
     }
     cl::Devices devices;
     for (cl_device_id device : named) {
-        if (!has(all, device)) throw unusual();
-        if (!has(devices, device)) devices.push_back(device);
+        if (!std::ranges::contains(all, device)) throw unusual();
+        if (!std::ranges::contains(devices, device)) devices.push_back(device);
     }
     return devices;
 }

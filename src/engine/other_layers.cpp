@@ -24,7 +24,7 @@ void add_system_layers(const fs::path& folder, std::set<std::string>& layers) {
 std::string find_other_layers() {
     // The loader read these when it started, which may have been before or after we were loaded.
     os::Environment variables = os::environment("OPENCL_LAYER*");
-    append(variables, os::first_environment());
+    variables.append_range(os::first_environment());
     std::set<std::string> layers;
     std::set<std::string> folders = {std::string(os::system_layers_folder)};
     for (const std::string& variable : variables) {

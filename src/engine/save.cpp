@@ -56,7 +56,7 @@ void request_shapes(const Entry& entry, std::vector<std::string>& names,
     for (const KernelAnswers& kernel : entry.kernels.unpack()) {
         const auto size =
             kernel.work_group_info(CL_KERNEL_COMPILE_WORK_GROUP_SIZE).as<driver::LocalSize>();
-        if (size[0] != 0) append(names, driver.shapes_for(size));
+        if (size[0] != 0) names.append_range(driver.shapes_for(size));
     }
     if (!names.empty()) driver.request_shapes(names);
 }

@@ -1,8 +1,8 @@
 #include "index/index.hpp"
 
-#include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <format>
 #include <map>
 
 #include "os/threads.hpp"
@@ -205,7 +205,7 @@ std::vector<Row> list_entries(const Store& store, const Folder& folder,
         if (!stored.entry) continue;
         files.emplace_hint(
             files.end(), stored.key,
-            OnDisk{.stamp = fmt::format("{} {}", stored.entry->id.number, stored.entry->size),
+            OnDisk{.stamp = std::format("{} {}", stored.entry->id.number, stored.entry->size),
                    .size = stored.size,
                    .last_used = stored.entry->modified.time_since_epoch() / 1us});
     }

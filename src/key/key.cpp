@@ -28,9 +28,9 @@ std::vector<std::string> system_folders(const driver::Traits& traits) {
     std::vector<std::string> folders;
     if (traits.searches_cpath) {
         for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"})
-            append(folders, split(os::variable(name), os::list_separator));
+            folders.append_range(split(os::variable(name), os::list_separator));
     }
-    append(folders, split(traits.system_header_folders, " "));
+    folders.append_range(split(traits.system_header_folders, " "));
     return folders;
 }
 
@@ -53,7 +53,7 @@ void add_scan(Inputs& inputs) {
 
 Checksum checksum_of_binary(std::string_view binary) {
     // A driver may add a terminator to IR that is text.
-    if (!has(binary.substr(0, 16), '\0'))
+    if (!binary.substr(0, 16).contains('\0'))
         binary = binary.substr(0, binary.find_last_not_of('\0') + 1);
     return checksum(binary);
 }

@@ -1,5 +1,6 @@
 #include "key/macros.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <utility>
@@ -41,7 +42,8 @@ size_t token_size(std::string_view text) {
     size_t size = 1;
     for (; size < text.size(); ++size) {
         const char c = text[size];
-        const bool sign = (c == '+' || c == '-') && has(std::string_view("eEpP"), text[size - 1]);
+        const bool sign = (c == '+' || c == '-') &&
+                          std::ranges::contains(std::string_view("eEpP"), text[size - 1]);
         if (!is_name_char(c) && !(number && (c == '.' || sign))) break;
     }
     return size;
@@ -259,7 +261,7 @@ void Macros::define(std::string_view definition, bool certain) {
     Known& known = table_[name];
     known.certain |= certain;
     // Past a few, repeats no longer matter: the budget ends such an expansion anyway.
-    if (known.definitions.size() > 64 || !has(known.definitions, rest))
+    if (known.definitions.size() > 64 || !std::ranges::contains(known.definitions, rest))
         known.definitions.push_back(rest);
 }
 

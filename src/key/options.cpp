@@ -1,5 +1,6 @@
 #include "key/options.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "driver/traits.hpp"
@@ -35,11 +36,12 @@ std::vector<Word> split_words(std::string_view text, const Dialect& dialect) {
          at = text.find_first_not_of(blanks, at)) {
         const size_t start = at;
         std::string value;
-        for (char quote = 0; at < text.size() && (quote != 0 || !has(blanks, text[at])); ++at) {
+        for (char quote = 0;
+             at < text.size() && (quote != 0 || !std::ranges::contains(blanks, text[at])); ++at) {
             const char c = text[at];
             if (dialect.escapes && c == '\\' && at + 1 < text.size()) {
                 value += text[++at];
-            } else if (quote != 0 ? c == quote : has(dialect.quotes, c)) {
+            } else if (quote != 0 ? c == quote : std::ranges::contains(dialect.quotes, c)) {
                 quote = quote != 0 ? '\0' : c;
             } else {
                 value += c;
@@ -90,7 +92,7 @@ std::vector<Option> split_options(std::string_view text, const Dialect& dialect)
 
 /// Options that touch no file and that the key covers by their text.
 bool is_self_contained(std::string_view option) {
-    if (matches_any(driver::vendor_options, option) && !contains(option, "dump")) {
+    if (matches_any(driver::vendor_options, option) && !option.contains("dump")) {
         return std::ranges::count(option, ',') <= 1 || !option.starts_with("-W");
     }
     if (matches_any("-gsplit-dwarf* -gcc* -gen* -fmodule* -fprofile* -fms-* -fplugin* -fcoverage* "
@@ -98,9 +100,9 @@ bool is_self_contained(std::string_view option) {
                     option)) {
         return false;
     }
-    if (option.starts_with("-W")) return !has(option, ',');  // else it is for another tool
+    if (option.starts_with("-W")) return !option.contains(',');  // else it is for another tool
     if (option.starts_with("-f"))
-        return !has(option, '=') || matches_any("-ffp-* -fdenormal-*", option);
+        return !option.contains('=') || matches_any("-ffp-* -fdenormal-*", option);
     return matches_any("-cl-* -w -g* -O* -create-library -enable-link-options -spir-std=*", option);
 }
 
@@ -108,8 +110,8 @@ bool is_self_contained(std::string_view option) {
 bool is_self_contained(std::string_view option, std::string_view argument) {
     if (option == "-x") return matches_any("clc clc++ spir", argument);
     const std::string flags = lower(argument);
-    return matches_any(driver::vendor_tuning_options, option) && !contains(flags, "dump") &&
-           !contains(flags, "override") && flags.find_first_of("/\\.") == std::string::npos;
+    return matches_any(driver::vendor_tuning_options, option) && !flags.contains("dump") &&
+           !flags.contains("override") && flags.find_first_of("/\\.") == std::string::npos;
 }
 
 bool is_bare(std::string_view text) {
@@ -122,15 +124,15 @@ void put_include_folder(Writer& out, const Option& option) {
     auto [raw, value] = option.argument;
     std::string with_slashes(raw);
     // On Windows most folders have backslashes, and a driver takes those for escapes or does not.
-    if (os::is_windows && has(value, '\\') && !value.ends_with('\\')) {
-        out("-I\\", contains(value, "\\\\"));
+    if (os::is_windows && value.contains('\\') && !value.ends_with('\\')) {
+        out("-I\\", value.contains("\\\\"));
         std::ranges::replace(value, '\\', '/');
         std::ranges::replace(with_slashes, '\\', '/');
     }
-    const bool plain = is_bare(value) && value[0] != '=' && !contains(value, " -");
+    const bool plain = is_bare(value) && value[0] != '=' && !value.contains(" -");
     if (plain && with_slashes == value) return;
     if (plain && with_slashes == '"' + value + '"') {
-        out("-I\"\"", option.apart, has(value, ' '));
+        out("-I\"\"", option.apart, value.contains(' '));
     } else {
         out("-I", option.apart, raw);
     }
@@ -199,7 +201,7 @@ void collect(std::string_view text, const Dialect& dialect, bool strict, Options
         }
         parsed.debug_info |=
             value.starts_with("-g") || matches_any(driver::vendor_debug_options, value);
-        parsed.cxx |= (value.starts_with("-cl-std=") && contains(value, "++")) ||
+        parsed.cxx |= (value.starts_with("-cl-std=") && value.contains("++")) ||
                       matches_any(driver::vendor_cxx_options, value);
         if (strict && value.starts_with("-cl-std=") && !option.forwarded)
             parsed.non_uniform_groups = !lower(value).starts_with("-cl-std=cl1");

@@ -1,5 +1,6 @@
 #include "key/position_use.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -44,7 +45,8 @@ Words find_starts(std::span<const std::string_view> codes) {
             if (at > 0 && is_word_char(code[at - 1])) continue;
             const std::string_view word = leading_word(code.substr(at));
             at += word.size() - 1;
-            if (word.size() > 2 && !has(std::string_view("DTFBbh"), word[2])) continue;
+            if (word.size() > 2 && !std::ranges::contains(std::string_view("DTFBbh"), word[2]))
+                continue;
             for (const Name& name : names) {
                 if (name.text.starts_with(word)) starts.insert(word);
             }

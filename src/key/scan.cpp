@@ -148,7 +148,7 @@ private:
         if (!fresh) return memory->second;
         // A name such as C:x.h depends on a working folder that only that drive has.
         const bool drive_relative = os::drive_size(name) > 0 && !os::is_absolute(name);
-        if (name.ends_with('\\') || has(name, '\0') || drive_relative) {
+        if (name.ends_with('\\') || name.contains('\0') || drive_relative) {
             throw Uncacheable(Reason::unclear_text, "the header name " + name);
         }
 
@@ -224,7 +224,7 @@ private:
         std::vector<std::string_view> codes(options_.definitions.begin(),
                                             options_.definitions.end());
         for (const std::string_view definition : codes) {
-            if (contains(definition, "__has_include")) {
+            if (definition.contains("__has_include")) {
                 throw Uncacheable(Reason::computed_include,
                                   "__has_include is used through a macro");
             }

@@ -44,8 +44,8 @@ void Source::read_directives(const Lexed& lexed) {
             definitions.push_back(operand);
         } else if (name == "undef") {
             undefined.push_back(operand);
-        } else if (name == "embed" || (name == "pragma" && (contains(operand, "dependency") ||
-                                                            contains(operand, "include_alias")))) {
+        } else if (name == "embed" || (name == "pragma" && (operand.contains("dependency") ||
+                                                            operand.contains("include_alias")))) {
             throw Uncacheable(Reason::unclear_text, '#' + std::string(name) + " names a file");
         }
         if (name == "if" || name == "elif" || name == "define") read_existence_tests(directive);

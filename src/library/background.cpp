@@ -59,6 +59,8 @@ public:
     cl_int wait(const std::shared_ptr<Work>& work) {
         run_if_stranded(work);
         auto lock = mutex_.hold();
+        // Its thread may need the loader lock too, or have been ended with the process.
+        if (work->phase != Phase::ended && os::holds_loader_lock()) return CL_INVALID_OPERATION;
         changed_.wait(lock, [&] { return work->phase == Phase::ended; });
         return work->status;
     }

@@ -108,7 +108,7 @@ public:
 
     /// The system's handle, or -1 if it no longer leads to what it was opened for.
     NativeHandle native() const;
-    FileId id() const { return id_; }
+    FileId id() const;
     /// Returns whether the byte was written.
     bool append(char byte) const;
 

@@ -8,6 +8,9 @@ namespace clcache::os {
 /// Calls `start`. The threads that it starts get none of the application's signals.
 void without_signals(const std::function<void()>& start);
 
+/// The variables as `getenv` sees them.
+Environment runtime_environment();
+
 /// The system's temporary folder, for a process with this environment.
 fs::path temporary_folder_for(const Environment& environment);
 /// Kills a child that `spawn` started, unless it has ended, and says how it ended.

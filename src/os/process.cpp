@@ -1,5 +1,6 @@
 #include "os/process.hpp"
 
+#include "os/internal.hpp"
 #include "util/text.hpp"
 
 namespace clcache::os {
@@ -7,7 +8,7 @@ namespace clcache::os {
 [[maybe_unused]] static const Environment* const environment_at_load = &first_environment();
 
 const Environment& first_environment() {
-    static const auto* const first = new Environment(environment());  // it is used at exit
+    static const auto* const first = new Environment(runtime_environment());  // it is used at exit
     return *first;
 }
 

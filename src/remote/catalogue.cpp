@@ -43,7 +43,7 @@ bool extend_list(Client& client, char digit, const std::set<Key>& wanted) {
 
 std::vector<Key> read(Client& client) {
     std::vector<Key> keys;
-    for (const char digit : hex_digits) append(keys, read_list(client, digit));
+    for (const char digit : hex_digits) keys.append_range(read_list(client, digit));
     return keys;
 }
 

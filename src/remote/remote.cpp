@@ -119,9 +119,9 @@ Remote::Response Remote::ask(const Question& question) {
         return answer.fetched.has_value();
     };
     const auto arrived = [&] {
-        return answer.fetched ||
-               accept(
-                   Client::Batch(client_, {{Verb::get, hex(key)}}, Client::Purpose::lease).take(0));
+        if (answer.fetched) return true;
+        return accept(
+            Client::Batch(client_, {{Verb::get, hex(key)}}, Client::Purpose::lease).take(0));
     };
     const auto wants_lease = [&] { return question.will_upload && leases_ != Leases::fail; };
     bool answered = false;

@@ -1,5 +1,7 @@
 #include "store/entry.hpp"
 
+#include <algorithm>
+
 #include "util/text.hpp"
 
 namespace clcache {
@@ -24,7 +26,7 @@ std::vector<std::string> shape_names(const std::vector<std::string>& ids) {
     std::vector<std::string> names;
     for (const std::string& id : ids) {
         const std::string name = id.substr(id.find('/') + 1);
-        if (names.size() < 8 && !has(names, name)) names.push_back(name);
+        if (names.size() < 8 && !std::ranges::contains(names, name)) names.push_back(name);
     }
     return names;
 }
@@ -44,7 +46,7 @@ void Entry::hide_variables() {
         if (!label.starts_with("variable ") && !label.starts_with("earlier variable ")) continue;
         const std::string_view name = std::string_view(label).substr(label.rfind(' ') + 1);
         if (os::is_variable_in(driver::traits_of(description.device).option_variables, name))
-            append(options, split(value, " \t\n"));
+            options.append_range(split(value, " \t\n"));
         value = hidden_value(value);
     }
     key_parts.pack(parts);
@@ -57,7 +59,7 @@ void Entry::hide_variables() {
     for (const std::string& option : options) {
         for (size_t at = log.find(' ' + option); at != std::string::npos;
              at = log.find(' ' + option, at + 1)) {
-            if (has(std::string_view(" \n\0", 3), log[at + 1 + option.size()]))
+            if (std::ranges::contains(std::string_view(" \n\0", 3), log[at + 1 + option.size()]))
                 log.replace(at + 1, option.size(), "(hidden)");
         }
     }
@@ -98,7 +100,7 @@ std::string without_excerpts(std::string_view log) {
         const size_t text = line.find_first_not_of(" 0123456789");
         const bool gutter = text != 0 && text < line.size() && line[text] == '|';
         const bool caret =
-            has(line, '^') && line.find_first_not_of(" \t~^\r\n") == std::string_view::npos;
+            line.contains('^') && line.find_first_not_of(" \t~^\r\n") == std::string_view::npos;
         if (caret && !kept.empty()) kept.pop_back();
         if (!gutter && !caret && !(after_caret && line.starts_with(' '))) kept.push_back(line);
         after_caret = caret;

@@ -130,7 +130,7 @@ void Folder::for_each_item_in(char shard, const ItemVisitor& visit) const {
         entries() / std::string(1, shard), [&](std::string_view name, const os::FileInfo& status) {
             const std::optional<Key> key = parse_digest(name.substr(0, digits));
             if (!key || !status.regular || name[0] != shard) return;
-            const auto* suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));
+            const auto suffix = std::find(suffixes.begin(), suffixes.end(), name.substr(digits));
             if (suffix != suffixes.end())
                 visit(*key, static_cast<Item>(suffix - suffixes.begin()), status);
         });

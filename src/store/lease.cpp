@@ -1,6 +1,6 @@
 #include "store/lease.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "os/process.hpp"
 #include "os/threads.hpp"
@@ -64,7 +64,7 @@ std::unique_ptr<Lease> Lease::take(const Folder& folder, const fs::path& path,
 Lease::Lease(fs::path path, os::File file) : path_(std::move(path)) {
     try {
         const bool locked = file.lock(os::LockMode::exclusive) == os::Lock::taken;
-        file.write(fmt::format("{} {} 0", locked ? os::kernel_instance() : "-", os::unique_name()));
+        file.write(std::format("{} {} 0", locked ? os::kernel_instance() : "-", os::unique_name()));
         file.flush();
         lock_ = os::HeldHandle(std::move(file));
     } catch (...) {

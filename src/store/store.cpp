@@ -1,6 +1,6 @@
 #include "store/store.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "store/frame.hpp"
 #include "store/trim.hpp"
@@ -118,7 +118,7 @@ void Store::grew(uint64_t bytes) const {
 
 void Store::log(std::string_view line) const noexcept {
     try {
-        const std::string text = fmt::format("clcache[{}]: {}\n", os::process_id(), line);
+        const std::string text = std::format("clcache[{}]: {}\n", os::process_id(), line);
         if (settings.log == "stderr") {
             std::fputs(text.c_str(), stderr);
         } else if (!settings.log.empty() && !os::would_intrude(settings.log)) {

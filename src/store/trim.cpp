@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "os/process.hpp"
 #include "os/threads.hpp"
 #include "store/frame.hpp"
 #include "store/journal.hpp"
@@ -131,9 +132,8 @@ double worth_of(const Folder& folder, const StoredKey& stored, WallClock::time_p
 uint64_t evict(const Folder& folder, const std::vector<StoredKey>& keys, uint64_t wanted) {
     const auto now = WallClock::now();
     std::vector<std::pair<double, const StoredKey*>> by_worth(keys.size());
-    os::in_parallel(keys.size(), 256, [&](size_t i) {
-        by_worth[i] = {worth_of(folder, keys[i], now), &keys[i]};
-    });
+    os::in_parallel(keys.size(), 256,
+                    [&](size_t i) { by_worth[i] = {worth_of(folder, keys[i], now), &keys[i]}; });
     std::erase_if(by_worth, [](const auto& ranked) { return ranked.first < 0; });
     std::ranges::sort(by_worth);
     std::atomic<uint64_t> freed = 0;
@@ -192,6 +192,7 @@ Usage measure(const Folder& folder) {
 }
 
 void trim(const Folder& folder, uint64_t limit) {
+    if (os::holds_loader_lock()) return;  // it would wait for threads
     const std::unique_ptr<Lease> lease = Lease::try_take(folder, "trim");
     if (!lease) return;
     // Those who store meanwhile leave the trimming to us.

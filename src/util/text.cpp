@@ -1,7 +1,9 @@
 #include "util/text.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <algorithm>
+#include <format>
+#include <print>
+#include <ranges>
 
 namespace clcache {
 
@@ -12,7 +14,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-    return fmt::format("{}", fmt::join(pieces, separator));
+    return pieces | std::views::join_with(separator) | std::ranges::to<std::string>();
 }
 
 std::string lower(std::string_view text) {
@@ -30,16 +32,17 @@ std::string printable(std::string_view text, std::string_view keep) {
         bool fine = letter.size() == length && lead <= 0xf4 &&
                     std::all_of(letter.begin() + 1, letter.end(),
                                 [](char c) { return (c & 0xc0) == 0x80; });
-        if (length == 1) fine = (lead >= ' ' && lead < 0x7f) || has(keep, text[0]);
+        if (length == 1)
+            fine = (lead >= ' ' && lead < 0x7f) || std::ranges::contains(keep, text[0]);
         if (fine && lead == 0xc2) fine = static_cast<uint8_t>(text[1]) >= 0xa0;  // C1 controls
-        out += fine ? std::string(letter) : fmt::format("\\x{:02x}", lead);
+        out += fine ? std::string(letter) : std::format("\\x{:02x}", lead);
         text.remove_prefix(fine ? length : 1);
     }
     return out;
 }
 
 void print_to_stderr(std::string_view line) try {
-    fmt::print(stderr, "{}\n", line);  // unlike fputs, it shows UTF-8 on a Windows console
+    std::println(stderr, "{}", line);  // unlike fputs, it shows UTF-8 on a Windows console
 } catch (const std::system_error&) {   // there is nowhere left to say so
 }
 

@@ -10,20 +10,6 @@ namespace clcache {
 
 constexpr auto npos = std::string_view::npos;
 
-inline bool contains(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
-
-template <class Range, class T>
-bool has(const Range& items, const T& item) {
-    return std::find(std::begin(items), std::end(items), item) != std::end(items);
-}
-
-template <class T>
-void append(std::vector<T>& items, std::vector<T> more) {
-    std::ranges::move(more, std::back_inserter(items));
-}
-
 /// Calls `visit` with each non-empty piece between separators.
 void for_each_piece(std::string_view text, std::string_view separators, auto visit) {
     for (size_t at = text.find_first_not_of(separators); at != std::string_view::npos;) {

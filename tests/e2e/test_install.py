@@ -8,16 +8,16 @@ import shutil
 import pytest
 
 from box import PROGRAMS, four, kernel, on, require
-from drivers import BUILD, QUICK_BUILD, ROOT, VERSION
+from drivers import BUILD, GCC_FOLDER, QUICK_BUILD, ROOT, VERSION
 
-FINDING = f"""cmake_minimum_required(VERSION 3.22)
+FINDING = f"""cmake_minimum_required(VERSION 4.4)
 project(consumer C)
 find_package(clcache 0.1 REQUIRED)
 add_executable(app "{ROOT}/examples/one_call.c")
 target_link_libraries(app PRIVATE ${{LIBRARY}})
 """
 
-FETCHING = f"""cmake_minimum_required(VERSION 3.22)
+FETCHING = f"""cmake_minimum_required(VERSION 4.4)
 project(consumer C)
 include(FetchContent)
 FetchContent_Declare(clcache GIT_REPOSITORY ${{URL}} GIT_TAG main)
@@ -74,7 +74,7 @@ def git_url(box):
 def test_fetch_content_with_clang(box):
     """First, as it takes longest."""
     box.write("CMakeLists.txt", FETCHING)
-    box.env.update(CC="clang", CXX="clang++")
+    box.env.update(CC="clang-22", CXX="clang++-22", CXXFLAGS=f"--gcc-install-dir={GCC_FOLDER}")
     build(box, f"-DURL={git_url(box)}", *QUICK_BUILD)
     box.call("cmake", "--install", ".", "--prefix", box.root / "installed")
     check_command(box, box.root / "installed/bin/clcache")
@@ -139,7 +139,8 @@ def test_the_debian_package(box):
     assert all(name in depends for name in ("libopencl", "libsqlite3", "libcurl", "libhiredis"))
     built_in = box.call("dpkg-deb", "--field", package, "Static-Built-Using").out
     sources = set(re.findall(r"([a-z+-]+?)[-\d]* \(= \S+\)", built_in))
-    assert sources == set("openssl libzstd gcc fmtlib cli nlohmann-json tomlplusplus xxhash".split())
+    # GCC counts only if it came from a package.
+    assert sources - {"gcc"} == set("openssl libzstd cli nlohmann-json tomlplusplus xxhash".split())
     box.call("dpkg-deb", "--extract", package, box.root / "root")
     check_command(box, box.root / "root/usr/bin/clcache")
     assert (box.root / "root/usr/share/zsh/vendor-completions/_clcache").exists()

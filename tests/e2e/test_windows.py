@@ -9,7 +9,7 @@ import pytest
 
 import wine
 from box import PROGRAMS, four, kernel, on, require, wait_until
-from drivers import BUILD, DRIVERS, ROOT, VERSION
+from drivers import BUILD, DEPS, DRIVERS, ROOT, VERSION
 from fleet import Node, over
 from test_key import follow_edits, uncached
 from wine import windows_path
@@ -17,6 +17,7 @@ from wine import windows_path
 pytestmark = on("wine")
 
 BIN = BUILD / "windows/bin"
+MINGW = DEPS / "mingw/bin/x86_64-w64-mingw32"
 RUNNER = PROGRAMS / "runner"
 ELEVATED = {"ELEVATED": 1}
 
@@ -125,6 +126,23 @@ def test_under_the_loader_lock_nothing_waits(box, way):
     assert loading.out == "outcome 3\n" and uncached(box) == {"unusual_call": 1}
     for outcome in (2, 1):  # a miss, and a hit
         assert box.run("call=libplugin.dll", way=way).out == f"outcome {outcome}\n"
+
+
+def test_many_builds_under_the_loader_lock_start_no_eviction(box):
+    """The size of the folder is looked at whenever its journal has grown by 256 builds."""
+    box.write("k.cl", kernel(1))
+    box.run("context", "load=libplugin.dll", way="plain", env={"BUILD_WHILE_LOADING": 1})
+    (journal,) = box.files("journal")
+    journal.write_bytes(journal.read_bytes() * 255)
+    box.run("context", "load=libplugin.dll", way="plain", env={"BUILD_WHILE_LOADING": 1})
+    assert uncached(box) == {"unusual_call": 256}
+
+
+def test_a_variable_that_the_c_runtime_does_not_see_poisons_nothing(box):
+    name = "CL_CONFIG_USE_FAST_RELAXED_MATH"
+    box.write("k.cl", kernel(1))
+    box.expect(f"set-variable={name}", value=1, compiles=1)
+    box.expect(value=1, compiles=1, env={name: 1})
 
 
 def test_the_default_folders_are_the_users_own(box, own_prefix):
@@ -237,15 +255,15 @@ def test_the_zip_serves_programs_from_both_toolchains(box):
     zipfile.ZipFile(archive).extractall(box.root)
     top = box.root / archive.stem
     for file in (top / "bin").iterdir():
-        headers = box.call("x86_64-w64-mingw32-objdump", "-p", file).out.lower()
+        headers = box.call(f"{MINGW}-objdump", "-p", file).out.lower()
         needed = set(re.findall(r"dll name: (\w+)", headers))
-        assert needed <= {"kernel32", "advapi32", "bcrypt", "msvcrt", "opencl", "crypt32", "ws2_32"}
+        assert needed <= {"kernel32", "advapi32", "bcrypt", "api", "opencl", "crypt32", "ws2_32"}
 
     opencl = ROOT / ".deps/windows"
     flags = ["-DCL_TARGET_OPENCL_VERSION=300", f"-I{top}/include", f"-I{opencl}/include", "-w"]
     example = top / "share/doc/clcache/examples/one_call.c"
     libraries = [top / "lib/clcache.lib", opencl / "lib/libOpenCL.a"]
-    box.call("x86_64-w64-mingw32-gcc-posix", *flags, example, *libraries, "-o", top / "bin/example.exe")
+    box.call(f"{MINGW}-gcc", *flags, example, *libraries, "-o", top / "bin/example.exe")
     assert [program(box, top / "bin/example.exe").compiles for _ in range(2)] == [1, 0]
 
     # Microsoft's C runtime is not to be had here, so this one uses none.

@@ -67,7 +67,7 @@ void ask_the_server(Where where) {
 }
 
 bool is_late(const char* path) {
-    struct stat status {};
+    struct stat status{};
     timespec now{};
     clock_gettime(CLOCK_REALTIME, &now);
     return std::strstr(path, "/entries/") != nullptr &&

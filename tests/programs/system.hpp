@@ -63,6 +63,7 @@ inline Steps system_steps(const std::string& value) {
              CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr,
                          OPEN_EXISTING, 0, nullptr);
          }},
+        {"set-variable", [=] { SetEnvironmentVariableW(path.c_str(), L"1"); }},
         {"load", [=] { LoadLibraryW(path.c_str()); }},
         {"call", [=] { GetProcAddress(LoadLibraryW(path.c_str()), "build")(); }},
     };
@@ -98,7 +99,7 @@ inline size_t open_descriptors() {
 inline void reuse_descriptors() {
     const int file = open("reused", O_WRONLY | O_CREAT, 0600);
     for (int fd = 3; fd < 64; ++fd) {
-        struct stat info {};
+        struct stat info{};
         if (fstat(fd, &info) == 0 && S_ISSOCK(info.st_mode)) dup2(file, fd);
     }
 }

@@ -1,6 +1,7 @@
-#include "key/key.hpp"
 
-#include <fmt/format.h>
+#include <format>
+
+#include "key/key.hpp"
 
 #include "key/lexer.hpp"
 #include "key/reason.hpp"
@@ -98,7 +99,7 @@ TEST_CASE("what cannot be followed") {
 
 TEST_CASE("macros that explode or never end are given up on") {
     std::string source = "#define A0 x\n";
-    for (int i = 1; i < 60; ++i) source += fmt::format("#define A{0} A{1} A{1}\n", i, i - 1);
+    for (int i = 1; i < 60; ++i) source += std::format("#define A{0} A{1} A{1}\n", i, i - 1);
     CHECK(refusal(source + "#include A59") == Reason::computed_include);
     CHECK(refusal("#define A B\n#define B A\n#include A") == Reason::none);
 }
@@ -106,8 +107,8 @@ TEST_CASE("macros that explode or never end are given up on") {
 TEST_CASE("nesting has a limit, and cycles end") {
     const Scratch scratch;
     for (int i = 1; i <= 201; ++i)
-        scratch.write(fmt::format("{}.h", i),
-                      fmt::format("#include \"{}.h\"\n#include \"2.h\"", i + 1));
+        scratch.write(std::format("{}.h", i),
+                      std::format("#include \"{}.h\"\n#include \"2.h\"", i + 1));
     CHECK(inputs_of("#include \"2.h\"").scan.headers.size() == 200);
     CHECK(refusal("#include \"1.h\"") == Reason::too_large);
 }

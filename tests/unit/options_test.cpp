@@ -1,3 +1,6 @@
+
+#include <algorithm>
+
 #include "key/options.hpp"
 
 #include "key/reason.hpp"
@@ -35,10 +38,10 @@ TEST_CASE("what some driver tells apart counts") {
 
 TEST_CASE("a folder is found under each way of quoting") {
     for (const char* text : {R"(-I"a b")", R"(-I "a b")", R"("-Ia b")", "-I 'a b'", R"(-Ia\ b)"}) {
-        CHECK(has(parse_options(text).include_folders, "a b"));
+        CHECK(std::ranges::contains(parse_options(text).include_folders, "a b"));
     }
-    CHECK(has(parse_options(R"(-I"a")").include_folders, R"("a")"));
-    CHECK(has(parse_options(R"(-Ia\b)").include_folders, R"(a\b)"));
+    CHECK(std::ranges::contains(parse_options(R"(-I"a")").include_folders, R"("a")"));
+    CHECK(std::ranges::contains(parse_options(R"(-Ia\b)").include_folders, R"(a\b)"));
 }
 
 TEST_CASE("options that may touch files are not keyed") {
@@ -54,8 +57,8 @@ TEST_CASE("absolute folders move, in their quotes") {
 }
 
 TEST_CASE("an option for the front end counts as that option") {
-    CHECK(has(parse_options("-Wf,-I/a").include_folders, "/a"));
-    CHECK(has(parse_options("-Wf,-DX=1").definitions, "X 1"));
+    CHECK(std::ranges::contains(parse_options("-Wf,-I/a").include_folders, "/a"));
+    CHECK(std::ranges::contains(parse_options("-Wf,-DX=1").definitions, "X 1"));
     CHECK(parse_options("-Wf,-g").debug_info);
     CHECK_FALSE(same_key("-Wf,-DX", "-DX"));
     CHECK(move_include_folders("-Wf,-I/a", "/r") == "-Wf,-I/r/a");

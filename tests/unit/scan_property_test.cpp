@@ -1,7 +1,6 @@
 // The scanner against a real preprocessor, on seeded random trees of headers.
 // CLCACHE_PROPERTY_CASES sets how many.
-#include <fmt/format.h>
-
+#include <format>
 #include <random>
 #include <set>
 
@@ -58,11 +57,11 @@ private:
     }
 
     std::string include(int level) {
-        const std::string stem = fmt::format("h{}", number(level + 1, levels - 1));
+        const std::string stem = std::format("h{}", number(level + 1, levels - 1));
         const std::string name = pick({"", "", "", "sub/", "./", "../b/", "sub//"}) + stem + ".h";
         const std::string directive =
             hash() + pick({"include", "include", "include", "include_next", "import"});
-        const std::string macro = fmt::format("M{}_{}", level, number(0, 2));
+        const std::string macro = std::format("M{}_{}", level, number(0, 2));
         const std::string define = "#undef " + macro + '\n' + hash() + "define " + macro;
         const std::string end = pick({"", "", " // it's", " /* \n */"});
         switch (number(0, 9)) {
@@ -108,7 +107,7 @@ struct Preprocessed {
 
 /// Empty if clang rejects the text. Like a driver, it searches the working folder.
 std::optional<Preprocessed> preprocess() {
-    const std::string command = fmt::format(
+    const std::string command = std::format(
         "clang -cc1 -x cl -E -P -w -nostdsysteminc -nobuiltininc -I. {} -MT out -dependency-file "
         "deps -sys-header-deps -o out - < main.cl 2> errors",
         options);
@@ -139,7 +138,7 @@ std::vector<std::string> plant_tree(const Scratch& scratch, Generator& generator
         for (const std::string folder : {"a", "b", "b/sub", "a/sub", "."}) {
             const bool always = folder.starts_with('b');
             if (!always && generator.number(0, 2) > 0) continue;
-            scratch.write(paths.emplace_back(fmt::format("{}/h{}.h", folder, level)),
+            scratch.write(paths.emplace_back(std::format("{}/h{}.h", folder, level)),
                           generator.text(level));
         }
     }
@@ -161,7 +160,7 @@ void mutate(const Scratch& scratch, Generator& generator, const std::string& pat
 /// Changes what the tree's paths lead to, perhaps with no byte of any header changed.
 void rearrange(const Scratch& scratch, Generator& generator) {
     const auto any_folder = [&] { return generator.pick({"a", "b", "b/sub", "a/sub", "."}); };
-    const std::string name = fmt::format("/h{}.h", generator.number(1, levels - 1));
+    const std::string name = std::format("/h{}.h", generator.number(1, levels - 1));
     const fs::path path = scratch.path() / (any_folder() + name);
     const fs::path other = scratch.path() / (any_folder() + name);
     if (path == other) return;

@@ -1,5 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include <format>
+
 #include "background/policy.hpp"
 #include "commands/commands.hpp"
 #include "support/help.hpp"
@@ -119,7 +121,7 @@ private:
         command("env", "Print the variables that turn caching on for a whole shell",
                 std::string(examples), env)
             ->add_option("--shell", given_.shell,
-                         fmt::format("The shell to write for (default: {})", given_.shell))
+                         std::format("The shell to write for (default: {})", given_.shell))
             ->check(CLI::IsMember({"sh", "powershell", "cmd"}));
 #ifdef _WIN32
         command("register",
@@ -169,7 +171,7 @@ private:
             ->check(CLI::Range(1, 4096));
         app->add_option(
                "--timeout", given_.timeout,
-               fmt::format("Give up a build after this long (default: {})", given_.timeout))
+               std::format("Give up a build after this long (default: {})", given_.timeout))
             ->type_name("SECONDS")
             ->check(CLI::Range(1, 1'000'000));
         app->add_flag("-q,--quiet", given_.quiet, "Print failures only");
@@ -186,7 +188,7 @@ private:
                     if (trimmed(text).empty()) throw BadInput("the value is empty");
                     value = parse(text);
                 } catch (const BadInput& problem) {
-                    throw BadInput(fmt::format("{} {}: {}", name, text, problem.what()));
+                    throw BadInput(std::format("{} {}: {}", name, text, problem.what()));
                 }
             };
             app->add_option_function<std::string>(name, set, about)

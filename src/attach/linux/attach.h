@@ -24,8 +24,7 @@
 #ifdef __cplusplus
 extern "C"
 #endif
-    bool
-    clcache_find_loader(char* path, size_t size);
+    bool clcache_find_loader(char* path, size_t size);
 
 /* The bytes of fixed thread-local storage that `clcache run` has glibc set aside. */
 #define CLCACHE_SPARE_TLS 4096

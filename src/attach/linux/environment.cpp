@@ -1,9 +1,9 @@
 #include "attach/environment.hpp"
 
-#include <fmt/format.h>
 #include <gnu/libc-version.h>
 
 #include <cstring>
+#include <format>
 
 #include "attach/linux/shim.hpp"
 #include "attach/loader.hpp"
@@ -51,7 +51,7 @@ os::Environment program_variables() {
     // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and
     // wins.
     const std::string spare =
-        fmt::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
+        std::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
     std::vector<std::string> tunables = others_in("GLIBC_TUNABLES", spare);
     tunables.insert(tunables.begin(), spare);
     return {layers_variable(os::installed_file(os::layer_file)), "LD_AUDIT=" + join(auditors, ":"),

@@ -32,7 +32,7 @@ std::pair<Channel, Channel> Channel::pair() {
 }
 
 Channel Channel::inherited() {
-    struct stat info {};
+    struct stat info{};
     if (fstat(STDIN_FILENO, &info) != 0 || !S_ISSOCK(info.st_mode)) fail("the channel", ENOTSOCK);
     return Channel(STDIN_FILENO);
 }

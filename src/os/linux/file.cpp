@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "os/linux/posix.hpp"
@@ -45,20 +46,20 @@ Security to_security(const struct stat& info) {
 }
 
 struct stat stat_of(int fd) {
-    struct stat info {};
+    struct stat info{};
     if (fstat(fd, &info) != 0) fail("fstat");
     return info;
 }
 
 std::optional<struct stat> stat_of(const PathView& path) {
-    struct stat info {};
+    struct stat info{};
     if (stat(path.text, &info) == 0) return info;
     if (absent(errno)) return std::nullopt;
     fail(path.text);
 }
 
 FileId id_of(int fd) {
-    struct stat info {};
+    struct stat info{};
     return fstat(fd, &info) == 0 ? FileId{info.st_dev, info.st_ino} : FileId();
 }
 
@@ -195,6 +196,10 @@ int HeldHandle::native() const {
     return handle_ >= 0 && id_of(handle_) == id_ ? handle_ : -1;
 }
 
+FileId HeldHandle::id() const {
+    return id_;
+}
+
 bool HeldHandle::append(char byte) const {
     return ::write(native(), &byte, 1) == 1;
 }
@@ -220,7 +225,7 @@ std::optional<Security> security_of(const PathView& path) {
 }
 
 std::optional<WallClock::time_point> creation_time(const fs::path& path) {
-    struct statx info {};
+    struct statx info{};
     if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &info) != 0 ||
         (info.stx_mask & STATX_BTIME) == 0)
         return std::nullopt;
@@ -272,7 +277,7 @@ void list(const fs::path& folder,
     if (!stream) fail(folder);
     while (const dirent* item = readdir(stream.get())) {
         const std::string_view name = item->d_name;
-        struct stat info {};
+        struct stat info{};
         if (name != "." && name != ".." &&
             fstatat(dirfd(stream.get()), item->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
             visit(name, to_status(info));
@@ -295,8 +300,9 @@ bool is_local(const fs::path& folder) {
                                                TMPFS_MAGIC,
                                                zfs,
                                                bcachefs};
-    struct statfs info {};
-    if (statfs(folder.c_str(), &info) == 0) return has(local, static_cast<uint32_t>(info.f_type));
+    struct statfs info{};
+    if (statfs(folder.c_str(), &info) == 0)
+        return std::ranges::contains(local, static_cast<uint32_t>(info.f_type));
     return folder.has_relative_path() && is_local(folder.parent_path());
 }
 

@@ -1,13 +1,14 @@
 #include "os/module.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <glob.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
+#include <format>
 #include <span>
 
 #include "os/linux/posix.hpp"
@@ -146,12 +147,14 @@ std::vector<std::string> search_folders(std::string_view name, const std::vector
     std::vector<std::string> own;
     std::vector<std::string> folders;
     for (const Module& module : askers) {
-        if (module.path.empty()) append(folders, folders_in(module.inherited_search_path, module));
-        if (has(module.dependencies, name)) append(own, folders_in(module.search_path, module));
+        if (module.path.empty())
+            folders.append_range(folders_in(module.inherited_search_path, module));
+        if (std::ranges::contains(module.dependencies, name))
+            own.append_range(folders_in(module.search_path, module));
     }
     if (!own.empty()) folders.clear();
-    append(folders, split(variable("LD_LIBRARY_PATH"), ":;"));
-    append(folders, own);
+    folders.append_range(split(variable("LD_LIBRARY_PATH"), ":;"));
+    folders.append_range(own);
     return folders;
 }
 
@@ -193,7 +196,7 @@ fs::path module_path(const void* address) {
 
 bool was_replaced(const Module& module) {
     // The kernel names each mapping by its range, and marks those whose file is gone.
-    const auto name = fmt::format("/proc/self/map_files/{:x}-{:x}", module.begin, module.first_end);
+    const auto name = std::format("/proc/self/map_files/{:x}-{:x}", module.begin, module.first_end);
     return link_target(name.c_str()).ends_with(" (deleted)");
 }
 
@@ -210,14 +213,14 @@ void* load_symbol(const fs::path& library, const char* name) {
     if (handle == nullptr) throw std::runtime_error(dlerror());
     void* symbol = dlsym(handle, name);
     if (symbol == nullptr)
-        throw std::runtime_error(fmt::format("no {} in {}", name, library.native()));
+        throw std::runtime_error(std::format("no {} in {}", name, library.native()));
     return symbol;
 }
 
 std::vector<fs::path> matching(const fs::path& folder, std::string_view pattern) {
     std::string escaped;
     for (const char c : folder.native()) {
-        if (has(std::string_view("*?[\\"), c)) escaped += '\\';
+        if (std::ranges::contains(std::string_view("*?[\\"), c)) escaped += '\\';
         escaped += c;
     }
     glob_t result{};

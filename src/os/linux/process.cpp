@@ -11,6 +11,7 @@
 
 #include <csignal>
 
+#include "os/internal.hpp"
 #include "os/linux/posix.hpp"
 #include "util/text.hpp"
 
@@ -38,6 +39,10 @@ Environment environment() {
     return all;
 }
 
+Environment runtime_environment() {
+    return environment();
+}
+
 std::string variable(const char* name) {
     const char* value = secure_getenv(name);
     return value != nullptr ? value : "";
@@ -45,7 +50,7 @@ std::string variable(const char* name) {
 
 void restore_cut_list(const char* name, std::string_view last_item) {
     const char* value = secure_getenv(name);
-    if (value == nullptr || contains(value, last_item)) return;
+    if (value == nullptr || std::string_view(value).contains(last_item)) return;
     // Reading on past the first item is safe this way: the kernel stops where the memory ends.
     std::string list(size_t{64} << 10, '\0');
     const HeldHandle memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));

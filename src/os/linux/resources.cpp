@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <charconv>
 #include <ctime>
 
@@ -40,7 +41,8 @@ std::vector<fs::path> control_groups(const std::string& controller) {
         const size_t first = line.find(':') + 1;
         const size_t second = line.find(':', first);
         const std::string controllers = line.substr(first, second - first);
-        if (!controllers.empty() && !has(split(controllers, ","), controller)) continue;
+        if (!controllers.empty() && !std::ranges::contains(split(controllers, ","), controller))
+            continue;
         folders.push_back(fs::path("/sys/fs/cgroup") / (controllers.empty() ? "" : controller));
         for (const std::string& part : split(line.substr(second + 1), "/"))
             folders.push_back(folders.back() / part);

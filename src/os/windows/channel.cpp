@@ -38,8 +38,7 @@ bool is_connected(HANDLE pipe) {
     constexpr int file_pipe_local_information = 24;
     constexpr size_t state_field = 8;
     constexpr ULONG connected = 3;
-    static auto* const ask =
-        native_function<LONG WINAPI(HANDLE, void*, void*, ULONG, int)>("NtQueryInformationFile");
+    static auto* const ask = native_function<NativeQuery>("NtQueryInformationFile");
     std::array<void*, 2> status{};
     std::array<ULONG, 10> fields{};
     return ask(pipe, status.data(), fields.data(), sizeof fields, file_pipe_local_information) >=

@@ -8,13 +8,20 @@ namespace {
 
 /// Looks where cmd.exe would: in the working folder and along PATH, with each ending of a program.
 std::string find_command(const std::string& name) {
-    const std::wstring folders = wide(".;" + variable("PATH"));
-    for (const wchar_t* ending : {L".exe", L".com", L".bat", L".cmd", L""}) {
-        const std::wstring file = wide(name) + ending;
-        std::string found = narrow(text_from([&](wchar_t* buffer, DWORD size) {
-            return SearchPathW(folders.c_str(), file.c_str(), nullptr, size, buffer, nullptr);
-        }));
-        if (!found.empty() && status(found).value_or(FileInfo()).regular) return found;
+    std::vector<std::string> folders;
+    if (NeedCurrentDirectoryForExePathW(wide(name).c_str()) != 0 || name.contains('/'))
+        folders = {""};
+    if (name.find_first_of(path_separators) == npos)
+        folders.append_range(split(variable("PATH"), list_separator));
+    for (const std::string& folder : folders) {
+        for (const char* ending : {".exe", ".com", ".bat", ".cmd", ""}) {
+            const fs::path file =
+                os::absolute((folder.empty() ? "" : folder + '\\') + name + ending);
+            // The Store's aliases, such as python.exe, can be started but not opened.
+            const DWORD attributes = GetFileAttributesW(file.c_str());
+            if (file.has_extension() && (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0)
+                return file.string();
+        }
     }
     fail(wide(name), ERROR_FILE_NOT_FOUND);
 }

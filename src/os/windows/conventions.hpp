@@ -18,10 +18,10 @@ constexpr std::string_view courier_file = "clcache-courier.exe";
 constexpr std::string_view loader_file = "OpenCL.dll";
 constexpr std::string_view system_layers_folder;
 
-/// Sockets and cryptography find their providers through SystemRoot.
-constexpr std::string_view library_variables = "PATH SystemRoot SystemDrive windir";
-constexpr std::string_view driver_variables =
-    "TEMP TMP USERPROFILE APPDATA LOCALAPPDATA ProgramData";
+/// Sockets and cryptography find their providers through SystemRoot. Without TEMP, the temporary
+/// folder is that of Windows, which a user cannot write.
+constexpr std::string_view library_variables = "PATH SystemRoot SystemDrive windir TEMP TMP";
+constexpr std::string_view driver_variables = "USERPROFILE APPDATA LOCALAPPDATA ProgramData";
 constexpr std::string_view cache_folder_variables = "LOCALAPPDATA";
 
 constexpr std::string_view path_separators = "/\\";

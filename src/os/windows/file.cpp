@@ -2,6 +2,8 @@
 // keeps another process from reading, renaming or removing, as on Linux.
 #include "os/file.hpp"
 
+#include <algorithm>
+
 #include "os/windows/win32.hpp"
 #include "util/archive.hpp"
 #include "util/digest.hpp"
@@ -18,7 +20,7 @@ bool is_absent(DWORD error) {
     constexpr std::array<DWORD, 8> errors = {
         ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND, ERROR_INVALID_NAME, ERROR_BAD_PATHNAME,
         ERROR_INVALID_DRIVE,  ERROR_NOT_READY,      ERROR_DIRECTORY,    ERROR_FILENAME_EXCED_RANGE};
-    return has(errors, error);
+    return std::ranges::contains(errors, error);
 }
 
 std::wstring full_path(const wchar_t* path) {
@@ -73,11 +75,22 @@ WallClock::time_point to_time(LARGE_INTEGER ticks) {
     return WallClock::time_point(Ticks(std::max<int64_t>(ticks.QuadPart - from_1601_to_1970, 0)));
 }
 
-/// FAT and some network drives have no numbers that are unique, so there the path stands in.
+bool is_remote(HANDLE file) {
+    constexpr int file_fs_device_information = 4;
+    constexpr ULONG remote_device = 0x10;
+    static auto* const ask = native_function<NativeQuery>("NtQueryVolumeInformationFile");
+    std::array<void*, 2> status{};
+    std::array<ULONG, 2> device{};  // its type and its characteristics
+    return ask(file, status.data(), device.data(), sizeof device, file_fs_device_information) < 0 ||
+           (device[1] & remote_device) != 0;
+}
+
+/// FAT has no numbers for files, and some network drives give one number to several. There the path
+/// stands in.
 FileId id_of(HANDLE file) {
     FILE_ID_INFO info{};
     std::array<uint64_t, 2> number{};
-    if (GetFileInformationByHandleEx(file, FileIdInfo, &info, sizeof info) != 0)
+    if (!is_remote(file) && GetFileInformationByHandleEx(file, FileIdInfo, &info, sizeof info) != 0)
         std::memcpy(number.data(), &info.FileId, sizeof number);
     if (number[0] != 0 && number[0] != UINT64_MAX)
         return {decode<uint64_t>(encode(checksum(encode(info.VolumeSerialNumber, number[1])))),
@@ -121,15 +134,23 @@ bool append_bytes(HANDLE file, std::string_view bytes) {
     return true;
 }
 
+// With POSIX semantics, which NTFS has, a file that is open can be replaced, and loses its name as
+// soon as it is removed.
+constexpr auto disposition_with_flags = static_cast<FILE_INFO_BY_HANDLE_CLASS>(21);
+constexpr auto rename_with_flags = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
+constexpr DWORD as_on_posix = 3;  // 1 is to replace or delete, and 2 asks for those semantics
+
 bool rename_handle(HANDLE file, const PathView& to) {
     const size_t name_bytes = to.converted.size() * sizeof(wchar_t);
     std::vector<char> bytes(sizeof(FILE_RENAME_INFO) + name_bytes);  // the name must end in a zero
     auto* info = reinterpret_cast<FILE_RENAME_INFO*>(bytes.data());
-    info->ReplaceIfExists = TRUE;
     info->FileNameLength = static_cast<DWORD>(name_bytes);
     std::memcpy(&bytes[offsetof(FILE_RENAME_INFO, FileName)], to.text, name_bytes);
-    return SetFileInformationByHandle(file, FileRenameInfo, info,
-                                      static_cast<DWORD>(bytes.size())) != 0;
+    const auto attempt = [&](FILE_INFO_BY_HANDLE_CLASS kind, DWORD flags) {
+        info->Flags = flags;
+        return SetFileInformationByHandle(file, kind, info, static_cast<DWORD>(bytes.size())) != 0;
+    };
+    return attempt(rename_with_flags, as_on_posix) || attempt(FileRenameInfo, TRUE);
 }
 
 }  // namespace
@@ -229,8 +250,11 @@ fs::path File::path_for_children() const {
 
 HeldHandle::HeldHandle(NativeHandle handle) : handle_(handle) {}
 
-HeldHandle::HeldHandle(File file) : id_(id_of(to_handle(file.handle_))) {
-    std::swap(handle_, file.handle_);
+HeldHandle::HeldHandle(File file) : handle_(std::exchange(file.handle_, -1)) {}
+
+/// It may follow from the path, which a rename changes.
+FileId HeldHandle::id() const {
+    return id_of(to_handle(handle_));
 }
 
 HeldHandle::~HeldHandle() {
@@ -278,8 +302,9 @@ bool is_stale(const std::system_error& /*error*/) {
 
 bool is_out_of_space(const std::system_error& error) {
     constexpr long disk_quota_exceeded = 1295;  // MinGW's headers lack it
-    return has(std::array<long, 3>{ERROR_DISK_FULL, ERROR_HANDLE_DISK_FULL, disk_quota_exceeded},
-               error.code().value());
+    return std::ranges::contains(
+        std::array<long, 3>{ERROR_DISK_FULL, ERROR_HANDLE_DISK_FULL, disk_quota_exceeded},
+        error.code().value());
 }
 
 void touch(const fs::path& path) {
@@ -291,17 +316,18 @@ void touch(const fs::path& path) {
 
 bool remove(const fs::path& path) {
     // Without FILE_FLAG_BACKUP_SEMANTICS, no folder is opened.
-    const auto open_to_delete = [view = PathView(path).converted](DWORD sharing) {
-        return owned(CreateFileW(view.c_str(), DELETE, sharing, nullptr, OPEN_EXISTING,
-                                 FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT,
-                                 nullptr));
-    };
-    if (open_to_delete(0)) return true;
-    if (GetLastError() != ERROR_SHARING_VIOLATION) return false;
-    // A file keeps its name until its last handle is closed, so one that is open is moved aside.
-    const OwnedHandle file = open_to_delete(share_all);
-    if (file) rename_handle(file.get(), path.parent_path() / (unique_name() + ".removed"));
-    return file != nullptr;
+    const OwnedHandle file =
+        owned(CreateFileW(PathView(path).text, DELETE, share_all, nullptr, OPEN_EXISTING,
+                          FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+    if (!file) return false;
+    DWORD flags = as_on_posix;
+    if (SetFileInformationByHandle(file.get(), disposition_with_flags, &flags, sizeof flags) != 0)
+        return true;
+    // Elsewhere a file keeps its name until its last handle is closed, so it is moved aside first.
+    rename_handle(file.get(), path.parent_path() / (unique_name() + ".removed"));
+    FILE_DISPOSITION_INFO deletion{TRUE};
+    return SetFileInformationByHandle(file.get(), FileDispositionInfo, &deletion,
+                                      sizeof deletion) != 0;
 }
 
 void remove_or_throw(const fs::path& path) {
@@ -317,7 +343,8 @@ void rename(const fs::path& from, const fs::path& to) {
         const DWORD error = GetLastError();
         if ((error != ERROR_ACCESS_DENIED && error != ERROR_SHARING_VIOLATION) || attempt == 4)
             fail(target.text, error);
-        // Windows replaces no file that is open. A virus scanner lets go after a moment.
+        // Not every file system replaces a file that is open. A virus scanner lets go after a
+        // moment.
         if (!file || !os::remove(to)) sleep_for(10ms);
     }
 }

@@ -1,6 +1,6 @@
 #include "os/helper.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "os/internal.hpp"
 #include "os/windows/win32.hpp"
@@ -96,8 +96,8 @@ std::string end_child(NativeHandle child) {
     WaitForSingleObject(process.get(), INFINITE);
     DWORD status = 0;
     GetExitCodeProcess(process.get(), &status);
-    return status >= 0xc0000000 ? fmt::format("crashed (exception {:#x})", status)
-                                : fmt::format("ended with status {}", status);
+    return status >= 0xc0000000 ? std::format("crashed (exception {:#x})", status)
+                                : std::format("ended with status {}", status);
 }
 
 void serve_parent(const std::function<std::string(std::string_view)>& answer) {

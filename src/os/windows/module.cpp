@@ -36,8 +36,13 @@ void for_each_module(const std::function<void(HMODULE)>& visit) {
     DWORD needed = 256 * sizeof(void*);
     do {
         all.resize(needed / sizeof(void*));
-        if (EnumProcessModules(GetCurrentProcess(), all.data(), needed, &needed) == 0)
-            fail(L"listing the loaded DLLs");
+        // It fails while another thread changes the list.
+        for (int attempt = 1;
+             EnumProcessModules(GetCurrentProcess(), all.data(), needed, &needed) == 0; ++attempt) {
+            if (attempt == 50) fail(L"listing the loaded DLLs");
+            needed = static_cast<DWORD>(all.size() * sizeof(void*));
+            sleep_for(1ms);
+        }
     } while (needed > all.size() * sizeof(void*));
     all.resize(needed / sizeof(void*));
     for (HMODULE listed : all) {
@@ -56,9 +61,11 @@ Module describe(HMODULE handle) {
     module.begin = reinterpret_cast<uintptr_t>(image);
     module.end = module.begin + header.SizeOfImage;
     const DWORD imports = header.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-    if (imports == 0 || header.Magic != IMAGE_NT_OPTIONAL_HDR_MAGIC) return module;
+    if (imports == 0 || imports >= header.SizeOfImage ||
+        header.Magic != IMAGE_NT_OPTIONAL_HDR_MAGIC)
+        return module;
     for (const auto* item = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(image + imports);
-         item->Name != 0 && item->FirstThunk != 0; ++item)
+         item->Name != 0 && item->Name < header.SizeOfImage && item->FirstThunk != 0; ++item)
         module.dependencies.push_back(lower(image + item->Name));
     return module;
 }
@@ -105,7 +112,7 @@ fs::path find_library(std::string_view name, const std::vector<Module>& askers,
     for (const Module& asker : askers) folders.emplace_back(folder_of(asker.path));
     folders.emplace_back(folder_of(narrow(file_of(nullptr))));
     folders.push_back(narrow(text_from(GetSystemDirectoryW)));
-    append(folders, split(variable("PATH"), list_separator));
+    folders.append_range(split(variable("PATH"), list_separator));
     for (const std::string& folder : folders) {
         fs::path path = fs::path(folder) / name;
         if (is_absolute(folder) &&

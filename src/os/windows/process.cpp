@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <io.h>
 
+#include "os/internal.hpp"
 #include "os/windows/win32.hpp"
 
 namespace clcache::os {
@@ -17,6 +18,22 @@ Environment environment() {
     return all;
 }
 
+/// The C runtime, which a driver may share, keeps a copy that SetEnvironmentVariable leaves as it
+/// is. It has a narrow or a wide one, whichever the program has used.
+Environment runtime_environment() {
+    Environment all;
+    for (char** item = _environ; item != nullptr && *item != nullptr; ++item) {
+        std::wstring text(std::strlen(*item), L'\0');
+        const int size = static_cast<int>(text.size());
+        all.push_back(narrow(text.erase(
+            static_cast<size_t>(MultiByteToWideChar(CP_ACP, 0, *item, size, text.data(), size)))));
+    }
+    for (wchar_t** item = all.empty() ? _wenviron : nullptr; item != nullptr && *item != nullptr;
+         ++item)
+        all.push_back(narrow(*item));
+    return all.empty() ? environment() : all;
+}
+
 std::string variable(const char* name) {
     const std::wstring wide_name = wide(name);
     return narrow(text_from([&](wchar_t* buffer, DWORD size) {
@@ -27,7 +44,8 @@ std::string variable(const char* name) {
 void restore_cut_list(const char* /*name*/, std::string_view /*last_item*/) {}
 
 void set_variable(const char* name, const std::string& value) {
-    if (SetEnvironmentVariableW(wide(name).c_str(), wide(value).c_str()) == 0) fail(wide(name));
+    if (_wputenv_s(wide(name).c_str(), wide(value).c_str()) != 0)
+        fail(wide(name), ERROR_INVALID_PARAMETER);
 }
 
 Environment registry_values(std::string_view key) {

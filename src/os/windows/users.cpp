@@ -24,23 +24,40 @@ std::string text_of(PSID user) {
     return text;
 }
 
-/// The identifier that starts the process token's user, or its integrity label.
-std::string from_token(TOKEN_INFORMATION_CLASS kind) {
+template <class Answer>
+void ask_token(TOKEN_INFORMATION_CLASS kind, Answer& answer) {
     HANDLE token = nullptr;
     if (OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token) == 0) fail(L"the process token");
     const OwnedHandle closer(token);
-    std::array<SID_AND_ATTRIBUTES, 16> answer{};
     DWORD size = 0;
-    if (GetTokenInformation(token, kind, answer.data(), sizeof answer, &size) == 0)
+    if (GetTokenInformation(token, kind, &answer, sizeof answer, &size) == 0)
         fail(L"the process token");
+}
+
+/// The identifier of the process token's user, or of its integrity label.
+std::string from_token(TOKEN_INFORMATION_CLASS kind) {
+    std::array<SID_AND_ATTRIBUTES, 16> answer{};
+    ask_token(kind, answer);
     return text_of(answer[0].Sid);
 }
 
+/// Whether User Account Control has raised this process above the same user's others. It must then
+/// run no code that those have stored, so it counts as another user: the Administrators group.
+bool was_raised() {
+    TOKEN_ELEVATION_TYPE type = TokenElevationTypeDefault;
+    ask_token(TokenElevationType, type);
+    return type == TokenElevationTypeFull;
+}
+
+fs::path own_folder_in(const fs::path& folder) {
+    return !folder.empty() && was_raised() ? folder / "clcache-elevated" : folder;
+}
+
 /// The list is protected, because under C:\ a folder would inherit that all users may write. The
-/// owner is named, because in an elevated process it would be the Administrators group.
+/// owner is named only where it would be the Administrators group, as a server may refuse a name.
 SECURITY_ATTRIBUTES* new_attributes(const std::string& more_entries) {
     const std::string user = User::current().id;
-    const std::string text = "O:" + user + "D:P(A;OICI;FA;;;" + user +
+    const std::string text = (is_elevated() ? "O:" + user : "") + "D:P(A;OICI;FA;;;" + user +
                              ")(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)" + more_entries;
     PSECURITY_DESCRIPTOR descriptor = nullptr;
     if (ConvertStringSecurityDescriptorToSecurityDescriptorA(text.c_str(), SDDL_REVISION_1,
@@ -73,8 +90,8 @@ Security security_of_handle(HANDLE handle) {
     const LocalMemory memory(descriptor);
     if (error != ERROR_SUCCESS || list == nullptr) return {};  // as on FAT, where anyone may write
 
-    constexpr DWORD writing = FILE_WRITE_DATA | FILE_APPEND_DATA | FILE_DELETE_CHILD | WRITE_DAC |
-                              WRITE_OWNER | GENERIC_WRITE | GENERIC_ALL;
+    constexpr DWORD writing = FILE_WRITE_DATA | FILE_APPEND_DATA | FILE_DELETE_CHILD | DELETE |
+                              WRITE_DAC | WRITE_OWNER | GENERIC_WRITE | GENERIC_ALL;
     Security security{.owner = text_of(owner), .others_can_write = false};
     void* item = nullptr;
     for (DWORD i = 0; i < list->AceCount && GetAce(list, i, &item) != 0; ++i) {
@@ -118,7 +135,7 @@ void grant(const fs::path& folder, Permissions permissions) {
 }
 
 User User::current() {
-    static const auto* const id = new UserId(from_token(TokenUser));  // it is used at exit
+    static const auto* const id = new UserId(was_raised() ? "S-1-5-32-544" : from_token(TokenUser));
     return {*id};
 }
 
@@ -135,7 +152,7 @@ bool is_elevated() {
     return std::stol(label.substr(label.rfind('-') + 1)) > SECURITY_MANDATORY_MEDIUM_RID;
 }
 
-/// An elevated process belongs to the user who started it, with a cache folder of that user's.
+/// An elevated process has folders of its own.
 bool is_privileged() {
     return false;
 }
@@ -153,11 +170,11 @@ fs::path home_folder() {
 }
 
 fs::path user_cache_folder() {
-    return folder_in("LOCALAPPDATA");
+    return own_folder_in(folder_in("LOCALAPPDATA"));
 }
 
 fs::path user_config_folder() {
-    return folder_in("APPDATA");
+    return own_folder_in(folder_in("APPDATA"));
 }
 
 }  // namespace clcache::os

@@ -3,6 +3,7 @@
 
 #include <windows.h>
 
+#include <array>
 #include <memory>
 #include <string>
 #include <system_error>
@@ -60,6 +61,9 @@ Function* native_function(const char* name) {
     return reinterpret_cast<Function*>(
         reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"ntdll.dll"), name)));
 }
+
+/// Its NtQuery functions take a file, a status block, a buffer with its size, and a class.
+using NativeQuery = LONG WINAPI(HANDLE, void*, void*, ULONG, int);
 
 /// Whether Windows has ended all other threads of this process, wherever they were, and is now
 /// unloading its DLLs.

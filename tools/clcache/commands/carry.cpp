@@ -1,4 +1,5 @@
 // clcache export and clcache import.
+#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -25,7 +26,7 @@ std::vector<driver::Device> inspect(const os::File& file, uint64_t room) {
     const os::FileInfo status = file.status();
     if (!status.regular) throw Damaged("it is not a regular file");
     if (status.size > room / 10 * 9) {
-        throw Damaged(fmt::format("at {} it is too large for CLCACHE_MAX_SIZE, which is {}",
+        throw Damaged(std::format("at {} it is too large for CLCACHE_MAX_SIZE, which is {}",
                                   show_size(status.size), show_size(room)));
     }
     std::vector<driver::Device> devices;
@@ -73,7 +74,7 @@ int export_bundle(const Settings& settings, const Arguments& arguments) {
     if (arguments.json) {
         print_json({{"entries", rows.size()}, {"recipes", recipes.size()}, {"size", size}});
     } else {
-        print_text(fmt::format("Exported {} and {} to {} ({}).",
+        print_text(std::format("Exported {} and {} to {} ({}).",
                                counted(rows.size(), "entry", "entries"),
                                counted(recipes.size(), "recipe"), arguments.file, show_size(size)));
     }
@@ -97,7 +98,7 @@ int import_bundle(const Settings& given, const Arguments& arguments) {
     try {
         made_for = inspect(*file, settings.max_size);
     } catch (const std::exception& problem) {
-        throw std::runtime_error(fmt::format("{} was refused, and nothing has changed: {}",
+        throw std::runtime_error(std::format("{} was refused, and nothing has changed: {}",
                                              arguments.file, problem.what()));
     }
 
@@ -125,11 +126,11 @@ int import_bundle(const Settings& given, const Arguments& arguments) {
                     {"misfits", misfits}});
         return 0;
     }
-    print_line(fmt::format("Imported {} and {}; {} fit this machine.",
+    print_line(std::format("Imported {} and {}; {} fit this machine.",
                            counted(made_for.size(), "entry", "entries"), counted(recipes, "recipe"),
                            fit));
     for (const auto& [why, count] : misfits)
-        print_labelled("  ", 2, fmt::format("{}: {}", count, why));
+        print_labelled("  ", 2, std::format("{}: {}", count, why));
     if (!misfits.empty() && recipes > 0)
         print_line("`clcache warm --recorded` builds the recipes for this machine.");
     return 0;

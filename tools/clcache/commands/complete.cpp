@@ -1,5 +1,9 @@
 // Answers the scripts in completions/. The first line says what to offer: words, which follow, each
 // with a tab and a description; files; folders; or "command N", for one that starts at word N.
+
+#include <format>
+#include <print>
+
 #include "commands/commands.hpp"
 #include "support/grammar.hpp"
 
@@ -7,7 +11,7 @@ namespace clcache::cli {
 namespace {
 
 void offer(std::string_view word, std::string_view about = "") {
-    fmt::print("{}\t{}\n", word, printable(about));
+    std::println("{}\t{}", word, printable(about));
 }
 
 void offer_values(const CLI::Option& parameter, const std::string& typed) {
@@ -37,7 +41,7 @@ int complete(const CLI::App& grammar, const std::vector<std::string>& words) {
     }
     for (size_t i = 1; words[0] == "run" && i < words.size(); ++i) {
         if (words[i - 1] != "--" && words[i].starts_with('-')) continue;
-        print_line(fmt::format("command {}", i + 1));
+        print_line(std::format("command {}", i + 1));
         return 0;
     }
     const CLI::Option* wanted = nullptr;  // the parameter whose value is being typed

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "commands/commands.hpp"
 #include "support/settings_file.hpp"
 #include "support/variables.hpp"
@@ -55,7 +57,7 @@ fs::path file_to_change() {
 void store_setting(const Setting& setting, const std::string& text, bool json) {
     // An unset shell variable must not wipe a setting.
     if (trimmed(text).empty()) {
-        throw BadInput(fmt::format(
+        throw BadInput(std::format(
             "the value is empty. To go back to the default, use `clcache config --unset {}`.",
             setting.name));
     }
@@ -69,7 +71,7 @@ void store_setting(const Setting& setting, const std::string& text, bool json) {
     if (json) {
         print_json({{"setting", setting.name}, {"value", shown}, {"file", file.string()}});
     } else {
-        print_text(fmt::format("Set {} to {} in {}.", setting.name, shown, file.string()));
+        print_text(std::format("Set {} to {} in {}.", setting.name, shown, file.string()));
     }
     if (!os::variable(setting.variable().c_str()).empty())
         print_message(setting.variable() + " is set here, and overrides the file");
@@ -81,8 +83,8 @@ void unset_setting(const std::string& name, bool json) {
     const bool removed = remove_setting(file, name);
     if (!removed) setting_named(name);
     if (json) return print_json({{"setting", name}, {"value", Json()}, {"file", file.string()}});
-    print_text(removed ? fmt::format("Removed {} from {}.", name, file.string())
-                       : fmt::format("{} does not set {}.", file.string(), name));
+    print_text(removed ? std::format("Removed {} from {}.", name, file.string())
+                       : std::format("{} does not set {}.", file.string(), name));
 }
 
 }  // namespace

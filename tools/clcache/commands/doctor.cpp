@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "attach/environment.hpp"
 #include "attach/loader.hpp"
 #include "commands/commands.hpp"
@@ -25,10 +27,10 @@ public:
         note("shell",
              is_on_for_session()
                  ? "clcache is on for all programs that start here"
-                 : fmt::format("clcache is off here, except under `clcache run`; `{}` turns it on",
+                 : std::format("clcache is off here, except under `clcache run`; `{}` turns it on",
                                command));
         const bool has_folder = check("folder",
-                                      fmt::format("Name a folder of your own in CLCACHE_DIR, or "
+                                      std::format("Name a folder of your own in CLCACHE_DIR, or "
                                                   "correct this one's owner and permissions ({}).",
                                                   os::by_system("chmod 700", "icacls")),
                                       [&] { return describe_folder(); });
@@ -66,7 +68,7 @@ private:
         if (json_) return ok;
         const std::string verdict =
             ok ? paint("ok     ", Colour::green) : paint("PROBLEM", Colour::red);
-        print_labelled(fmt::format("{} {:<9} ", verdict, subject), 18,
+        print_labelled(std::format("{} {:<9} ", verdict, subject), 18,
                        ok ? detail : detail + '\n' + remedy);
         return ok;
     }
@@ -88,7 +90,7 @@ private:
     std::string describe_folder() const {
         if (settings_.dir.empty())
             throw std::runtime_error(
-                fmt::format("there is none, because nothing is set in CLCACHE_DIR or in {}",
+                std::format("there is none, because nothing is set in CLCACHE_DIR or in {}",
                             os::cache_folder_variables));
         const Folder folder =
             store_.own() ? *store_.own() : Folder(settings_.dir, Folder::Access::owner);
@@ -109,7 +111,7 @@ private:
         const uint64_t room = fs::space(settings_.dir, absent).available;
         if (room < uint64_t{16} << 20)
             throw std::runtime_error("the disk has only " + show_size(room) + " free");
-        return fmt::format("the folder takes {} on disk, of at most {}{}", show_size(size),
+        return std::format("the folder takes {} on disk, of at most {}{}", show_size(size),
                            show_size(settings_.max_size),
                            absent ? "" : "; the disk has " + show_size(room) + " free");
     }
@@ -132,9 +134,9 @@ private:
         }
         const size_t fitting = reasons[""];
         reasons.erase("");
-        std::string text = fmt::format("{}, of which {} fit this machine",
+        std::string text = std::format("{}, of which {} fit this machine",
                                        counted(rows.size(), "entry", "entries"), fitting);
-        for (const auto& [why, count] : reasons) text += fmt::format("; {} {}", count, why);
+        for (const auto& [why, count] : reasons) text += std::format("; {} {}", count, why);
         return {rows.size(), rows.size() - fitting, text};
     }
 
@@ -160,7 +162,7 @@ private:
             const Stopwatch stopwatch;
             remote::Remote(store_, remote::TimeBudget::for_each_call(remote::TimeBudget::usual))
                 .probe();
-            note("remote", fmt::format("{} can be read{}; that took {}", address,
+            note("remote", std::format("{} can be read{}; that took {}", address,
                                        settings_.remote.readonly ? "" : " and written",
                                        show_duration(stopwatch.micros())));
         } catch (const BadInput& problem) {
@@ -199,7 +201,7 @@ private:
         }
         if (builds[1].status != Built::Verdict::cached)
             throw std::runtime_error("the second build was no hit");
-        return fmt::format("a miss took {}, and a hit {}", show_duration(builds[0].micros),
+        return std::format("a miss took {}, and a hit {}", show_duration(builds[0].micros),
                            show_duration(builds[1].micros));
     }
 
@@ -215,8 +217,8 @@ private:
               });
         for (size_t i = 0; i < devices.size(); ++i) {
             const driver::Device& device = devices[i].device;
-            const std::string subject = fmt::format("device {}", i);
-            note(subject, fmt::format("{}, {} {}; {}", device.name, device.platform,
+            const std::string subject = std::format("device {}", i);
+            note(subject, std::format("{}, {} {}; {}", device.name, device.platform,
                                       device.driver_version, describe_own_cache(device)));
             check(subject,
                   "Programs still run there, uncached. Try without the driver's variables, and "

@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+#include <print>
+
 #include "attach/environment.hpp"
 #include "commands/commands.hpp"
 
@@ -20,11 +23,11 @@ std::string escaped(std::string text, std::initializer_list<std::string_view> qu
 std::string assignment(std::string_view shell, const std::string& name, const std::string& value) {
     // PowerShell also ends a string at a typographic quotation mark.
     if (shell == "powershell")
-        return fmt::format("$env:{} = '{}'", name, escaped(value, {"'", "‘", "’", "‚", "‛"}, "'"));
-    if (shell == "sh") return fmt::format("export {}='{}';", name, escaped(value, {"'"}, R"('\')"));
+        return std::format("$env:{} = '{}'", name, escaped(value, {"'", "‘", "’", "‚", "‛"}, "'"));
+    if (shell == "sh") return std::format("export {}='{}';", name, escaped(value, {"'"}, R"('\')"));
     if (value.find_first_of("\"\r\n") != npos)
         throw BadInput(name + " holds a quotation mark or a line break, which cmd cannot set");
-    return fmt::format("set \"{}={}\"", name, escaped(value, {"%"}, "%"));  // for a batch file
+    return std::format("set \"{}={}\"", name, escaped(value, {"%"}, "%"));  // for a batch file
 }
 
 }  // namespace
@@ -35,7 +38,7 @@ int env(const Settings& /*settings*/, const Arguments& arguments) {
         const std::string name(os::name_of(variable));
         const std::string value = variable.substr(name.size() + 1);
         all[name] = value;
-        if (!arguments.json) fmt::print("{}\n", assignment(arguments.shell, name, value));
+        if (!arguments.json) std::println("{}", assignment(arguments.shell, name, value));
     }
     if (arguments.json) print_json(all);
     return 0;

@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+#include <print>
+
 #include "background/jobs.hpp"
 #include "commands/commands.hpp"
 #include "store/unstored.hpp"
@@ -43,13 +46,13 @@ void explain_unstored(const unstored::Build& build, bool json) {
                            {"application", build.application},
                            {"options", build.options}});
     }
-    print_text(fmt::format("The last build that did not hit was by {}, {}{}.\n", build.application,
+    print_text(std::format("The last build that did not hit was by {}, {}{}.\n", build.application,
                            show_age(build.ended),
                            build.options.empty() ? "" : ", with the options " + build.options));
     print_text(
         build.outcome == Outcome::failed
             ? "It failed. Failed builds are never stored, so the driver compiles it each time."
-            : fmt::format("It went uncached ({}){}", name_of(build.reason),
+            : std::format("It went uncached ({}){}", name_of(build.reason),
                           build.detail.empty() ? "." : ": " + build.detail));
 }
 
@@ -90,18 +93,18 @@ std::optional<Entry> nearest(const Entry& entry, std::vector<Row> rows) {
 std::string introduce(const Entry& entry) {
     const Row row = row_of(entry);
     return printable(
-        fmt::format("{:.12}  {:.60} from {}, made {}", hex(row.key),
+        std::format("{:.12}  {:.60} from {}, made {}", hex(row.key),
                     row.kernels.empty() ? step_name(entry.description.step) : row.kernels,
                     row.application, show_age(row.created)));
 }
 
 void print_differences(const std::string& title, const std::vector<Difference>& differences) {
     if (differences.empty()) return;
-    fmt::print("\n{}\n", paint(title, Colour::bold));
+    std::println("\n{}", paint(title, Colour::bold));
     for (const auto& [what, lines] : differences) {
         print_line("  " + printable(what));
         for (const std::string& line : lines) {
-            fmt::print("    {}\n", paint(wrap(printable(line, "\t"), room_on(stdout), 6),
+            std::println("    {}", paint(wrap(printable(line, "\t"), room_on(stdout), 6),
                                          line.starts_with('-') ? Colour::red : Colour::green));
         }
     }

@@ -1,4 +1,5 @@
 // clcache ls and clcache purge.
+#include <algorithm>
 #include <set>
 
 #include "background/jobs.hpp"
@@ -86,7 +87,8 @@ int purge(const Settings& settings, const Arguments& arguments) {
     const fs::path place = take_place(settings, filter);
     if (!place.empty() && !fs::is_directory(place))
         throw BadInput("a bundle cannot be changed: export another, with filters");
-    if (has(filter.keys, "all")) throw BadInput("to remove every entry, use `clcache purge --all`");
+    if (std::ranges::contains(filter.keys, "all"))
+        throw BadInput("to remove every entry, use `clcache purge --all`");
     const bool filtered = filter != Filter();
     if (filtered == arguments.all) {
         throw BadInput(filtered ? "--all cannot go with a key or a filter"

@@ -1,4 +1,8 @@
 // Writes clcache(1) from the grammar and the table of settings. The build runs this.
+
+#include <format>
+#include <print>
+
 #include "commands/commands.hpp"
 #include "support/help.hpp"
 
@@ -21,24 +25,24 @@ std::string roff(std::string_view text) {
 }
 
 void item(std::string_view term, std::string_view meaning) {
-    fmt::print(".TP\n{}\n{}\n", roff(term), roff(meaning));
+    std::println(".TP\n{}\n{}", roff(term), roff(meaning));
 }
 
 void describe(const CLI::App& command) {
-    fmt::print(".SS {}\n{}.\n", command.get_name(), roff(command.get_description()));
+    std::println(".SS {}\n{}.", command.get_name(), roff(command.get_description()));
     for (const CLI::Option* option : parameters_of(command))
         item(synopsis_of(*option, "`"), option->get_description() + '.');
-    fmt::print(".PP\n.EX\n");
+    std::println(".PP\n.EX");
     for (const std::string& line : split(command.get_footer(), "\n")) {
-        if (line.starts_with(' ')) fmt::print("{}\n", roff(trimmed(line)));
+        if (line.starts_with(' ')) std::println("{}", roff(trimmed(line)));
     }
-    fmt::print(".EE\n");
+    std::println(".EE");
 }
 
 }  // namespace
 
 int manual(const CLI::App& grammar) {
-    fmt::print(R"(.TH CLCACHE 1 "" "clcache {}"
+    std::print(R"(.TH CLCACHE 1 "" "clcache {}"
 .SH NAME
 clcache \- a program binary cache for OpenCL
 .SH SYNOPSIS
@@ -53,20 +57,20 @@ its headers, the options, the device and the driver stay the same.
 )",
                CLCACHE_VERSION);
     for (const Term& term : glossary()) item(term.name, term.meaning);
-    fmt::print(".SH COMMANDS\n");
+    std::println(".SH COMMANDS");
     for (const CLI::App* command : grammar.get_subcommands(nullptr)) describe(*command);
 
-    fmt::print(".SH ENVIRONMENT\n");
+    std::println(".SH ENVIRONMENT");
     for (const Setting& setting : all_settings()) {
         item('`' + setting.variable() + '`',
              std::string(setting.meaning) +
-                 (setting.fallback.empty() ? "" : fmt::format(" Default: {}.", setting.fallback)));
+                 (setting.fallback.empty() ? "" : std::format(" Default: {}.", setting.fallback)));
     }
-    fmt::print(".SH FILES\n");
+    std::println(".SH FILES");
     item("~/.config/clcache/clcache.toml",
          "Settings, named as the variables are, in lower case and without `CLCACHE_`. A variable "
          "overrides the file. `XDG_CONFIG_HOME` moves it.");
-    fmt::print(R"(.SH EXIT STATUS
+    std::print(R"(.SH EXIT STATUS
 0 for success, 1 for a failure, and 2 for a wrong flag, value, manifest or setting.
 \fBrun\fR ends as its program did.
 .SH SEE ALSO

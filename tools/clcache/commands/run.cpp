@@ -53,7 +53,7 @@ void name_unused_prebuilt_folders(const Store& store) {
 void prewarm(const Settings& settings, const std::vector<std::string>& command) {
     if (settings.disable || settings.readonly || is_later_mpi_rank()) return;
     os::Environment environment = settings.to_environment();  // first, so that these are found
-    append(environment, os::environment());
+    environment.append_range(os::environment());
     os::spawn(background::command_for("prewarmer", os::application_name(command)), environment);
 }
 

@@ -1,6 +1,8 @@
 // clcache push and clcache pull.
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "background/worker.hpp"
 #include "commands/commands.hpp"
 #include "remote/remote.hpp"
@@ -26,7 +28,7 @@ struct Moves {
         const auto pass_over = [&](const Key& key, const char* why) {
             const std::lock_guard lock(mutex);
             progress.clear();
-            warn(fmt::format("{:.12}: {}", hex(key), why));
+            warn(std::format("{:.12}: {}", hex(key), why));
             ++failed;
         };
         std::atomic<size_t> next = 0;
@@ -56,7 +58,7 @@ struct Moves {
         if (json) {
             print_json({{lower(verb), moved}, {"skipped", skipped}, {"failed", failed}});
         } else {
-            print_line(fmt::format("{} {}; {} already {}, {} failed.", verb,
+            print_line(std::format("{} {}; {} already {}, {} failed.", verb,
                                    counted(moved, "entry", "entries"), skipped, where, failed));
         }
         return failed == 0 ? 0 : 1;

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "commands/commands.hpp"
 #include "os/process.hpp"
 #include "store/compress.hpp"
@@ -39,7 +41,7 @@ Json describe(const Entry& entry, const Row& row, const std::optional<Recipe>& r
 
 void print_facts(const Json& facts, const Row& row) {
     const auto line = [](std::string_view label, const std::string& value) {
-        if (!value.empty()) print_labelled(fmt::format("{:<13}", label), 13, printable(value));
+        if (!value.empty()) print_labelled(std::format("{:<13}", label), 13, printable(value));
     };
     line("Key", hex(row.key));
     line("Kernels", join(split(row.kernels, ";"), ", "));
@@ -51,7 +53,7 @@ void print_facts(const Json& facts, const Row& row) {
         line("Variable", name + '=' + value.get<std::string>());
     line("Device", row.device);
     line("Driver",
-         fmt::format("{} {} (identity {})", row.platform, row.driver_version, row.driver));
+         std::format("{} {} (identity {})", row.platform, row.driver_version, row.driver));
     line("Library", facts["driver_library"]);
     line("Build time", show_duration(static_cast<uint64_t>(row.build_micros)));
     line("Binary", show_size(facts["binary_size"]) + (row.native != 0 ? ", and native code" : "") +
@@ -61,7 +63,7 @@ void print_facts(const Json& facts, const Row& row) {
     line("Folder", facts["folder"]);
     line("Size",
          show_size(row.size) + (facts["recipe"] ? ", with its recipe" : ", without a recipe"));
-    line("Use", fmt::format("made {}, {}, last used {}", show_age(row.created),
+    line("Use", std::format("made {}, {}, last used {}", show_age(row.created),
                             counted(row.hits, "hit"), show_age(row.last_used)));
     const std::string log = facts["log"];
     if (log.find_first_not_of(" \n") != std::string::npos)

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "background/jobs.hpp"
 #include "background/uploads.hpp"
 #include "commands/commands.hpp"
@@ -66,11 +68,11 @@ int stats(const Settings& settings, const Arguments& arguments) {
     }
     const uint64_t builds = tally.hits + tally.compiled();
     const auto line = [](std::string_view label, const std::string& value) {
-        print_labelled(fmt::format("{:<26}", label), 26, value);
+        print_labelled(std::format("{:<26}", label), 26, value);
     };
     const auto share = [](uint64_t part, uint64_t whole) {
         return whole == 0 ? ""
-                          : fmt::format(" ({:.1f}%)", 100.0 * static_cast<double>(part) /
+                          : std::format(" ({:.1f}%)", 100.0 * static_cast<double>(part) /
                                                           static_cast<double>(whole));
     };
     const auto count = [&](uint64_t part) { return std::to_string(part) + share(part, builds); };
@@ -79,10 +81,10 @@ int stats(const Settings& settings, const Arguments& arguments) {
     line("Failed builds", count(tally.failed));
     line("Uncached", count(tally.uncached_total()));
     for (const auto& [reason, number] : tally.uncached)
-        line(fmt::format("  {}", name_of(reason)), std::to_string(number));
+        line(std::format("  {}", name_of(reason)), std::to_string(number));
     line("Compiling avoided",
          show_duration(tally.saved_micros) + ", against an empty driver cache");
-    line("Entries", fmt::format("{} ({})", entries, show_size(entries_size)));
+    line("Entries", std::format("{} ({})", entries, show_size(entries_size)));
     line("Size", show_size(size) + " of " + show_size(settings.max_size) +
                      share(size, settings.max_size) +
                      " on disk, in whole blocks and with the index and counters");
@@ -93,7 +95,7 @@ int stats(const Settings& settings, const Arguments& arguments) {
     if (!shares) return 0;
     line("Remote", settings.remote.is_set() ? settings.remote.address.shown() : "none at present");
     for (const RemoteCounter& counter : remote_counters)
-        line(fmt::format("  {}", counter.label), std::to_string(tally.remote[counter.event]));
+        line(std::format("  {}", counter.label), std::to_string(tally.remote[counter.event]));
     line("  uploads waiting", std::to_string(owed));
     return 0;
 }

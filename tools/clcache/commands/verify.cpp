@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "commands/commands.hpp"
 #include "store/frame.hpp"
 #include "store/trim.hpp"
@@ -66,7 +68,7 @@ int verify(const Settings& settings, const Arguments& arguments) {
                     {"set_aside", set_aside},
                     {"repaired", repair}});
     } else {
-        print_line(fmt::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
+        print_line(std::format("{} sound, {} damaged{}.", counted(sound, "file"), damaged.size(),
                                damaged.empty() ? ""
                                : repair        ? " and removed"
                                                : "; `clcache verify --repair` removes them"));

@@ -1,3 +1,4 @@
+#include <format>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -49,13 +50,13 @@ public:
 
         progress_.clear();
         const std::string what =
-            label + (options.empty() ? "" : fmt::format(" {:.200}", options)) + " for " + device;
+            label + (options.empty() ? "" : std::format(" {:.200}", options)) + " for " + device;
         if (failed) {
             warn(what + ": " + built.problem);
         } else if (!arguments_.json && !arguments_.quiet) {
-            const std::string start = fmt::format("{:<6} {:.12}  ", names[status], hex(built.key));
+            const std::string start = std::format("{:<6} {:.12}  ", names[status], hex(built.key));
             print_labelled(start, start.size(),
-                           fmt::format("{} ({})", what, show_duration(built.micros)));
+                           std::format("{} ({})", what, show_duration(built.micros)));
         }
         progress_.advance();
     }
@@ -68,7 +69,7 @@ public:
                 {{"built", built}, {"cached", cached}, {"failed", failed}, {"items", items_}});
         } else if (!arguments_.quiet) {
             print_line(
-                fmt::format("{} built, {} already cached, {} failed.", built, cached, failed));
+                std::format("{} built, {} already cached, {} failed.", built, cached, failed));
         }
         return failed == 0 ? 0 : 1;
     }
@@ -140,7 +141,7 @@ int warm(const Settings& settings, const Arguments& arguments) {
                  build.key,
                  shape_names(build.shapes),
                  device});
-            labels.push_back(fmt::format("{} (recipe {:.12})", build.application, hex(build.key)));
+            labels.push_back(std::format("{} (recipe {:.12})", build.application, hex(build.key)));
         }
     }
 

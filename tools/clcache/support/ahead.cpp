@@ -1,8 +1,7 @@
 #include "support/ahead.hpp"
 
-#include <fmt/format.h>
-
 #include <condition_variable>
+#include <format>
 
 #include "background/ahead_plan.hpp"
 #include "background/build_ahead.hpp"
@@ -102,9 +101,9 @@ private:
         while (const std::optional<Sequence::Build> build = wait_for_next()) {
             const Built built = builder.run({.recipe = build->key, .shapes = shapes_of(*build)});
             if (built.status == Built::Verdict::built) {
-                store_.log(fmt::format("built {:.12} ahead", hex(built.key)));
+                store_.log(std::format("built {:.12} ahead", hex(built.key)));
             } else if (built.status == Built::Verdict::failed) {
-                store_.log(fmt::format("recipe {:.12} was not built ahead: {}", hex(build->key),
+                store_.log(std::format("recipe {:.12} was not built ahead: {}", hex(build->key),
                                        built.problem));
             }
             if (!builder.is_running()) builder.open_device();

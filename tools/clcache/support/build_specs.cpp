@@ -1,6 +1,7 @@
 #include "support/build_specs.hpp"
 
 #include <charconv>
+#include <format>
 
 #include "config/toml.hpp"
 #include "key/lexer.hpp"
@@ -96,7 +97,7 @@ Group read_group(const fs::path& manifest, const toml::table& table, Group group
         const std::string place = place_of(value.source()) + ": ";
         if (!matches_any(allowed, name))
             throw BadInput(
-                fmt::format("{}unknown key `{}`; here there may be: {}", place, name, allowed));
+                std::format("{}unknown key `{}`; here there may be: {}", place, name, allowed));
         if (name == "vary") read_axes(value, group.axes);
         if (name == "devices") group.devices = texts_of(value);
         if (name == "work_group_sizes") read_sizes(value, group.work_group_sizes);
@@ -104,7 +105,7 @@ Group read_group(const fs::path& manifest, const toml::table& table, Group group
         if (!name.starts_with("file")) continue;
         for (const std::string& path : texts_of(value)) {
             if (path.empty()) throw BadInput(place + "the file's name is empty");
-            append(group.files, files_at(manifest.parent_path() / path, place));
+            group.files.append_range(files_at(manifest.parent_path() / path, place));
         }
     }
     return group;
@@ -152,7 +153,7 @@ void expand(const Group& group, std::vector<BuildSpec>& targets) {
 
 std::string_view ir_format_of(const fs::path& file, std::string_view content) {
     // OpenCL C may hold the words that mark the one format that is text.
-    const bool is_text = !has(content.substr(0, 64), '\0');
+    const bool is_text = !content.substr(0, 64).contains('\0');
     return is_text && !has_extension(file, driver::ir_extensions) ? "" : driver::ir_format(content);
 }
 
@@ -163,8 +164,9 @@ driver::LocalSize parse_local_size(const std::string& text, const std::string& p
                  std::ranges::count(lower(text), 'x') + 1 == std::ssize(parts);
     for (size_t i = 0; valid && i < parts.size(); ++i) {
         const std::string_view digits = trimmed(parts[i]);
-        const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size[i]);
-        valid = error == std::errc() && end == digits.end() && size[i] > 0 && size[i] <= 65536;
+        const char* last = digits.data() + digits.size();
+        const auto [end, error] = std::from_chars(digits.data(), last, size[i]);
+        valid = error == std::errc() && end == last && size[i] > 0 && size[i] <= 65536;
     }
     if (!valid)
         throw BadInput(place + ": \"" + text + "\" is not a local size such as 64 or 16x16");
@@ -179,15 +181,16 @@ std::vector<BuildSpec> find_builds(const std::vector<std::string>& paths,
     std::ranges::transform(vary, std::back_inserter(axes), parse_axis);
     std::vector<BuildSpec> targets;
     for (const std::string& path : paths) {
-        std::vector<Group> groups =
-            has_extension(path, ".toml")
-                ? read_manifest(path)
-                : std::vector<Group>{
-                      {.files = files_at(path, ""), .working_folder = fs::current_path()}};
+        std::vector<Group> groups;
+        if (has_extension(path, ".toml")) {
+            groups = read_manifest(path);
+        } else {
+            groups.push_back({.files = files_at(path, ""), .working_folder = fs::current_path()});
+        }
         for (Group& group : groups) {
             group.options = joined(group.options, options);
-            append(group.axes, axes);
-            append(group.work_group_sizes, work_group_sizes);
+            group.axes.append_range(axes);
+            group.work_group_sizes.append_range(work_group_sizes);
             expand(group, targets);
         }
     }

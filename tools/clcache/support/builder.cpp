@@ -1,6 +1,6 @@
 #include "support/builder.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "background/devices.hpp"
 #include "background/stage.hpp"
@@ -25,7 +25,7 @@ Request read_request(const fs::path& file, const std::string& options) {
     if (!code || code->empty())
         throw std::runtime_error(code ? "the file is empty" : "the file is gone");
     const std::string_view format = ir_format_of(file, *code);
-    if (format.empty() && has(code->substr(0, 4), '\0'))
+    if (format.empty() && code->substr(0, 4).contains('\0'))
         throw std::runtime_error("OpenCL compilers cannot read UTF-16: save it as UTF-8");
     return {.code = std::make_shared<const std::string>(std::move(*code)),
             .kind = format.empty()      ? CodeKind::source
@@ -73,7 +73,7 @@ public:
             const driver::Behaviour& driver = cache_->target(device_).traits->behaviour();
             std::vector<std::string>& shapes = cache_->scheduler.warm_shapes.emplace(task.shapes);
             for (const std::string& size : task.spec.work_group_sizes)
-                append(shapes, driver.shapes_for(parse_local_size(size)));
+                shapes.append_range(driver.shapes_for(parse_local_size(size)));
             Event last = build(task);
             if (last.outcome == Outcome::hit && discard_if_short_of(last.key, shapes))
                 last = build(task);
@@ -100,7 +100,7 @@ private:
                 ids, [&](const std::string& id) { return id.ends_with('/' + name); });
         });
         if (complete || !driver::traits_of(entry->description.device).export_compiles) return false;
-        append(shapes, shape_names(ids));
+        shapes.append_range(shape_names(ids));
         return os::remove(cache_->store.writable()->path(key, Item::entry));
     }
 
@@ -117,7 +117,7 @@ private:
         }
         for (const Event& event : events_) {
             if (event.outcome == Outcome::uncached)
-                throw std::runtime_error(fmt::format("it cannot be cached ({}): {}",
+                throw std::runtime_error(std::format("it cannot be cached ({}): {}",
                                                      name_of(event.reason), event.detail));
             if (event.store_failed) throw std::runtime_error(event.detail);
             if (options_.uploads_hits && event.outcome == Outcome::hit && !event.fetched)

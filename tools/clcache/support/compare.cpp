@@ -1,5 +1,6 @@
 #include "support/compare.hpp"
 
+#include <format>
 #include <unordered_map>
 
 #include "key/options.hpp"
@@ -36,11 +37,11 @@ std::vector<std::string> unmatched(const Pieces& first, const Pieces& second, bo
             if (size_t& left = available[own[i]]; left > 0) {
                 --left;
             } else if (++count <= most) {
-                shown.push_back(fmt::format("{} {}{:.160}", sign,
+                shown.push_back(std::format("{} {}{:.160}", sign,
                                             numbered ? std::to_string(i + 1) + ": " : "", own[i]));
             }
         }
-        if (count > most) shown.push_back(fmt::format("{} and {} more", sign, count - most));
+        if (count > most) shown.push_back(std::format("{} and {} more", sign, count - most));
     };
     add_side(first, second, '-');
     add_side(second, first, '+');
@@ -75,8 +76,8 @@ struct Side {
                 texts["source"] += '\n' + embedded.text;
         }
         const driver::Device& device = entry.description.device;
-        parts["device"] = fmt::format("{} (features {:.8})", device.name, hex(device.hardware));
-        parts["driver"] = fmt::format("{} {} (identity {:.16})", device.platform,
+        parts["device"] = std::format("{} (features {:.8})", device.name, hex(device.hardware));
+        parts["driver"] = std::format("{} {} (identity {:.16})", device.platform,
                                       device.driver_version, hex(device.driver));
     }
 };
@@ -108,7 +109,7 @@ Values results_of(const Entry& entry) {
             return kernel.work_group_info(query).as<uint64_t>();
         };
         results["kernel " + kernel.name] =
-            fmt::format("private memory {} B, local memory {} B, work-groups of up to {}",
+            std::format("private memory {} B, local memory {} B, work-groups of up to {}",
                         number(CL_KERNEL_PRIVATE_MEM_SIZE), number(CL_KERNEL_LOCAL_MEM_SIZE),
                         number(CL_KERNEL_WORK_GROUP_SIZE));
     }
@@ -133,7 +134,7 @@ std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
             std::vector<std::string>& lines = found.emplace_back(Difference{label, {}}).lines;
             if (label == "options") {
                 lines = compare_options(first.description.options, second.description.options);
-            } else if (label == "device" || label == "driver" || contains(label, "variable ")) {
+            } else if (label == "device" || label == "driver" || label.contains("variable ")) {
                 lines = both(before, after);
             } else if (before == nullptr || after == nullptr) {
                 lines = both(before, after, /*values=*/false);
@@ -172,7 +173,7 @@ std::vector<std::string> list_definitions(const Entry& entry, const Store& recip
             if (!trimmed(line).starts_with(directive)) continue;
             const std::string_view macro = trimmed(trimmed(line).substr(directive.size()));
             const size_t end = std::min(macro.find_first_of(" \t"), macro.size());
-            definitions.push_back(fmt::format("{}{}{}", macro.substr(0, end),
+            definitions.push_back(std::format("{}{}{}", macro.substr(0, end),
                                               end < macro.size() ? "=" : "",
                                               trimmed(macro.substr(end))));
         }
@@ -185,7 +186,7 @@ std::vector<std::string> list_hashes(const Entry& entry) {
     std::vector<std::string> hashes;
     for (const auto& [label, value] : Side(entry, nullptr).parts) {
         if (label == header_search) continue;
-        hashes.push_back(fmt::format("{}:{:.6}",
+        hashes.push_back(std::format("{}:{:.6}",
                                      label.substr(label.starts_with(header) ? header.size() : 0),
                                      hex(sha256(value))));
     }

@@ -1,6 +1,6 @@
 #include "support/devices.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "os/conventions.hpp"
 #include "os/module.hpp"
@@ -13,7 +13,7 @@ cl::Devices all_devices() {
     cl::use_loader();
     cl::Devices devices;
     for (cl_platform_id platform : cl::ids<cl_platform_id>(cl::below().clGetPlatformIDs))
-        append(devices, cl::devices_of(platform));
+        devices.append_range(cl::devices_of(platform));
     return devices;
 }
 
@@ -32,7 +32,7 @@ const std::vector<Described>& describe_devices() {
         const std::string end = helper->stop();
         if (os::find_library(os::loader_file).empty())
             throw std::runtime_error(
-                fmt::format("the OpenCL loader, {}, is not installed", os::loader_file));
+                std::format("the OpenCL loader, {}, is not installed", os::loader_file));
         throw std::runtime_error("the OpenCL drivers did not start: " + end);
     }();
     return devices;
@@ -72,18 +72,18 @@ std::string misfit(const driver::Device& made_for) {
     }
     // The driver comes first, because a new one may give the same device another name.
     if (nearest != nullptr && nearest->driver_version != made_for.driver_version)
-        return fmt::format("made by {} {}, and {} is here", made_for.platform,
+        return std::format("made by {} {}, and {} is here", made_for.platform,
                            made_for.driver_version, nearest->driver_version);
     if (nearest != nullptr && nearest->driver != made_for.driver)
-        return fmt::format("made by another build of {} {}", made_for.platform,
+        return std::format("made by another build of {} {}", made_for.platform,
                            made_for.driver_version);
     if (nearest != nullptr && nearest->name == made_for.name)
-        return fmt::format("made for a {} with other features", made_for.name);
-    return fmt::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
+        return std::format("made for a {} with other features", made_for.name);
+    return std::format("made for {} ({}), which is not here", made_for.name, made_for.platform);
 }
 
 bool mentions(std::string_view text, std::string_view part) {
-    return part.empty() || contains(lower(text), lower(part));
+    return part.empty() || lower(text).contains(lower(part));
 }
 
 std::vector<size_t> choose_devices(const std::vector<std::string>& wanted) {
@@ -99,7 +99,7 @@ std::vector<size_t> choose_devices(const std::vector<std::string>& wanted) {
         std::string choices;
         for (size_t i = 0; i < devices.size(); ++i) {
             const auto& [device, type, problem, exclusive] = devices[i];
-            choices += fmt::format("\n  {}: {} ({}, {})", i, device.name, device.platform, type);
+            choices += std::format("\n  {}: {} ({}, {})", i, device.name, device.platform, type);
             if (number ? word == std::to_string(i)
                        : word == "all" || word == type || mentions(device.name, word) ||
                              mentions(device.platform, word)) {
@@ -108,7 +108,7 @@ std::vector<size_t> choose_devices(const std::vector<std::string>& wanted) {
             }
         }
         if (!matched)
-            throw BadInput(fmt::format("no device matches \"{}\". There are:{}", word, choices));
+            throw BadInput(std::format("no device matches \"{}\". There are:{}", word, choices));
     }
     std::set<std::pair<Digest, Digest>> kinds;
     std::erase_if(chosen, [&](size_t i) {

@@ -1,6 +1,7 @@
 #include "support/help.hpp"
 
 #include <array>
+#include <format>
 
 #include "os/process.hpp"
 #include "support/layout.hpp"
@@ -45,10 +46,10 @@ std::string section(std::string_view title, const Definitions& definitions) {
         if (name.size() <= longest_name) name_width = std::max(name_width, name.size());
     }
     const size_t indent = name_width + 4;
-    std::string text = definitions.empty() ? "" : fmt::format("\n{}:\n", title);
+    std::string text = definitions.empty() ? "" : std::format("\n{}:\n", title);
     for (const auto& [name, meaning] : definitions) {
-        text += name.size() <= name_width ? fmt::format("  {:<{}}  ", name, name_width)
-                                          : fmt::format("  {}\n{:{}}", name, "", indent);
+        text += name.size() <= name_width ? std::format("  {:<{}}  ", name, name_width)
+                                          : std::format("  {}\n{:{}}", name, "", indent);
         text += wrap(meaning, page_width(), indent) + '\n';
     }
     return text;
@@ -81,7 +82,7 @@ Definitions terms_used_in(const std::string& page) {
     std::string text = lower(join(split(page, " \n"), " "));
     Definitions used;
     std::for_each(terms.rbegin(), terms.rend(), [&](const Term& term) {
-        if (!contains(text, term.stem)) return;
+        if (!text.contains(term.stem)) return;
         used.emplace(used.begin(), term.name, term.meaning);
         text += lower(term.meaning);
     });

@@ -1,6 +1,8 @@
 #include "support/layout.hpp"
 
+#include <format>
 #include <numeric>
+#include <print>
 
 #include "os/process.hpp"
 
@@ -134,7 +136,7 @@ std::string wrap(std::string_view text, size_t width, size_t indent) {
 }
 
 void print_labelled(std::string_view label, size_t indent, std::string_view text) {
-    fmt::print("{}{}\n", label, wrap(printable(text, "\n"), room_on(stdout), indent));
+    std::println("{}{}", label, wrap(printable(text, "\n"), room_on(stdout), indent));
     std::fflush(stdout);  // so that it keeps its place among the messages
 }
 
@@ -143,7 +145,7 @@ void print_text(std::string_view text) {
 }
 
 void print_message(std::string_view text) {
-    const std::string message = printable(fmt::format("clcache: {}", text), "\n\t");
+    const std::string message = printable(std::format("clcache: {}", text), "\n\t");
     std::fflush(stdout);
     print_to_stderr(wrap(message, room_on(stderr)));
 }
@@ -170,7 +172,7 @@ void print_table(const std::vector<Column>& columns, std::vector<Cells> rows) {
         if (const std::string more(trimmed(join(rest, "  "))); !more.empty())
             lines.push_back("    " + wrap(more, room, 4));
         const std::string text = join(lines, "\n");
-        fmt::print("{}\n", &row == &rows.front() ? paint(text, Colour::bold) : text);
+        std::println("{}", &row == &rows.front() ? paint(text, Colour::bold) : text);
     }
 }
 

@@ -1,6 +1,8 @@
 #include "support/listing.hpp"
 
+#include <format>
 #include <nlohmann/json.hpp>
+#include <print>
 #include <set>
 
 #include "support/variants.hpp"
@@ -36,7 +38,7 @@ Cells figures_of(const Row& row) {
 std::string kernels_of(const Row& row) {
     std::string kernels = row.kernels;
     std::ranges::replace(kernels, ';', ',');
-    return kernels.empty() ? fmt::format("({})", step_name(static_cast<Step>(row.step))) : kernels;
+    return kernels.empty() ? std::format("({})", step_name(static_cast<Step>(row.step))) : kernels;
 }
 
 struct NameColumns {
@@ -63,7 +65,7 @@ void print_entry_table(const Store& store, const std::vector<Row>& rows, NameCol
         Cells& cells = table.emplace_back(Cells{hex(row.key).substr(0, 12), kernels_of(row)});
         if (names.application) cells.push_back(row.application);
         if (names.device) cells.push_back(row.device);
-        append(cells, figures_of(row));
+        cells.append_range(figures_of(row));
         if (row.folder != nullptr && row.folder != store.own()) cells.back() = "prebuilt";
         if (has_labels) cells.push_back(cut(labels[i], longest_label));
     }
@@ -111,10 +113,10 @@ void print_entries(const Store& store, std::vector<Row> rows, const Order& order
     sort_rows(rows, order);
     if (json) {
         // An object a line: a hundred thousand of them need not be held at once.
-        fmt::print("[");
+        std::print("[");
         for (const Row& row : rows)
-            fmt::print("{}\n{}", &row == &rows.front() ? "" : ",", to_text(to_json(row)));
-        fmt::print("{}]\n", rows.empty() ? "" : "\n");
+            std::print("{}\n{}", &row == &rows.front() ? "" : ",", to_text(to_json(row)));
+        std::println("{}]", rows.empty() ? "" : "\n");
         return;
     }
     if (rows.empty()) return;
@@ -155,7 +157,8 @@ void print_applications(const std::vector<Row>& rows, const Order& order, bool j
         Json& item = all.emplace_back(Json{{"application", sum.application}, {"entries", count}});
         for (const char* name : {"size", "build_seconds", "hits", "last_used"})
             item[name] = figures[name];
-        append(table.emplace_back(Cells{sum.application, std::to_string(count)}), figures_of(sum));
+        table.emplace_back(Cells{sum.application, std::to_string(count)})
+            .append_range(figures_of(sum));
     }
     if (json) return print_json(all);
     std::vector<Column> columns = {{.title = "APPLICATION", .overflow = Column::Overflow::cut},

@@ -1,8 +1,6 @@
 // What the command line prints. Text from sources, options and logs is made harmless here.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>

@@ -45,8 +45,8 @@ std::vector<Recorded> recorded_builds(const Store& store, const std::string& app
             builds.push_back(
                 {key, summary->application, summary->options, summary->ir_format, status.modified});
         try {
-            append(builds[place->second].shapes,
-                   read_entry(own_folder(store), key).description.shapes);
+            builds[place->second].shapes.append_range(
+                read_entry(own_folder(store), key).description.shapes);
         } catch (const std::exception&) {  // the recipe is good without its entry
         }
     });

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "support/layout.hpp"
 #include "util/text.hpp"
 
@@ -26,10 +28,10 @@ std::string summary(const Settings& settings, const Run& run) {
                        : "the program built nothing";
     std::string line = counted(tally.hits, "hit");
     if (const auto fetched = tally.remote.find(RemoteEvent::hit); fetched != tally.remote.end())
-        line += fmt::format(" ({} from the remote)", fetched->second);
+        line += std::format(" ({} from the remote)", fetched->second);
     line += ", " + counted(tally.misses, "miss", "misses");
-    if (tally.uncached_total() > 0) line += fmt::format(", {} uncached", tally.uncached_total());
-    if (tally.failed > 0) line += fmt::format(", {} failed", tally.failed);
+    if (tally.uncached_total() > 0) line += std::format(", {} uncached", tally.uncached_total());
+    if (tally.failed > 0) line += std::format(", {} failed", tally.failed);
     if (tally.hits > 0) line += ", " + show_duration(tally.saved_micros) + " of compiling avoided";
     if (run.count(&Event::driver_has_cache) > 0)
         line += " (the driver's own cache, if warm, avoids that too)";
@@ -44,7 +46,7 @@ std::string summary(const Settings& settings, const Run& run) {
         if (!event.remote_problem.empty())
             return line + " (the remote: " + printable(event.remote_problem) + ')';
         if (event.outcome == Outcome::uncached)
-            return fmt::format("{} ({}: {})", line, name_of(event.reason), printable(event.detail));
+            return std::format("{} ({}: {})", line, name_of(event.reason), printable(event.detail));
     }
     return line;
 }
@@ -66,8 +68,8 @@ std::vector<Span> spans_of(const Run& run) {
         if (message == Message::build) {
             const bool keyed = event.outcome != Outcome::uncached;
             spans.push_back({std::string(name_of(event.outcome)), event.took_micros,
-                             keyed ? fmt::format("{:.12} {:.60}", hex(event.key), event.kernels)
-                                   : fmt::format("{}: {}", name_of(event.reason), event.detail)});
+                             keyed ? std::format("{:.12} {:.60}", hex(event.key), event.kernels)
+                                   : std::format("{}: {}", name_of(event.reason), event.detail)});
         }
         if (message == Message::first_launch) {
             // Launches that wait in a queue overlap: each counts from the end of the one before.
@@ -102,8 +104,8 @@ std::vector<Span> phases_of(const std::vector<Span>& spans, uint64_t run_micros)
         const std::string builds = counted(count, "build");
         phases.push_back({phase, micros,
                           !is_step(*members.front()) ? members.front()->detail
-                          : phase == "launch" ? counted(count, "first launch", "first launches") +
-                                                    (count == 1 ? " of a kernel" : " of kernels")
+                          : phase == "launch"   ? counted(count, "first launch", "first launches") +
+                                                      (count == 1 ? " of a kernel" : " of kernels")
                           : phase == "miss"     ? builds + " that missed"
                           : phase == "uncached" ? builds + " that went uncached"
                                                 : builds + " that " + phase});
@@ -116,15 +118,15 @@ std::vector<Span> phases_of(const std::vector<Span>& spans, uint64_t run_micros)
 /// Says where the time went, and then names the slowest steps.
 std::string time_report(std::vector<Span> spans, uint64_t run_micros) {
     constexpr size_t most_steps = 10;
-    std::string text = fmt::format("the run took {}:", show_duration(run_micros));
+    std::string text = std::format("the run took {}:", show_duration(run_micros));
     const auto add_line = [&](uint64_t micros, const std::string& what) {
-        const std::string line = fmt::format("{:>9}  {}", show_duration(micros), printable(what));
+        const std::string line = std::format("{:>9}  {}", show_duration(micros), printable(what));
         text += '\n' + cut(line, room_on(stderr));
     };
     uint64_t sum = 0;
     for (const auto& [phase, micros, detail] : phases_of(spans, run_micros)) {
         add_line(micros,
-                 fmt::format("{:>3.0f}%  {}", 100 * seconds(micros) / seconds(run_micros), detail));
+                 std::format("{:>3.0f}%  {}", 100 * seconds(micros) / seconds(run_micros), detail));
         sum += micros;
     }
     if (sum > run_micros) text += "\nThese add up to more than the run, because they overlapped.";
@@ -135,12 +137,12 @@ std::string time_report(std::vector<Span> spans, uint64_t run_micros) {
     uint64_t unlisted = 0;
     for (size_t i = 0; i < spans.size(); ++i) {
         const auto& [phase, micros, detail] = spans[i];
-        if (i < most_steps) add_line(micros, fmt::format("{:<8}  {}", phase, detail));
+        if (i < most_steps) add_line(micros, std::format("{:<8}  {}", phase, detail));
         if (i >= most_steps) unlisted += micros;
     }
     if (spans.size() > most_steps)
         add_line(unlisted,
-                 fmt::format("in {} more, which --json lists", spans.size() - most_steps));
+                 std::format("in {} more, which --json lists", spans.size() - most_steps));
     return text;
 }
 
@@ -161,7 +163,7 @@ size_t Run::own_binaries() const {
         std::ranges::count(messages, Message::own_binary, &run_channel::Received::message));
 }
 
-size_t Run::count(bool Event::*flag) const {
+size_t Run::count(bool Event::* flag) const {
     return static_cast<size_t>(std::ranges::count_if(
         messages, [&](const auto& received) { return received.event.*flag; }));
 }

@@ -17,7 +17,7 @@ struct Run {
     Tally tally() const;
     size_t own_binaries() const;
     /// The events that have that flag set.
-    size_t count(bool Event::*flag) const;
+    size_t count(bool Event::* flag) const;
 };
 
 /// One line or, with `report`, where the start-up went as well.

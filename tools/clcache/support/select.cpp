@@ -1,5 +1,6 @@
 #include "support/select.hpp"
 
+#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -26,7 +27,7 @@ bool has_options(const Row& row, const std::string& wanted) {
         list_options(is_cut ? read_entry(row).description.options : row.options);
     return std::ranges::all_of(list_options(wanted), [&](const std::string& typed) {
         const std::string word = lower(typed);
-        const bool has_value = has(word, '=') && !word.ends_with('=');
+        const bool has_value = word.contains('=') && !word.ends_with('=');
         return std::ranges::any_of(options, [&](const std::string& option) {
             return has_value ? lower(option) == word || lower(option) == "-d" + word
                              : mentions(option, word);
@@ -52,7 +53,7 @@ Key key_named(const std::string& word, const std::vector<Row>& rows) try {
 } catch (const BadInput& problem) {
     for (const Row& row : rows) {
         if (const std::string_view flag = filter_that_finds(row, word); !flag.empty())
-            throw BadInput(fmt::format("{}. Did you mean `{} {}`?", problem.what(), flag, word));
+            throw BadInput(std::format("{}. Did you mean `{} {}`?", problem.what(), flag, word));
     }
     throw;
 }
@@ -78,10 +79,10 @@ Key resolve_key(const std::string& prefix, const std::vector<Key>& keys) {
         if (!digits.empty() && hex(key).starts_with(digits)) found.insert(key);
     }
     if (found.empty())
-        throw BadInput(fmt::format("no entry has a key that starts with \"{}\"", prefix));
+        throw BadInput(std::format("no entry has a key that starts with \"{}\"", prefix));
     if (found.size() > 1) {
         throw BadInput(
-            fmt::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
+            std::format("\"{}\" is ambiguous: {} keys start with it", prefix, found.size()));
     }
     return *found.begin();
 }
@@ -153,7 +154,7 @@ std::vector<Row> search(std::vector<Row> rows, const Filter& filter) {
         }
         if (!matched) {
             throw BadInput(
-                fmt::format("no entry has \"{}\" as its key, kernel, application or option", word));
+                std::format("no entry has \"{}\" as its key, kernel, application or option", word));
         }
     }
     std::erase_if(rows, [&](const Row& row) {
@@ -167,7 +168,7 @@ Row find_one(const std::vector<Row>& rows, const std::string& word) {
     if (std::ranges::count_if(rows, is_named) == 1) return *std::ranges::find_if(rows, is_named);
     const std::vector<Row> found = search(rows, {.keys = {word}});
     if (found.size() > 1) {
-        throw BadInput(fmt::format(
+        throw BadInput(std::format(
             "\"{0}\" is ambiguous: {1} entries match it. `clcache ls {0}` shows their keys.", word,
             found.size()));
     }
@@ -181,7 +182,7 @@ Entry read_entry(const Folder& folder, const Key& key) {
 }
 
 std::string show_variable(const std::string& value) {
-    return is_hidden_value(value) ? fmt::format("(hidden, hash {:.8})", value.substr(1)) : value;
+    return is_hidden_value(value) ? std::format("(hidden, hash {:.8})", value.substr(1)) : value;
 }
 
 std::string_view step_name(Step step) {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 #include "config/toml.hpp"
 #include "os/users.hpp"
 #include "support/layout.hpp"
@@ -25,9 +27,9 @@ std::string with_value(std::string text, const toml::table& table, std::string_v
         const size_t start = offset_of(text, old->source().begin);
         return text.replace(start, offset_of(text, old->source().end) - start, quoted);
     }
-    const std::string_view line_end = contains(text, "\r\n") ? "\r\n" : "\n";
+    const std::string_view line_end = text.contains("\r\n") ? "\r\n" : "\n";
     if (!text.empty() && text != byte_order_mark && !text.ends_with('\n')) text += line_end;
-    return fmt::format("{}{} = {}{}", text, name, quoted, line_end);
+    return std::format("{}{} = {}{}", text, name, quoted, line_end);
 }
 
 /// A comment after the value stays.

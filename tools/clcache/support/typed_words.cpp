@@ -1,6 +1,8 @@
 #include "support/typed_words.hpp"
 
+#include <algorithm>
 #include <array>
+#include <format>
 #include <span>
 
 #include "config/spelling.hpp"
@@ -62,13 +64,13 @@ std::string advice_for(const std::vector<std::string>& words, std::vector<std::s
     const std::string& word = words.front();
     if (const std::string_view known = counterpart(advice, word); !known.empty())
         return std::string(known);
-    append(commands, {"help", "version"});
+    commands.insert(commands.end(), {"help", "version"});
     const bool is_file = word.find_first_of("./\\") != npos;
     if (const std::string meant = is_file ? "" : closest_name(word, commands); !meant.empty())
-        return fmt::format("Did you mean `clcache {}`?", meant);
+        return std::format("Did you mean `clcache {}`?", meant);
     const std::string list = "`clcache --help` lists the commands.";
     if (word.starts_with('-') && word != "--") return "The command comes first. " + list;
-    return fmt::format("To run a program with its builds cached, use `clcache run -- {}`. {}",
+    return std::format("To run a program with its builds cached, use `clcache run -- {}`. {}",
                        word == "--" ? "PROGRAM" : word + (words.size() > 1 ? " ..." : ""), list);
 }
 
@@ -82,13 +84,13 @@ void drop_config_verb(std::vector<std::string>& words) {
 std::string describe_extra_word(const CLI::App& command, const std::string& word) {
     std::vector<std::string> flags;
     for (const CLI::Option* parameter : command.get_options())
-        append(flags, parameter->get_lnames());
+        flags.append_range(parameter->get_lnames());
     const std::string name = word.substr(0, word.find('='));
     const std::string meant =
         closest_name(name.substr(std::min(name.find_first_not_of('-'), name.size())), flags);
     return (word.starts_with('-')
-                ? fmt::format("`{}` has no flag {}.", command.get_name(), name)
-                : fmt::format("`{}` does not take the word \"{}\".", command.get_name(), word)) +
+                ? std::format("`{}` has no flag {}.", command.get_name(), name)
+                : std::format("`{}` does not take the word \"{}\".", command.get_name(), word)) +
            (meant.empty() ? "" : " Did you mean --" + meant + '?');
 }
 
@@ -100,16 +102,16 @@ std::string describe_error(const CLI::App& command, const std::string& last_word
     for (const CLI::Option* parameter : parameters_of(command)) {
         const std::string value = value_of(*parameter);
         if (last_word.starts_with('-') && parameter->check_name(last_word) && !value.empty())
-            return fmt::format("{0} needs a value: {0} {1}.", last_word, value);
+            return std::format("{0} needs a value: {0} {1}.", last_word, value);
         if (const auto most = static_cast<size_t>(parameter->get_expected_max());
             most > 0 && parameter->count() > most) {
             return parameter->get_positional()
-                       ? fmt::format("`{}` takes at most {}.", command.get_name(),
+                       ? std::format("`{}` takes at most {}.", command.get_name(),
                                      counted(most, value))
                        : parameter->get_name() + " can be given only once.";
         }
         if (parameter->get_required() && parameter->count() == 0)
-            return fmt::format("`{}` needs a {}.", command.get_name(), value);
+            return std::format("`{}` needs a {}.", command.get_name(), value);
     }
     return std::string(error.what()) + '.';
 }
@@ -127,10 +129,11 @@ std::vector<std::string> standard_words(const CLI::App& grammar, std::vector<std
         leading_flags.push_back(first);
     }
     if (words.empty())
-        return has(leading_flags, "--help") ? std::vector<std::string>{"--help"} : words;
-    if (!has(commands, words.front())) {
+        return std::ranges::contains(leading_flags, "--help") ? std::vector<std::string>{"--help"}
+                                                              : words;
+    if (!std::ranges::contains(commands, words.front())) {
         throw BadInput(
-            fmt::format("\"{}\" is not a command. {}", words.front(), advice_for(words, commands)));
+            std::format("\"{}\" is not a command. {}", words.front(), advice_for(words, commands)));
     }
     if (words.front() == "config") drop_config_verb(words);
     words.insert(words.begin() + 1, leading_flags.begin(), leading_flags.end());
@@ -140,7 +143,7 @@ std::vector<std::string> standard_words(const CLI::App& grammar, std::vector<std
 std::string describe_mistake(const CLI::App& grammar, const std::vector<std::string>& words,
                              const CLI::ParseError& error) {
     const CLI::App& command = *grammar.get_subcommand(words.at(0));
-    return fmt::format("{} See `clcache {} --help`.", describe_error(command, words.back(), error),
+    return std::format("{} See `clcache {} --help`.", describe_error(command, words.back(), error),
                        command.get_name());
 }
 

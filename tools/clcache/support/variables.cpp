@@ -1,5 +1,7 @@
 #include "support/variables.hpp"
 
+#include <algorithm>
+
 #include "engine/event.hpp"
 #include "os/helper.hpp"
 #include "util/text.hpp"
@@ -14,7 +16,7 @@ std::vector<UnknownVariable> unknown_variables() {
     std::vector<UnknownVariable> unknown;
     for (const std::string& variable : os::environment()) {
         const std::string name(os::name_of(variable));
-        if (name.starts_with(Setting::variable_prefix) && !has(known, name) &&
+        if (name.starts_with(Setting::variable_prefix) && !std::ranges::contains(known, name) &&
             !os::variable(name.c_str()).empty())
             unknown.push_back(
                 {name, closest_setting(name.substr(Setting::variable_prefix.size()))});
