@@ -2,7 +2,7 @@
 
 if(WIN32)
   set(system windows)
-  set(os_sources os/windows/crypto.cpp os/windows/win32.cpp)
+  set(os_sources os/windows/crypto.cpp os/windows/file_handle.cpp os/windows/folder.cpp os/windows/win32.cpp)
   set(attach_sources attach/windows/attach.cpp)
   set(courier_sources os/windows/socket.cpp)
 else()

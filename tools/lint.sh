@@ -15,5 +15,5 @@ cmake -S . -B build/windows -G Ninja --toolchain cmake/MinGW.cmake -DBUILD_TESTI
 mkdir -p build/tidy
 git ls-files '*.c' '*.cpp' | /usr/bin/python3 tools/tidy_units.py build/tidy build build/windows |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build/tidy --config-file=.clang-tidy --quiet \
-        --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
+        --extra-arg={-Qunused-arguments,-Wno-{unknown-warning-option,#warnings,c2y-extensions}} 2> >(grep -v 'warnings\? generated' >&2)
 echo "The code is in good form."

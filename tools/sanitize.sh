@@ -33,7 +33,7 @@ CLCACHE_PROPERTY_CASES=100 "$build/tests/unit_tests"
 # preload a library, audit a program, or look at the binaries themselves cannot run this way.
 export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:new_delete_type_mismatch=0
 export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:handle_segv=0:die_after_fork=0
-skipped='intel or amd or pocl6 or pocl7 or rusticl or nvidia or network or file_system or file_operation or host_with'
+skipped='intel or amd or pocl6 or pocl7 or rusticl or nvidia or wine or network or file_system or file_operation or host_with'
 skipped+=' or evicting_stops or size_limit or underscore or (frozen and True)'
 CLCACHE_BUILD=$build /usr/bin/python3 -m pytest --full -n 2 -k "not ($skipped)" \
     tests/e2e/test_{invisible,crowds,faults,limit,controls,remote_crowds,remote_lists}.py

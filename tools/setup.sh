@@ -9,7 +9,7 @@
 #   wine     Wine; into .deps/, Intel's CPU runtime for Windows from PyPI, and a prefix that has it
 #   full     Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
 #            applications from PyPI, and earlier releases from git
-#   ports    with full: into .deps/, QEMU and GCC 14 for three processors from Debian 13
+#   ports    with full: into .deps/, QEMU and GCC 16 for two more processors from Debian 14, and CMake
 #   fuzz     Clang and libFuzzer
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
@@ -144,27 +144,27 @@ if $wine && [ ! -e .deps/wine/complete ]; then
 fi
 
 if $debian13; then
-    # Only /usr is kept. The tests mount it over the system's, in a namespace of their own.
+    # Usage: extract FOLDER SUITE PACKAGES [OPTION...]. Only /usr is kept.
+    # The tests mount it over the system's, in a namespace of their own.
     extract() {
         local root=$PWD/.deps/$1 mode=root
         [ ! -e "$root/complete" ] || return 0
-        echo "Extracting from Debian 13: $2"
+        echo "Extracting from Debian $2: $3"
         [ "$(id -u)" = 0 ] || mode=chrootless
         rm -rf "$root"
         mkdir -p "$root"
-        mmdebstrap --quiet --mode=$mode --variant=extract --include="$2,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
-            "${@:3}" trixie "$root"
+        mmdebstrap --quiet --mode=$mode --variant=extract --include="$3,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
+            "${@:4}" "$2" "$root"
         rm -rf "${root:?}"/{dev,etc,tmp,var}
         touch "$root/complete"
     }
-    extract debian13 mesa-opencl-icd,pocl-opencl-icd
-    extract debian13-rocm rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
+    extract debian13 trixie mesa-opencl-icd,pocl-opencl-icd
+    extract debian13-rocm trixie rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
     if $ports; then
-        tools=(g++{,-aarch64-linux-gnu,-riscv64-linux-gnu} qemu-user cmake ninja-build pkgconf git python3-pip
+        tools=(g++-{aarch64,riscv64}-linux-gnu qemu-user ninja-build pkgconf:{arm64,riscv64}
             {libxxhash,libcli11,nlohmann-json3,libtomlplusplus,doctest}-dev mesa-opencl-icd:arm64
-            {libssl,libzstd,libfmt,libsqlite3,libcurl4-openssl,libhiredis,ocl-icd-opencl}-dev:{amd64,arm64,riscv64})
-        extract debian13-build "$(IFS=, && echo "${tools[*]}")" --architectures=amd64,arm64,riscv64
-        rm -f .deps/debian13-build/usr/lib/x86_64-linux-gnu/lib{crypto,zstd}.a # as on a system without them
+            {libssl,libzstd,libsqlite3,libcurl4-openssl,libhiredis,ocl-icd-opencl}-dev:{arm64,riscv64})
+        extract debian14-build forky "$(IFS=, && echo "${tools[*]}")" --architectures=amd64,arm64,riscv64
     fi
 fi
 
@@ -193,6 +193,8 @@ if $glibc228; then
     # All that this file does is to put the environment's path into each program, as a search path.
     rm -f .deps/glibc228/lib/gcc/*/*/specs
 fi
+
+! $ports || fetch cmake cmake=4.4 # the system's may lie under /usr
 
 if $windows; then
     fetch mingw gxx_impl_win-64=15

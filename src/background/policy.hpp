@@ -8,7 +8,7 @@ namespace clcache::background {
 
 /// `clcache --background ROLE` starts each kind of process that docs/architecture.md shows.
 constexpr const char* hidden_command = "--background";
-inline std::vector<std::string> command_for(const char* role, auto... more) {
+inline std::vector<std::string> command_for(const char* role, const auto&... more) {
     return {os::installed_program().string(), hidden_command, role, more...};
 }
 

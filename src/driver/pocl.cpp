@@ -35,7 +35,7 @@ bool own_cache_is_on() {
 
 class Pocl final : public Behaviour {
     fs::path source_folder() const override {
-        if (const std::string named = os::variable("POCL_CACHE_DIR"); !named.empty()) return named;
+        if (std::string named = os::variable("POCL_CACHE_DIR"); !named.empty()) return named;
         const std::string xdg = os::variable("XDG_CACHE_HOME");
         const std::string home = os::variable("HOME");
         const fs::path base = !xdg.empty() ? xdg : !home.empty() ? home + "/.cache" : "/tmp";

@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <charconv>
 
 #include "driver/behaviour.hpp"
 
@@ -9,9 +9,11 @@ class Rusticl final : public Behaviour {
     /// After Mesa 25.0, the driver compiles a loaded object as if it were an executable.
     std::string_view binary_loses(const BuildKind& kind, std::string_view version) const override {
         std::pair<int, int> mesa;
-        const bool objects_load =
-            std::sscanf(std::string(version).c_str(), "%4d.%4d", &mesa.first, &mesa.second) == 2 &&
-            mesa <= std::pair(25, 0);
+        const char* end = version.data() + version.size();
+        const char* dot = std::from_chars(version.data(), end, mesa.first).ptr;
+        const bool objects_load = dot != end && *dot == '.' &&
+                                  std::from_chars(dot + 1, end, mesa.second).ec == std::errc() &&
+                                  mesa <= std::pair(25, 0);
         return kind.separate && !objects_load ? "the difference between objects and executables"
                                               : "";
     }

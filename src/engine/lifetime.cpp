@@ -1,6 +1,5 @@
 // Creating, retaining and releasing programs.
 #include "engine/engine.hpp"
-#include "engine/overlap.hpp"
 #include "engine/program.hpp"
 #include "os/memory.hpp"
 
@@ -9,25 +8,21 @@ namespace clcache::engine {
 cl_program create_with_source(const std::shared_ptr<Cache>& cache, cl_context context,
                               cl_uint count, const char** strings, const size_t* lengths,
                               cl_int* status) {
-    const auto create = [&] {
-        return cl::below().clCreateProgramWithSource(context, count, strings, lengths, status);
-    };
-    if (!cache || context == nullptr || strings == nullptr) return create();
+    cl_program origin =
+        cl::below().clCreateProgramWithSource(context, count, strings, lengths, status);
+    if (origin == nullptr || !cache) return origin;
 
     std::vector<std::string_view> pieces;
     size_t size = 0;
     for (cl_uint i = 0; i < count; ++i) {
-        if (strings[i] == nullptr) return create();
+        if (strings[i] == nullptr) return origin;
         const bool terminated = lengths == nullptr || lengths[i] == 0;
         size += pieces.emplace_back(strings[i], terminated ? std::strlen(strings[i]) : lengths[i])
                     .size();
     }
     auto code = std::make_shared<std::string>();
-    cl_program origin = create_and(size, create, [&] {
-        os::reserve_to_fill(*code, size);
-        for (const std::string_view piece : pieces) *code += piece;
-    });
-    if (origin == nullptr) return nullptr;
+    os::reserve_to_fill(*code, size);
+    for (const std::string_view piece : pieces) *code += piece;
     return Program::adopt(cache, origin, {.code = std::move(code)})->handle();
 }
 

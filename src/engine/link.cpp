@@ -109,7 +109,7 @@ cl_program link_program(const std::shared_ptr<Cache>& default_cache, cl_context 
     }
 
     const auto lookup = std::make_shared<Lookup>(cache);
-    const std::shared_ptr<LinkOutput> result(new LinkOutput{cache});
+    const auto result = std::make_shared<LinkOutput>(cache);
     std::shared_ptr<Program> linked;
     lookup->attempt([&] {
         if (context == nullptr || !callback.is_valid())

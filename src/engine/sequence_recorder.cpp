@@ -12,7 +12,8 @@ void SequenceRecorder::add(const Sequence::Build& build, Micros took) noexcept t
     if (const auto lock = mutex_.hold()) {
         if (keys_.size() == Sequence::max_builds || !keys_.insert(build.key).second) return;
         sequence_.builds.push_back(build);
-        if ((unsaved_time_ += took) < save_interval) return;
+        unsaved_time_ += took;
+        if (unsaved_time_ < save_interval) return;
         unsaved_time_ = {};
     }
     save(Moment::midway);

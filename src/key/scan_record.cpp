@@ -60,7 +60,8 @@ bool ScanRecord::confirm(const Request& request) noexcept try {
         Header& header = scan.headers[i];
         const os::File file = os::File::open(header.paths.at(0)).value();
         const os::FileInfo status = file.status();
-        if (!status.regular || (total_size += status.size) > max_source_size ||
+        total_size += status.size;
+        if (!status.regular || total_size > max_source_size ||
             !identities.add(status.id, header.paths))
             return false;
         read_header(file, status, header);
@@ -69,12 +70,7 @@ bool ScanRecord::confirm(const Request& request) noexcept try {
     const auto is_one_folder = [&](const std::vector<std::string>& names) {
         return identities.add(os::status(names.at(0)).value().id, names);
     };
-    const auto is_absent = [](const std::string& path) {
-        const std::optional<os::FileInfo> status = os::status(path);
-        return !status || status->folder;
-    };
-    return std::ranges::all_of(scan.folders, is_one_folder) &&
-           std::ranges::all_of(scan.absent, is_absent);
+    return std::ranges::all_of(scan.folders, is_one_folder) && os::has_no_file_at(scan.absent);
 } catch (const std::exception&) {  // a scan will tell what is wrong
     return false;
 }

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "os/conventions.hpp"
 #include "util/clock.hpp"
@@ -129,6 +130,8 @@ constexpr std::string_view folder_of(std::string_view path) {
 fs::path absolute(const fs::path& path);
 
 std::optional<FileInfo> status(const PathView& path);
+/// Whether each of the paths, which have folders, leads to nothing or to a folder.
+bool has_no_file_at(const std::vector<std::string>& paths);
 /// False also if the path cannot be reached.
 bool exists(const PathView& path) noexcept;
 std::optional<Security> security_of(const PathView& path);

@@ -2,6 +2,10 @@ import pytest
 
 pytest_plugins = ["box", "fleet"]
 
+# These parameters vary only code that is the same on both systems.
+SAME_ON_WINDOWS = ["a driver's macro", "named later", "spliced", "digraph", "trigraph", "next"]
+SAME_ON_WINDOWS += ["truncated", "emptied", "swapped", "garbage", "bad_calls", "bad_options"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests, as CI does")
@@ -14,9 +18,12 @@ def level_of(item):
     driver = parameters.get("box")
     is_main = driver in (None, "intel", "pocl", "oclgrind", "rusticl", "nvidia")
     is_pocl_variant = not is_main and driver.startswith("pocl")
-    repeats_the_layer = is_pocl_variant and parameters.get("way") == "dropin"
-    is_slow_application = "OpenMM" in parameters.values() and driver == "pocl"
-    if item.get_closest_marker("extra") or repeats_the_layer or is_slow_application:
+    repeats_the_layer = (is_pocl_variant or driver == "wine") and parameters.get("way") == "dropin"
+    if repeats_the_layer and driver == "wine" and parameters.get("scenario") == "queries":
+        return "full"
+    is_slow_application = driver == "pocl" and ("OpenMM" in parameters.values() or "piglit" in item.name)
+    repeats_linux = driver == "wine" and any(value in SAME_ON_WINDOWS for value in parameters.values())
+    if item.get_closest_marker("extra") or repeats_the_layer or is_slow_application or repeats_linux:
         return "extra"
     return "full" if item.get_closest_marker("full") or not is_main else "quick"
 

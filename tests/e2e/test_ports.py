@@ -1,4 +1,4 @@
-"""Builds by Debian 13's compilers. Those for other processors are run by QEMU."""
+"""Builds for other processors, by Debian 14's compilers and run by QEMU, and with shared libraries."""
 
 import json
 
@@ -10,13 +10,14 @@ from test_install import git_url
 
 pytestmark = pytest.mark.extra
 
-DEBIAN13_TOOLS = DEPS / "debian13-build"
-DEBIAN13 = mounted({"/usr": DEBIAN13_TOOLS / "usr"})
+CMAKE = DEPS / "cmake/bin/cmake"
+DEBIAN14_TOOLS = DEPS / "debian14-build"
+DEBIAN14 = mounted({"/usr": DEBIAN14_TOOLS / "usr"})
 
 
 @pytest.fixture(autouse=True)
 def compilers():
-    require((DEBIAN13_TOOLS / "complete").exists(), "the compilers from Debian 13")
+    require((DEBIAN14_TOOLS / "complete").exists(), "the compilers from Debian 14")
 
 
 def cross_build(box, processor, *settings, targets=()):
@@ -24,46 +25,47 @@ def cross_build(box, processor, *settings, targets=()):
     folder, triple = BUILD / processor, f"{processor}-linux-gnu"
     tools = {"CC": f"{triple}-gcc", "CXX": f"{triple}-g++", "PKG_CONFIG": f"{triple}-pkg-config"}
     settings += ("-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={processor}", *QUICK_BUILD)
-    box.call(*DEBIAN13, "cmake", "-G", "Ninja", "-S", ROOT, "-B", folder, *settings, env=tools)
-    box.call(*DEBIAN13, "ninja", "-C", folder, "clcache", "clcache_static", "clcache_cli", *targets)
-    box.call(*DEBIAN13, "cmake", "--install", folder, "--prefix", "prefix")
+    box.call(*DEBIAN14, CMAKE, "-G", "Ninja", "-S", ROOT, "-B", folder, *settings, env=tools)
+    box.call(*DEBIAN14, "ninja", "-C", folder, "clcache", "clcache_static", "clcache_cli", *targets)
+    box.call(*DEBIAN14, CMAKE, "--install", folder, "--prefix", "prefix")
     return folder
 
 
 def loader_that_ignores_layers(box, processor):
     """This is ocl-icd with another name for its variable. Returns its folder."""
-    loader = DEBIAN13_TOOLS / f"usr/lib/{processor}-linux-gnu/libOpenCL.so.1"
+    loader = DEBIAN14_TOOLS / f"usr/lib/{processor}-linux-gnu/libOpenCL.so.1"
     content = loader.read_bytes().replace(b"OPENCL_LAYERS", b"IGNORE_LAYERS")
     return box.write("loader/libOpenCL.so.1", content).parent
 
 
-@on("pocl6")
-def test_pip_from_a_git_url_with_gcc_14_and_no_static_archives(box):
+@on("pocl")
+def test_pip_from_a_git_url_with_no_static_archives(box):
+    not_found = ["-DCLCACHE_CRYPTO_ARCHIVE=OFF", "-DCLCACHE_ZSTD_ARCHIVE=OFF"]
     settings = {
         "build-dir": box.root / "build",
-        "cmake.args": ";".join([*QUICK_BUILD, "-DBUILD_TESTING=ON"]),
+        "cmake.args": ";".join([*QUICK_BUILD, *not_found, "-DBUILD_TESTING=ON"]),
         "build.targets": "clcache;clcache_static;clcache_cli;unit_tests",
     }
     pip = ["python3", "-m", "pip", "install", "--no-index", "--find-links", DEPS / "wheels"]
     pip += [f"--config-settings={name}={value}" for name, value in settings.items()]
-    box.env.update(CC="gcc-14", CXX="g++-14", PYTHONPATH=box.root / "site")
-    box.call(*DEBIAN13, *pip, "--target", box.root / "site", f"git+{git_url(box)}")
-    assert VERSION in box.call(*DEBIAN13, box.root / "site/bin/clcache", "--version").out
-    assert "Status: SUCCESS" in box.call(*DEBIAN13, box.root / "build/tests/unit_tests").out
+    box.env.update(PYTHONPATH=box.root / "site")
+    box.call(*pip, "--target", box.root / "site", f"git+{git_url(box)}")
+    assert VERSION in box.call(box.root / "site/bin/clcache", "--version").out
+    assert "Status: SUCCESS" in box.call(box.root / "build/tests/unit_tests").out
 
     prefix = box.root / "site/clcache"
     needed = box.call("readelf", "--dynamic", prefix / "lib/libclcache_layer.so").out
     assert "[libcrypto.so.3]" in needed and "[libzstd.so.1]" in needed
     box.write("k.cl", kernel(1))
-    command = [*box.driver.wrapper(), prefix / "bin/clcache", "run", "--wait", PROGRAMS / "runner"]
+    command = [prefix / "bin/clcache", "run", "--wait", PROGRAMS / "runner"]
     runs = [box.call(*command, "build=k.cl") for _ in range(2)]
     assert [(run.out, run.compiles) for run in runs] == [(four(1), 1), (four(1), 0)]
 
     (prefix / "lib/libclcache.so").unlink()
-    link = "gcc-14 $0 -o app $(pkg-config --static --cflags --libs clcache)"
+    link = "gcc $0 -o app $(pkg-config --static --cflags --libs clcache)"
     env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
-    box.call(*DEBIAN13, "sh", "-c", link, ROOT / "examples/one_call.c", env=env)
-    assert box.call(*box.driver.wrapper(), "./app").out == "1 4 9 16\n"
+    box.call("sh", "-c", link, ROOT / "examples/one_call.c", env=env)
+    assert box.call("./app").out == "1 4 9 16\n"
 
 
 def test_aarch64(box):
@@ -72,7 +74,7 @@ def test_aarch64(box):
     tests = cross_build(box, "aarch64", "-DCLCACHE_SHARED_DEPENDENCIES=ON", targets=programs) / "tests"
     needed = box.call("readelf", "--dynamic", "prefix/lib/libclcache_layer.so").out
     assert "[libcrypto.so.3]" in needed and "[libzstd.so.1]" in needed
-    qemu = [*DEBIAN13, "qemu-aarch64"]
+    qemu = [*DEBIAN14, "qemu-aarch64"]
     too_slow = "--source-file-exclude=*scan_property_test.cpp"  # it takes minutes in QEMU
     assert "Status: SUCCESS" in box.call(*qemu, tests / "unit_tests", too_slow).out
 
@@ -86,7 +88,7 @@ def test_aarch64(box):
     runner = ["qemu-aarch64", tests / "runner", "build=k.cl"]
     audited = box.call(*qemu, "prefix/bin/clcache", "run", *runner)
     variables = json.loads(box.call(*qemu, "prefix/bin/clcache", "env", "--json").out)
-    in_path = box.call(*DEBIAN13, *runner, env=variables)
+    in_path = box.call(*DEBIAN14, *runner, env=variables)
     assert (audited.out, audited.compiles) == (four(1), 1)
     assert (in_path.out, in_path.compiles, in_path.seen["load"]) == (four(1), 0, 1)
 
@@ -94,9 +96,9 @@ def test_aarch64(box):
 def test_riscv_builds_without_the_shim(box):
     cross_build(box, "riscv64", "-DBUILD_TESTING=OFF")
     assert [path.name for path in (box.work / "prefix/lib/clcache").iterdir()] == ["clcache-courier"]
-    clcache = [*DEBIAN13, "qemu-riscv64", "prefix/bin/clcache"]
+    clcache = [*DEBIAN14, "qemu-riscv64", "prefix/bin/clcache"]
     variables = box.call(*clcache, "run", "env").out
     assert "libclcache_layer.so" in variables and "LD_AUDIT" not in variables
     env = {"LD_LIBRARY_PATH": loader_that_ignores_layers(box, "riscv64")}
     report = box.call(*clcache, "doctor", env=env, status=1).out
-    assert "there is none for this processor" in report and "use a loader that runs layers" in report
+    assert "ignores layers: use a loader that runs them" in report

@@ -102,7 +102,7 @@ def test_includes_point_one_way():
 def test_no_code_outside_the_driver_folder_names_a_driver():
     """Comments may give examples, and so may sentences for users."""
     prose = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.S)
-    names = re.compile(r"pocl|nvidia|cuda|ptx|cubin|intel|amd|rusticl|mesa|oclgrind", re.I)
+    names = re.compile(r"pocl|nvidia|cuda|ptx|cubin|intel|(?<!progr)amd|rusticl|mesa|oclgrind", re.I)
     for path in [*ROOT.glob("src/*/**/*.[ch]*"), *ROOT.glob("tools/clcache/**/*.[ch]pp")]:
         code = prose.sub(
             lambda found: (

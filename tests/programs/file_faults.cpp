@@ -57,7 +57,7 @@ int failure(int error) {
 
 template <class Where>
 bool goes_stale(Where where) {
-    static auto seed = static_cast<unsigned>(std::atoi(setting("FAULT_SEED")));
+    static auto seed = static_cast<unsigned>(std::strtoul(setting("FAULT_SEED"), nullptr, 10));
     return active("stale") && inside(where) && rand_r(&seed) % 3 == 0;
 }
 

@@ -2,6 +2,7 @@
  * and writes commands to a file in place of running them. The driver reads its debug keys through
  * getenv. In the environment itself they would make clcache leave every build uncached. */
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 __attribute__((visibility("default"))) char* getenv(const char* name) {

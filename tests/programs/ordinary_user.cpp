@@ -25,7 +25,7 @@ bool lower_integrity_level() {
     const IMAGE_DATA_DIRECTORY& table =
         headers.OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
     auto* slots = reinterpret_cast<FARPROC*>(image + table.VirtualAddress);
-    const FARPROC real = GetProcAddress(GetModuleHandleA("advapi32.dll"), "GetTokenInformation");
+    FARPROC real = GetProcAddress(GetModuleHandleA("advapi32.dll"), "GetTokenInformation");
     DWORD protection = 0;
     VirtualProtect(slots, table.Size, PAGE_READWRITE, &protection);
     for (size_t i = 0; i < table.Size / sizeof real; ++i) {

@@ -46,7 +46,7 @@ auto compiling(const char* word, Call call) {
     record(word);
     shell("SPY_BEFORE");
     std::this_thread::sleep_for(
-        std::chrono::duration<double>(std::atof(setting("SPY_SECONDS").c_str())));
+        std::chrono::duration<double>(std::strtod(setting("SPY_SECONDS").c_str(), nullptr)));
     const auto result = call();
     shell("SPY_AFTER");
     return result;

@@ -57,6 +57,21 @@ TEST_CASE("paths may be long, and in any script") {
     CHECK(os::remove(folder / "второй"));
 }
 
+TEST_CASE("one file among many absent ones is noticed, however it is spelt") {
+    const Scratch scratch;
+    std::vector<std::string> paths = {"in/größe.h"};
+    for (int i = 0; i < 40; ++i) paths.push_back("in/h" + std::to_string(i) + ".h");
+    CHECK(os::has_no_file_at(paths));
+    scratch.write("in/h3.h/a folder", "");
+    CHECK(os::has_no_file_at(paths));
+    for (const std::string_view name :
+         {os::by_system("in/h7.h", "IN/H7.H"), os::by_system("in/größe.h", "in/GRÖßE.h")}) {
+        scratch.write(name, "");
+        CHECK(!os::has_no_file_at(paths));
+        CHECK(os::remove(name));
+    }
+}
+
 TEST_CASE("what is made for the user alone is that user's, and nobody else can write it") {
     const Scratch scratch;
     const os::Security security = os::security_of(scratch.path()).value();

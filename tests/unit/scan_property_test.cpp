@@ -135,7 +135,7 @@ std::vector<std::string> plant_tree(const Scratch& scratch, Generator& generator
     std::vector<std::string> paths = {"main.cl"};
     scratch.write("main.cl", generator.text(0));
     for (int level = 1; level < levels; ++level) {
-        for (const std::string folder : {"a", "b", "b/sub", "a/sub", "."}) {
+        for (const std::string& folder : split("a b b/sub a/sub .", " ")) {
             const bool always = folder.starts_with('b');
             if (!always && generator.number(0, 2) > 0) continue;
             scratch.write(paths.emplace_back(std::format("{}/h{}.h", folder, level)),

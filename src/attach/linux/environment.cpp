@@ -46,6 +46,7 @@ os::Environment session_variables() {
 
 os::Environment program_variables() {
     if (!can_audit()) return session_variables();
+    const std::string layers = layers_variable(os::installed_file(os::layer_file));
     std::vector<std::string> auditors = others_in("LD_AUDIT", CLCACHE_AUDIT_FILE);
     auditors.insert(auditors.begin(), installed("clcache/" CLCACHE_AUDIT_FILE));
     // glibc's own 512 bytes stay free for later dlopens. A value of the user's comes later and
@@ -54,8 +55,7 @@ os::Environment program_variables() {
         std::format("glibc.rtld.optional_static_tls={}", 512 + CLCACHE_SPARE_TLS);
     std::vector<std::string> tunables = others_in("GLIBC_TUNABLES", spare);
     tunables.insert(tunables.begin(), spare);
-    return {layers_variable(os::installed_file(os::layer_file)), "LD_AUDIT=" + join(auditors, ":"),
-            "GLIBC_TUNABLES=" + join(tunables, ":")};
+    return {layers, "LD_AUDIT=" + join(auditors, ":"), "GLIBC_TUNABLES=" + join(tunables, ":")};
 }
 
 bool is_registered() {

@@ -17,6 +17,7 @@ static const char* const names[] = {
 
 enum { slots = sizeof names / sizeof *names };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the instructions below name it
 __attribute__((used)) void* clcache_top[slots];
 
 /* A jump needs no knowledge of the arguments. The first instruction marks a branch target, for

@@ -16,7 +16,7 @@ namespace {
 /// Older loaders read paths in the system's code page, so a folder that is not ASCII goes by its
 /// short name.
 fs::path layer_path() {
-    const fs::path layer = os::installed_file(os::layer_file);
+    fs::path layer = os::installed_file(os::layer_file);
     if (std::ranges::all_of(layer.native(), [](wchar_t c) { return c < 128; })) return layer;
     const fs::path folder = os::text_from([&](wchar_t* buffer, DWORD size) {
         return GetShortPathNameW(layer.parent_path().c_str(), buffer, size);

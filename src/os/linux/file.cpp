@@ -285,6 +285,13 @@ void list(const fs::path& folder,
     }
 }
 
+bool has_no_file_at(const std::vector<std::string>& paths) {
+    return std::ranges::all_of(paths, [](const std::string& path) {
+        const std::optional<FileInfo> found = status(path);
+        return !found || found->folder;
+    });
+}
+
 void refresh(const fs::path& folder) {
     const Folder stream(opendir(folder.c_str()));  // NFS revalidates on open: see nfs(5)
 }

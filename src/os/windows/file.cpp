@@ -4,29 +4,13 @@
 
 #include <algorithm>
 
-#include "os/windows/win32.hpp"
-#include "util/archive.hpp"
-#include "util/digest.hpp"
-#include "util/text.hpp"
+#include "os/windows/file_handle.hpp"
 
 namespace clcache::os {
 namespace {
 
-constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 constexpr DWORD read_and_append = GENERIC_READ | FILE_APPEND_DATA | FILE_WRITE_ATTRIBUTES;
 constexpr std::wstring_view anonymous_suffix = L".clcache-run";
-
-bool is_absent(DWORD error) {
-    constexpr std::array<DWORD, 8> errors = {
-        ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND, ERROR_INVALID_NAME, ERROR_BAD_PATHNAME,
-        ERROR_INVALID_DRIVE,  ERROR_NOT_READY,      ERROR_DIRECTORY,    ERROR_FILENAME_EXCED_RANGE};
-    return std::ranges::contains(errors, error);
-}
-
-std::wstring full_path(const wchar_t* path) {
-    return text_from(
-        [&](wchar_t* buffer, DWORD size) { return GetFullPathNameW(path, size, buffer, nullptr); });
-}
 
 /// Only a path with this prefix may be longer than MAX_PATH in every application.
 std::wstring usable_path(const wchar_t* path) {
@@ -34,12 +18,6 @@ std::wstring usable_path(const wchar_t* path) {
     std::wstring full = full_path(path);
     if (full.size() < longest_plain || full.starts_with(LR"(\\?\)")) return full;
     return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
-}
-
-OwnedHandle open_handle(const PathView& path, DWORD access, DWORD flags = 0,
-                        DWORD sharing = share_all) {
-    return owned(CreateFileW(path.text, access, sharing, nullptr, OPEN_EXISTING,
-                             flags | FILE_FLAG_BACKUP_SEMANTICS, nullptr));
 }
 
 /// Null if there is no such file.
@@ -53,65 +31,6 @@ OwnedHandle create_handle(const PathView& path, DWORD disposition, Permissions p
                           DWORD flags = FILE_ATTRIBUTE_NORMAL) {
     return owned(CreateFileW(path.text, read_and_append, share_all, attributes_for(permissions),
                              disposition, flags, nullptr));
-}
-
-std::wstring final_path(HANDLE file, DWORD form) {
-    return text_from([&](wchar_t* buffer, DWORD size) {
-        return GetFinalPathNameByHandleW(file, buffer, size, form);
-    });
-}
-
-template <class Info>
-Info query(HANDLE file, FILE_INFO_BY_HANDLE_CLASS kind) {
-    Info info{};
-    if (GetFileInformationByHandleEx(file, kind, &info, sizeof info) == 0)
-        fail(L"asking about a file");
-    return info;
-}
-
-WallClock::time_point to_time(LARGE_INTEGER ticks) {
-    constexpr int64_t from_1601_to_1970 = 116'444'736'000'000'000;
-    using Ticks = std::chrono::duration<int64_t, std::ratio<1, 10'000'000>>;
-    return WallClock::time_point(Ticks(std::max<int64_t>(ticks.QuadPart - from_1601_to_1970, 0)));
-}
-
-bool is_remote(HANDLE file) {
-    constexpr int file_fs_device_information = 4;
-    constexpr ULONG remote_device = 0x10;
-    static auto* const ask = native_function<NativeQuery>("NtQueryVolumeInformationFile");
-    std::array<void*, 2> status{};
-    std::array<ULONG, 2> device{};  // its type and its characteristics
-    return ask(file, status.data(), device.data(), sizeof device, file_fs_device_information) < 0 ||
-           (device[1] & remote_device) != 0;
-}
-
-/// FAT has no numbers for files, and some network drives give one number to several. There the path
-/// stands in.
-FileId id_of(HANDLE file) {
-    FILE_ID_INFO info{};
-    std::array<uint64_t, 2> number{};
-    if (!is_remote(file) && GetFileInformationByHandleEx(file, FileIdInfo, &info, sizeof info) != 0)
-        std::memcpy(number.data(), &info.FileId, sizeof number);
-    if (number[0] != 0 && number[0] != UINT64_MAX)
-        return {decode<uint64_t>(encode(checksum(encode(info.VolumeSerialNumber, number[1])))),
-                number[0]};
-    const std::wstring path = final_path(file, VOLUME_NAME_NT);
-    if (path.empty()) fail(L"identifying a file");
-    return decode<FileId>(encode(checksum(narrow(path))));
-}
-
-FileInfo status_of(HANDLE file) {
-    if (GetFileType(file) != FILE_TYPE_DISK) return {};  // a device, such as NUL, or a pipe
-    const auto basic = query<FILE_BASIC_INFO>(file, FileBasicInfo);
-    const auto standard = query<FILE_STANDARD_INFO>(file, FileStandardInfo);
-    const auto size = static_cast<uint64_t>(standard.EndOfFile.QuadPart);
-    return {.id = id_of(file),
-            .size = size,
-            .disk_size = std::max(size, static_cast<uint64_t>(standard.AllocationSize.QuadPart)),
-            .modified = to_time(basic.LastWriteTime),
-            .changed = to_time(basic.ChangeTime),
-            .regular = standard.Directory == 0,
-            .folder = standard.Directory != 0};
 }
 
 OVERLAPPED at_offset(uint64_t offset) {
@@ -290,12 +209,6 @@ std::optional<Security> security_of(const PathView& path) {
     return file ? std::optional(security_of_handle(file.get())) : std::nullopt;
 }
 
-std::optional<WallClock::time_point> creation_time(const fs::path& path) {
-    const OwnedHandle file = open_handle(path, FILE_READ_ATTRIBUTES);
-    if (!file) return std::nullopt;
-    return to_time(query<FILE_BASIC_INFO>(file.get(), FileBasicInfo).CreationTime);
-}
-
 bool is_stale(const std::system_error& /*error*/) {
     return false;
 }
@@ -347,57 +260,6 @@ void rename(const fs::path& from, const fs::path& to) {
         // moment.
         if (!file || !os::remove(to)) sleep_for(10ms);
     }
-}
-
-void make_folders(const fs::path& path, Permissions permissions) {
-    const PathView view(path);
-    const auto make = [&] {
-        return CreateDirectoryW(view.text, attributes_for(permissions)) != 0 ? ERROR_SUCCESS
-                                                                             : GetLastError();
-    };
-    DWORD error = make();
-    if (error == ERROR_PATH_NOT_FOUND && path.has_relative_path() && path.has_parent_path()) {
-        make_folders(path.parent_path(), permissions);
-        error = make();
-    }
-    // For the root of a drive or a share, the error is that access is denied.
-    if (error != ERROR_SUCCESS && !status(view)) fail(view.text, error);
-}
-
-void find_files(const fs::path& pattern,
-                const std::function<void(const WIN32_FIND_DATAW&)>& visit) {
-    const PathView view(pattern);
-    WIN32_FIND_DATAW item{};
-    HANDLE search =
-        FindFirstFileExW(view.text, FindExInfoBasic, &item, FindExSearchNameMatch, nullptr, 0);
-    if (to_native(search) == -1 && is_absent(GetLastError())) return;
-    if (to_native(search) == -1) fail(view.text);
-    const std::unique_ptr<void, BOOL(WINAPI*)(HANDLE)> closer(search, FindClose);
-    do {
-        const std::wstring_view name = item.cFileName;
-        if (name != L"." && name != L"..") visit(item);
-    } while (FindNextFileW(search, &item) != 0);
-}
-
-void list(const fs::path& folder,
-          const std::function<void(std::string_view name, const FileInfo&)>& visit) {
-    if (folder.empty()) return;
-    // A listing has no file numbers, and its sizes and times may be out of date.
-    find_files(folder / "*", [&](const WIN32_FIND_DATAW& item) {
-        const bool is_link = (item.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
-                             IsReparseTagNameSurrogate(item.dwReserved0);
-        if (is_link) return visit(narrow(item.cFileName), {});
-        if (const OwnedHandle file = open_handle(folder / item.cFileName, FILE_READ_ATTRIBUTES))
-            visit(narrow(item.cFileName), status_of(file.get()));
-    });
-}
-
-void refresh(const fs::path& /*folder*/) {}  // an SMB client forgets by itself, after five seconds
-
-bool is_local(const fs::path& folder) {
-    const std::wstring path = full_path(folder.c_str());
-    const std::wstring root = path.substr(path.starts_with(LR"(\\?\)") ? 4 : 0, 3);
-    return root.ends_with(LR"(:\)") && GetDriveTypeW(root.c_str()) != DRIVE_REMOTE;
 }
 
 }  // namespace clcache::os

@@ -11,6 +11,7 @@ namespace clcache::os {
 namespace {
 
 constexpr std::string_view everyone = "S-1-1-0";
+constexpr const char* administrators_group = "S-1-5-32-544";
 /// The system, the Administrators group, and TrustedInstaller, which owns Program Files.
 constexpr std::string_view administrators =
     "S-1-5-18 S-1-5-32-544 S-1-5-80-956008885-3418522649-1831038044-1853292631-2271478464";
@@ -34,7 +35,7 @@ void ask_token(TOKEN_INFORMATION_CLASS kind, Answer& answer) {
         fail(L"the process token");
 }
 
-/// The identifier of the process token's user, or of its integrity label.
+/// The identifier of the process token's user, default owner or integrity label.
 std::string from_token(TOKEN_INFORMATION_CLASS kind) {
     std::array<SID_AND_ATTRIBUTES, 16> answer{};
     ask_token(kind, answer);
@@ -46,7 +47,8 @@ std::string from_token(TOKEN_INFORMATION_CLASS kind) {
 bool was_raised() {
     TOKEN_ELEVATION_TYPE type = TokenElevationTypeDefault;
     ask_token(TokenElevationType, type);
-    return type == TokenElevationTypeFull;
+    // Wine reports the same type, but its processes and their files are all the user's.
+    return type == TokenElevationTypeFull && from_token(TokenOwner) == administrators_group;
 }
 
 fs::path own_folder_in(const fs::path& folder) {
@@ -117,7 +119,7 @@ void grant(const fs::path& folder, Permissions permissions) {
     PSID reader = nullptr;
     ConvertStringSidToSidA(everyone.data(), &reader);
     const LocalMemory reader_memory(reader);
-    EXPLICIT_ACCESS_W entry{FILE_GENERIC_READ | FILE_GENERIC_EXECUTE, GRANT_ACCESS, NO_INHERITANCE};
+    EXPLICIT_ACCESS_W entry{GENERIC_READ | GENERIC_EXECUTE, GRANT_ACCESS, NO_INHERITANCE};
     BuildTrusteeWithSidW(&entry.Trustee, reader);
 
     ACL* before = nullptr;
@@ -135,7 +137,8 @@ void grant(const fs::path& folder, Permissions permissions) {
 }
 
 User User::current() {
-    static const auto* const id = new UserId(was_raised() ? "S-1-5-32-544" : from_token(TokenUser));
+    static const auto* const id =
+        new UserId(was_raised() ? administrators_group : from_token(TokenUser));
     return {*id};
 }
 

@@ -10,7 +10,7 @@
 
 namespace clcache::cli {
 
-void to_json(Json& json, const Difference& difference) {
+static void to_json(Json& json, const Difference& difference) {
     json = {{"what", difference.what}, {"lines", difference.lines}};
 }
 

@@ -34,7 +34,10 @@ std::string show_size(uint64_t bytes) {
     if (bytes < 1024) return std::format("{} B", bytes);
     auto size = static_cast<double>(bytes) / 1024;
     const char* unit = "KMGTPE";
-    for (; size >= 1024; size /= 1024) ++unit;
+    while (size >= 1024) {
+        size /= 1024;
+        ++unit;
+    }
     return std::format("{:.1f} {}iB", size, *unit);
 }
 
