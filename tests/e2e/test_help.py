@@ -52,6 +52,14 @@ def test_anything_else_gets_the_right_command_and_removes_nothing(box):
     assert len(box.entries()) == 1
 
 
+def test_a_value_that_a_script_left_empty_does_not_take_the_next_word(box):
+    files = [box.write(f"{name}.cl", kernel(number)) for number, name in enumerate("ab")]
+    assert "2 built" in box.cli("warm", "--options=", *files).out
+    for typed in (["purge", "--kernel=", "k"], ["warm", "--into=", *files]):
+        assert "the value is empty" in box.cli(*typed, status=2).err
+    assert len(box.entries()) == 2
+
+
 def test_doctor_and_config_point_out_a_misspelt_variable(box):
     env = {"CLCACHE_DISABLED": 1, "CLCACHE_REMOTE_SECERT": "hunter2", "CLCACHE_MIRROR": "x"}
     doctor, config = box.cli("doctor", env=env, status=1).out, box.cli("config", env=env).err

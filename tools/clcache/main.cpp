@@ -47,6 +47,7 @@ public:
         if (first == "complete") return complete(app_, {words.begin() + 1, words.end()});
         std::vector<std::string> ours = standard_words(app_, words);
         take_program(ours);
+        separate_empty_values(app_, ours);
         try {
             app_.parse(
                 std::vector<std::string>(ours.rbegin(), ours.rend()));  // as CLI11 wants them
@@ -92,6 +93,15 @@ private:
                                std::vector<std::string>& values, const std::string& type,
                                const std::string& about) {
         app->add_option(name, values, about)->type_name(type)->allow_extra_args(false);
+    }
+
+    void add_into(CLI::App* app) {
+        app->add_option("--into", given_.into,
+                        "Fill this prebuilt folder, and not the cache. Everyone may read it")
+            ->type_name("DIR")
+            ->each([](const std::string& folder) {
+                if (folder.empty()) throw BadInput("--into: the value is empty");
+            });
     }
 
     void add_run() {
@@ -162,9 +172,7 @@ private:
             ->needs(recorded);
         app->add_flag("--pending", given_.pending,
                       "Do the background work, and return when none is left");
-        app->add_option("--into", given_.into,
-                        "Fill this prebuilt folder, and not the cache. Everyone may read it")
-            ->type_name("DIR");
+        add_into(app);
         app->add_option("-j,--jobs", given_.parallel,
                         "Run this many builds at a time (default: one for each core)")
             ->type_name("N")
@@ -289,9 +297,7 @@ private:
         out->add_flag("--with-sources", given_.with_sources,
                       "Add the entries' recipes, which hold their sources");
         add_filter(out);
-        in->add_option("--into", given_.into,
-                       "Fill this prebuilt folder, and not the cache. Everyone may read it")
-            ->type_name("DIR");
+        add_into(in);
     }
 
     void add_sharing() {

@@ -140,6 +140,17 @@ std::vector<std::string> standard_words(const CLI::App& grammar, std::vector<std
     return words;
 }
 
+void separate_empty_values(const CLI::App& grammar, std::vector<std::string>& words) {
+    for (size_t i = 1; i < words.size() && words[i] != "--"; ++i) {
+        if (!words[i].starts_with("--") || !words[i].ends_with('=')) continue;
+        const std::string flag = words[i].substr(0, words[i].size() - 1);
+        const CLI::Option* option = grammar.get_subcommand(words[0])->get_option_no_throw(flag);
+        if (option == nullptr || value_of(*option).empty()) continue;
+        words[i] = flag;
+        words.emplace(words.begin() + static_cast<ptrdiff_t>(i) + 1);
+    }
+}
+
 std::string describe_mistake(const CLI::App& grammar, const std::vector<std::string>& words,
                              const CLI::ParseError& error) {
     const CLI::App& command = *grammar.get_subcommand(words.at(0));
