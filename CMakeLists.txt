@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 4.4)
 project(clcache VERSION 0.2.0 DESCRIPTION "A program binary cache for OpenCL" LANGUAGES C CXX)
 
-# The newest cross-compiler for Windows that conda-forge has is GCC 15.
-if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16 AND NOT MINGW) OR
+# The newest cross-compilers that conda-forge has, for Windows and for AArch64, are GCC 15.
+if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16 AND NOT CMAKE_CROSSCOMPILING) OR
    (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22))
   message(FATAL_ERROR "clcache needs GCC 16 or Clang 22, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
 endif()

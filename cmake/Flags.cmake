@@ -52,7 +52,7 @@ endif()
 
 if(CLCACHE_SANITIZE)
   set(clcache_sanitize -fsanitize=${CLCACHE_SANITIZE} -fno-sanitize-recover=all -g1)
-  set(clcache_own_runtime "")
+  set(clcache_own_runtime LINKER:--exclude-libs,libzstd.a:libcrypto.a)
 elseif(MINGW)
   set(clcache_own_runtime -static) # no DLL of the compiler's has to be shipped
   add_compile_options(-Wa,-mbig-obj)

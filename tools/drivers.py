@@ -94,7 +94,7 @@ DRIVERS = {
         Driver(
             "rusticl", first("/usr/lib/*/libRusticlOpenCL.so.1"), {"RUSTICL_ENABLE": "llvmpipe"}
         ),
-        Driver("oclgrind", first("/usr/lib/oclgrind/liboclgrind-rt-icd.so")),
+        Driver("oclgrind", first("/usr/lib/oclgrind/*-icd.so") or first(DEPS / "oclgrind/*-icd.so")),
         from_debian13("rusticl25", "debian13", "libRusticlOpenCL.so.1"),
         from_debian13("pocl6", "debian13", "libpocl.so.2"),
         from_debian13("amd", "debian13-rocm", "libamdocl64.so", runs_kernels=False),

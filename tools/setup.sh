@@ -2,14 +2,15 @@
 # Installs what is missing, on Debian or Ubuntu. Usage: tools/setup.sh GROUP...
 #   build    what the product needs
 #   demo     a real program to show, and PoCL if the machine has no OpenCL driver
-#   test     drivers and applications; into .deps/, those from conda-forge if a client is there
+#   test     drivers and applications; into .deps/, those from conda-forge if a client is there,
+#            and on Debian 13 Oclgrind from Debian 12
 #   lint     the formatters and linters
 #   package  pip; into .deps/, a toolchain and libraries for glibc 2.28 from conda-forge
 #   windows  into .deps/, MinGW from conda-forge and the libraries for Windows, built from Debian's sources
 #   wine     Wine; into .deps/, Intel's CPU runtime for Windows from PyPI, and a prefix that has it
 #   full     Jupyter; into .deps/, AMD's driver, Mesa 25 and PoCL 6 from Debian 13,
 #            applications from PyPI, and earlier releases from git
-#   ports    with full: into .deps/, QEMU and GCC 16 for two more processors from Debian 14, and CMake
+#   ports    with full: into .deps/, QEMU and libraries for AArch64 from Debian 13, and a cross-compiler from conda-forge
 #   fuzz     Clang and libFuzzer
 #   bench    the caches that the benchmark compares with
 set -euo pipefail
@@ -18,6 +19,7 @@ cd "$(dirname "$0")/.."
 packages=()
 conda=false
 glibc228=false
+oclgrind=false
 debian13=false
 ports=false
 windows=false
@@ -38,10 +40,15 @@ for group in "$@"; do
             packages+=(pocl-opencl-icd)
         ;;
     test)
-        packages+=(doctest-dev clang python3-pytest
-            python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd oclgrind spirv-tools python3-simtk
+        packages+=(doctest-dev clang python3-pytest python3-pytest-xdist pocl-opencl-icd mesa-opencl-icd spirv-tools
             libopenmm-plugins libclblast-dev python3-pyopencl python3-mako libviennacl-dev hashcat piglit
-            intel-opencl-icd acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
+            acl zstd git procps redis-server nginx openssl gfortran man-db bash-completion zsh)
+        if grep -qx VERSION_CODENAME=trixie /etc/os-release; then # which has neither Oclgrind nor Intel's GPU driver
+            packages+=(python3-openmm mmdebstrap patchelf)
+            oclgrind=true
+        else
+            packages+=(python3-simtk oclgrind intel-opencl-icd)
+        fi
         conda=true
         ;;
     lint) packages+=(clang-format-22 clang-tidy-22 shellcheck flake8 mypy) ;;
@@ -143,32 +150,43 @@ if $wine && [ ! -e .deps/wine/complete ]; then
     touch .deps/wine/complete
 fi
 
-if $debian13; then
-    # Usage: extract FOLDER SUITE PACKAGES [OPTION...]. Only /usr is kept.
-    # The tests mount it over the system's, in a namespace of their own.
-    extract() {
-        local root=$PWD/.deps/$1 mode=root
-        [ ! -e "$root/complete" ] || return 0
-        echo "Extracting from Debian $2: $3"
-        [ "$(id -u)" = 0 ] || mode=chrootless
-        rm -rf "$root"
-        mkdir -p "$root"
-        mmdebstrap --quiet --mode=$mode --variant=extract --include="$3,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
-            "${@:4}" "$2" "$root"
-        rm -rf "${root:?}"/{dev,etc,tmp,var}
-        touch "$root/complete"
-    }
-    extract debian13 trixie mesa-opencl-icd,pocl-opencl-icd
-    extract debian13-rocm trixie rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
-    if $ports; then
-        tools=(g++-{aarch64,riscv64}-linux-gnu qemu-user ninja-build pkgconf:{arm64,riscv64}
-            {libxxhash,libcli11,nlohmann-json3,libtomlplusplus,doctest}-dev mesa-opencl-icd:arm64
-            {libssl,libzstd,libsqlite3,libcurl4-openssl,libhiredis,ocl-icd-opencl}-dev:{arm64,riscv64})
-        extract debian14-build forky "$(IFS=, && echo "${tools[*]}")" --architectures=amd64,arm64,riscv64
-    fi
+# Usage: extract FOLDER SUITE PACKAGES [OPTION...]. Only /usr is kept.
+extract() {
+    local root=$PWD/.deps/$1 mode=root
+    [ ! -e "$root/complete" ] || return 0
+    echo "Extracting from Debian $2: $3"
+    [ "$(id -u)" = 0 ] || mode=chrootless
+    rm -rf "$root"
+    mkdir -p "$root"
+    mmdebstrap --quiet --mode=$mode --variant=extract --include="$3,ocl-icd-libopencl1,libsqlite3-0,coreutils,dash" \
+        "${@:4}" "$2" "$root"
+    rm -rf "${root:?}"/{dev,etc,tmp,var}
+    touch "$root/complete"
+}
+
+if $oclgrind && [ ! -e .deps/oclgrind/complete ]; then
+    # It keeps its own LLVM, and takes all other libraries from this system.
+    extract debian12 bookworm oclgrind
+    mkdir -p .deps/oclgrind
+    cp -r .deps/debian12/usr/lib/{oclgrind/*-icd.so,*-gnu/{oclgrind,liboclgrind-*,libLLVM-14.so.1}} .deps/oclgrind
+    rm -r .deps/debian12
+    patchelf --force-rpath --set-rpath "$PWD/.deps/oclgrind" .deps/oclgrind/*-icd.so
+    touch .deps/oclgrind/complete
 fi
 
-if $conda || $glibc228 || $windows; then
+if $debian13; then
+    # The tests mount each of these over the system's /usr, in a namespace of their own.
+    extract debian13 trixie mesa-opencl-icd,pocl-opencl-icd
+    extract debian13-rocm trixie rocm-opencl-icd,libclang-common-17-dev # which conflicts with those two
+fi
+
+if $ports; then
+    tools=(qemu-user ninja-build {libxxhash,libcli11,nlohmann-json3,libtomlplusplus,doctest}-dev
+        {pkgconf,mesa-opencl-icd}:arm64 {libc6,libssl,libzstd,libsqlite3,libcurl4-openssl,libhiredis,ocl-icd-opencl}-dev:arm64)
+    extract debian13-arm trixie "$(IFS=, && echo "${tools[*]}")" --architectures=amd64,arm64
+fi
+
+if $conda || $glibc228 || $ports || $windows; then
     client=$(command -v micromamba mamba conda | head -n 1) || true
     if [ -z "$client" ]; then
         echo "No micromamba, mamba or conda: what needs conda-forge will be skipped."
@@ -194,7 +212,7 @@ if $glibc228; then
     rm -f .deps/glibc228/lib/gcc/*/*/specs
 fi
 
-! $ports || fetch cmake cmake=4.4 # the system's may lie under /usr
+! $ports || fetch aarch64 gxx_impl_linux-aarch64=15 cmake=4.4 # the system's CMake may lie under /usr
 
 if $windows; then
     fetch mingw gxx_impl_win-64=15

@@ -2,7 +2,7 @@
 # Installs what is missing, builds with warnings as errors, and runs the tests.
 # Usage: tools/test.sh [--full | --extra] [arguments for pytest, such as -k crowd]
 # --full adds the slow tests: more drivers, Windows under Wine, real applications, packaging and earlier releases.
-# --extra runs other tests, which CI has no time for: pip, AArch64, RISC-V, and more variants of PoCL and Wine.
+# --extra runs other tests, which CI has no time for: pip, AArch64, and more variants of PoCL and Wine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

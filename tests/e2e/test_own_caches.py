@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from box import PROGRAMS, four, kernel, on
+from drivers import DRIVERS
 from test_invisible import assemble, compare
 
 COMPILING_IR = ("intel", "pocl", "nvidia")
@@ -123,7 +124,7 @@ def test_a_binary_built_on_one_machine_hits_on_another(fleet):
 def test_warm_recorded_passes_over_devices_that_cannot_take_the_binary(box):
     file, steps = make_ir(box, 1)
     box.run(*steps, f"build={file}")
-    box.env["OCL_ICD_VENDORS"] = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+    box.env["OCL_ICD_VENDORS"] = DRIVERS["oclgrind"].library
     assert box.json("warm", "--recorded")["items"] == []
 
 

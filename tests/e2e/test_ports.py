@@ -1,40 +1,43 @@
-"""Builds for other processors, by Debian 14's compilers and run by QEMU, and with shared libraries."""
+"""Builds through pip, with shared libraries, for AArch64 in QEMU, and without the shim."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from box import PROGRAMS, four, kernel, on, require
-from drivers import BUILD, DEPS, QUICK_BUILD, ROOT, VERSION, mounted
+from drivers import BUILD, DEPS, QUICK_BUILD, ROOT, VERSION, first, mounted
 from test_install import git_url
 
 pytestmark = pytest.mark.extra
 
-CMAKE = DEPS / "cmake/bin/cmake"
-DEBIAN14_TOOLS = DEPS / "debian14-build"
-DEBIAN14 = mounted({"/usr": DEBIAN14_TOOLS / "usr"})
+PRODUCT = ["clcache", "clcache_static", "clcache_cli"]
+CROSS_TOOLS = DEPS / "aarch64/bin"
+ARM_USR = DEPS / "debian13-arm/usr"
+WITH_ARM = mounted({"/usr": ARM_USR})
 
 
-@pytest.fixture(autouse=True)
-def compilers():
-    require((DEBIAN14_TOOLS / "complete").exists(), "the compilers from Debian 14")
-
-
-def cross_build(box, processor, *settings, targets=()):
+def cross_build(box, *settings, targets):
     """Returns the build folder, and installs into `prefix`."""
-    folder, triple = BUILD / processor, f"{processor}-linux-gnu"
-    tools = {"CC": f"{triple}-gcc", "CXX": f"{triple}-g++", "PKG_CONFIG": f"{triple}-pkg-config"}
-    settings += ("-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={processor}", *QUICK_BUILD)
-    box.call(*DEBIAN14, CMAKE, "-G", "Ninja", "-S", ROOT, "-B", folder, *settings, env=tools)
-    box.call(*DEBIAN14, "ninja", "-C", folder, "clcache", "clcache_static", "clcache_cli", *targets)
-    box.call(*DEBIAN14, CMAKE, "--install", folder, "--prefix", "prefix")
+    require(CROSS_TOOLS.exists() and ARM_USR.exists(), "the cross-compiler for AArch64")
+    folder, cmake = BUILD / "aarch64", [*WITH_ARM, CROSS_TOOLS / "cmake"]
+    debian = "--sysroot=/ -idirafter /usr/include/aarch64-linux-gnu -B/usr/lib/aarch64-linux-gnu"
+    tools = {
+        "CC": f"{CROSS_TOOLS}/aarch64-conda-linux-gnu-gcc {debian}",
+        "CXX": f"{CROSS_TOOLS}/aarch64-conda-linux-gnu-g++ {debian}",
+        "LDFLAGS": "-Wl,-rpath-link,/usr/lib/aarch64-linux-gnu -static-libstdc++",
+        "PKG_CONFIG": "aarch64-linux-gnu-pkg-config",
+    }
+    settings += ("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64", *QUICK_BUILD)
+    box.call(*cmake, "-G", "Ninja", "-S", ROOT, "-B", folder, *settings, env=tools)
+    box.call(*cmake, "--build", folder, "--target", *PRODUCT, *targets)
+    box.call(*cmake, "--install", folder, "--prefix", "prefix")
     return folder
 
 
-def loader_that_ignores_layers(box, processor):
-    """This is ocl-icd with another name for its variable. Returns its folder."""
-    loader = DEBIAN14_TOOLS / f"usr/lib/{processor}-linux-gnu/libOpenCL.so.1"
-    content = loader.read_bytes().replace(b"OPENCL_LAYERS", b"IGNORE_LAYERS")
+def loader_that_ignores_layers(box, libraries):
+    """This is the ocl-icd in `libraries` with another name for its variable. Returns its folder."""
+    content = (libraries / "libOpenCL.so.1").read_bytes().replace(b"OPENCL_LAYERS", b"IGNORE_LAYERS")
     return box.write("loader/libOpenCL.so.1", content).parent
 
 
@@ -44,7 +47,7 @@ def test_pip_from_a_git_url_with_no_static_archives(box):
     settings = {
         "build-dir": box.root / "build",
         "cmake.args": ";".join([*QUICK_BUILD, *not_found, "-DBUILD_TESTING=ON"]),
-        "build.targets": "clcache;clcache_static;clcache_cli;unit_tests",
+        "build.targets": ";".join([*PRODUCT, "unit_tests"]),
     }
     pip = ["python3", "-m", "pip", "install", "--no-index", "--find-links", DEPS / "wheels"]
     pip += [f"--config-settings={name}={value}" for name, value in settings.items()]
@@ -71,10 +74,10 @@ def test_pip_from_a_git_url_with_no_static_archives(box):
 def test_aarch64(box):
     """This is also the build that asks for shared libraries although the archives are there."""
     programs = ["unit_tests", "runner", "spy_layer"]
-    tests = cross_build(box, "aarch64", "-DCLCACHE_SHARED_DEPENDENCIES=ON", targets=programs) / "tests"
+    tests = cross_build(box, "-DCLCACHE_SHARED_DEPENDENCIES=ON", targets=programs) / "tests"
     needed = box.call("readelf", "--dynamic", "prefix/lib/libclcache_layer.so").out
     assert "[libcrypto.so.3]" in needed and "[libzstd.so.1]" in needed
-    qemu = [*DEBIAN14, "qemu-aarch64"]
+    qemu = [*WITH_ARM, "qemu-aarch64"]
     too_slow = "--source-file-exclude=*scan_property_test.cpp"  # it takes minutes in QEMU
     assert "Status: SUCCESS" in box.call(*qemu, tests / "unit_tests", too_slow).out
 
@@ -83,22 +86,27 @@ def test_aarch64(box):
         OCL_ICD_VENDORS=box.write("mesa/rusticl.icd", "libRusticlOpenCL.so.1\n").parent,
         RUSTICL_ENABLE="llvmpipe",
         OPENCL_LAYERS=tests / "libspy_layer.so",
-        LD_LIBRARY_PATH=loader_that_ignores_layers(box, "aarch64"),
+        LD_LIBRARY_PATH=loader_that_ignores_layers(box, ARM_USR / "lib/aarch64-linux-gnu"),
     )
     runner = ["qemu-aarch64", tests / "runner", "build=k.cl"]
     audited = box.call(*qemu, "prefix/bin/clcache", "run", *runner)
     variables = json.loads(box.call(*qemu, "prefix/bin/clcache", "env", "--json").out)
-    in_path = box.call(*DEBIAN14, *runner, env=variables)
+    in_path = box.call(*WITH_ARM, *runner, env=variables)
     assert (audited.out, audited.compiles) == (four(1), 1)
     assert (in_path.out, in_path.compiles, in_path.seen["load"]) == (four(1), 0, 1)
 
 
-def test_riscv_builds_without_the_shim(box):
-    cross_build(box, "riscv64", "-DBUILD_TESTING=OFF")
+def test_a_build_without_the_shim_says_what_it_cannot_do(box):
+    folder = BUILD / "no_shim"
+    flags = {"CFLAGS": "-DCLCACHE_NO_SHIM", "CXXFLAGS": "-DCLCACHE_NO_SHIM"}
+    box.call("cmake", "-GNinja", "-S", ROOT, "-B", folder, "-DBUILD_TESTING=OFF", *QUICK_BUILD, env=flags)
+    box.call("cmake", "--build", folder)
+    box.call("cmake", "--install", folder, "--prefix", "prefix")
     assert [path.name for path in (box.work / "prefix/lib/clcache").iterdir()] == ["clcache-courier"]
-    clcache = [*DEBIAN14, "qemu-riscv64", "prefix/bin/clcache"]
+    clcache = ["prefix/bin/clcache"]
     variables = box.call(*clcache, "run", "env").out
     assert "libclcache_layer.so" in variables and "LD_AUDIT" not in variables
-    env = {"LD_LIBRARY_PATH": loader_that_ignores_layers(box, "riscv64")}
+    libraries = Path(first("/usr/lib/*/libOpenCL.so.1")).parent
+    env = {"LD_LIBRARY_PATH": loader_that_ignores_layers(box, libraries)}
     report = box.call(*clcache, "doctor", env=env, status=1).out
     assert "ignores layers: use a loader that runs them" in report

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The shim has a few instructions for each processor. Without it there is no auditor either. */
-#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+/* The shim has a few instructions for each processor. Without it there is no auditor either.
+ * The tests define CLCACHE_NO_SHIM to get the build for any other processor. */
+#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(CLCACHE_NO_SHIM)
 #define CLCACHE_HAS_SHIM
 #endif
 
