@@ -109,6 +109,8 @@ DRIVERS = {
     ]
 }
 
+# Debian 12's PoCL takes SPIR, and refuses quotes in an option. Debian 13's does neither.
+HAS_POCL3 = bool(first("/usr/lib/*/libpocl.so.2.10.*"))
 NEWEST_LOADER = first(DEPS / "ocl-icd/lib/libOpenCL.so.1")
 NVIDIA_LOADER = first(DEPS / "nvidia-loader/targets/*/lib/libOpenCL.so.1") or first(
     "/usr/local/cuda/lib64/libOpenCL.so.1"

@@ -400,7 +400,7 @@ def test_doctor_on_a_healthy_machine(box):
         ({"CLCACHE_DIR": "/proc/none"}, "/proc/none"),
         ({"CLCACHE_DIR": "/tmp"}, "other users"),
         ({"CLCACHE_DISABLE": 1}, "CLCACHE_DISABLE"),
-        ({"CLCACHE_PREBUILT": "/none"}, "no entries"),
+        ({"CLCACHE_PREBUILT": "/none"}, "does not exist"),
         ({"OCL_ICD_VENDORS": "/none/"}, "no device"),
         ({"OCLGRIND_INTERACTIVE": 1}, "OCLGRIND_INTERACTIVE"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from box import four, kernel, on
+from drivers import HAS_POCL3
 
 MAIN = ("intel", "pocl")
 STRINGS = "#define S_(x) #x\n#define S(x) S_(x)\n"
@@ -78,6 +79,7 @@ def test_quoted_include_folders(box, options):
 
 
 @on("pocl")
+@pytest.mark.skipif(not HAS_POCL3, reason="this PoCL takes the quotes")
 def test_quoting_that_the_driver_refuses_is_not_served(box):
     box.write("k.cl", kernel("V", '#include "v.h"'))
     box.write("inc/v.h", "#define V 1\n")

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from box import PROGRAMS, four, kernel, on
-from drivers import DRIVERS
+from drivers import DRIVERS, HAS_POCL3
 from test_invisible import assemble, compare
 
 COMPILING_IR = ("intel", "pocl", "nvidia")
@@ -51,6 +51,8 @@ def make_ir(box, value):
     if box.driver.name == "nvidia":
         box.run("save=k.ptx", "build=ir.cl", way="plain")
         return "k.ptx", ("binary",)
+    if box.driver.name == "pocl" and not HAS_POCL3:
+        pytest.skip("this PoCL takes no SPIR")
     box.call("clang", "-target", "spir64", "-cl-std=CL1.2", "-c", "-emit-llvm", "ir.cl", "-ok.bc")
     return "k.bc", ("binary", "options=-x spir -spir-std=1.2")
 

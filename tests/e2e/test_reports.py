@@ -42,6 +42,10 @@ def test_explain_compares_a_miss_with_a_prebuilt_entry(box, prebuilt):
     box.expect("options=-DN=1 -w", value=1, compiles=1)
     assert box.json("explain")["inputs"] == [{"what": "options", "lines": ["+ -w"]}]
     assert f"prebuilt in {prebuilt}" in box.cli("explain").out
+    box.cli("purge", "--all")
+    box.write("k.cl", kernel("N + 1"))
+    box.expect("options=-DN=1", value=2, compiles=1)
+    assert "lines cannot be shown" in box.cli("explain").out
 
 
 def test_ls_reads_a_bundle_without_importing_it(box):
@@ -123,5 +127,5 @@ def test_run_names_a_prebuilt_folder_that_it_could_not_use(box):
     box.write("k.cl", kernel(1))
     env = {"CLCACHE_PREBUILT": f"{box.root}/absent:{box.root}/open"}
     missed, hit = (box.cli("run", PROGRAMS / "runner", "build=k.cl", env=env).err for _ in range(2))
-    assert "absent holds no entries" in missed and "open can be written by other users" in missed
+    assert "absent does not exist" in missed and "open can be written by other users" in missed
     assert "prebuilt" not in hit

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from box import PROGRAMS, Box, four, kernel, require_root
-from drivers import BUILD
+from drivers import BUILD, mounted
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -74,15 +74,10 @@ def test_a_folder_made_under_umask_002_is_trusted_if_the_group_is_the_users_alon
     os.chown(box.cache, 4242, 4242)
     if "acl" in others and box.call("setfacl", "-m", others["acl"], box.cache, status=None).status:
         pytest.skip("this file system has no access control lists")
-    as_ada = "mount --bind passwd /etc/passwd && mount --bind group /etc/group && exec setpriv"
-    prefix = [
-        "unshare",
-        "--mount",
-        "sh",
-        "-c",
-        f'{as_ada} --reuid 4242 --regid 4242 --clear-groups "$@"',
-        "sh",
-    ]
+    prefix = mounted({f"/etc/{name}": box.work / name for name in ("passwd", "group")})
+    if box.call(*prefix, "true", status=None).status:
+        pytest.skip("mount namespaces are not allowed here")
+    prefix += ["setpriv", "--reuid", "4242", "--regid", "4242", "--clear-groups"]
     runs = [box.call(*prefix, *box.command("layer"), "build=k.cl") for _ in range(2)]
     assert [run.compiles for run in runs] == [1, 0 if trusted else 1]
 

@@ -113,7 +113,8 @@ private:
         app->add_flag("-q,--quiet", given_.quiet, "Print no summary line");
         app->add_flag("--wait", given_.wait,
                       "Wait until everything that was built is stored and uploaded");
-        app->add_flag("--require-hits", given_.require_hits, "Fail if anything had to be compiled");
+        app->add_flag("--require-hits", given_.require_hits,
+                      "Fail if anything had to be compiled. Empty the program's own cache first");
         app->add_flag("--prewarm", given_.prewarm,
                       "While the program starts, build what it built before, on all cores");
         app->add_flag("--report", given_.report,

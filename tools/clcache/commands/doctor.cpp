@@ -150,6 +150,8 @@ private:
 
     std::string describe_prebuilt(const Folder& folder) const {
         if (!folder.trust_problem().empty()) throw std::runtime_error(folder.trust_problem());
+        if (!os::exists(folder.root()))
+            throw std::runtime_error(folder.root().string() + " does not exist");
         const Fit fit = fit_of(folder);
         if (fit.entries == 0)
             throw std::runtime_error(folder.root().string() + " holds no entries");

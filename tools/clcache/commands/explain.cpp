@@ -101,7 +101,7 @@ std::string introduce(const Entry& entry) {
 void print_differences(const std::string& title, const std::vector<Difference>& differences) {
     if (differences.empty()) return;
     std::println("\n{}", paint(title, Colour::bold));
-    for (const auto& [what, lines] : differences) {
+    for (const auto& [what, lines, _] : differences) {
         print_line("  " + printable(what));
         for (const std::string& line : lines) {
             std::println("    {}", paint(wrap(printable(line, "\t"), room_on(stdout), 6),
@@ -154,6 +154,11 @@ int explain(const Settings& settings, const Arguments& arguments) {
         print_differences(prefixes.size() == 2 ? "Their inputs differ in:"
                                                : "It missed the nearest entry because of:",
                           inputs);
+        if (std::ranges::any_of(inputs, &Difference::lacks_text)) {
+            print_text(
+                "\nThe changed lines cannot be shown, because one of the entries has no recipe. A "
+                "prebuilt entry has one only if it was made with --with-sources.");
+        }
         print_differences("Their results differ in:", results);
         if (inputs.empty()) print_line("\nThat is one and the same entry.");
     }

@@ -44,7 +44,8 @@ void name_unused_prebuilt_folders(const Store& store) {
         if (!folder.trust_problem().empty()) {
             print_message("a prebuilt folder was not used, because " + folder.trust_problem());
         } else if (!os::exists(folder.entries())) {
-            print_message("the prebuilt folder " + folder.root().string() + " holds no entries");
+            print_message("the prebuilt folder " + folder.root().string() +
+                          (os::exists(folder.root()) ? " holds no entries" : " does not exist"));
         }
     }
 }

@@ -141,6 +141,9 @@ std::vector<Difference> compare_inputs(const Entry& first, const Entry& second,
             } else if (ours.texts.contains(label) && theirs.texts.contains(label)) {
                 lines = unmatched(lines_of(ours.texts.at(label)), lines_of(theirs.texts.at(label)),
                                   /*numbered=*/true);
+            } else {
+                found.back().lacks_text =
+                    ours.texts.contains(label) != theirs.texts.contains(label);
             }
         });
     if (found.size() > 1)

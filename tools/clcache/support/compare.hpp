@@ -9,6 +9,7 @@ struct Difference {
     std::string what;  ///< such as "header v.h" or "variable NAME"
     /// Each starts with "- " for the first entry, or "+ " for the second.
     std::vector<std::string> lines;
+    bool lacks_text = false;  ///< a source or header of which only the hash is known
 };
 
 /// What makes their keys differ. With `recipes`, down to the lines of sources and headers.

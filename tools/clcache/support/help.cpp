@@ -22,7 +22,7 @@ constexpr std::array terms = {
          "build it again for another driver or device."},
     Term{"bundle", "bundle", "A file of entries, which `clcache export` writes."},
     Term{"prebuilt folder", "prebuilt folder",
-         "A read-only folder of entries to ship with an application, which finds it through "
+         "A read-only folder of entries to ship with an application. clcache finds it through "
          "CLCACHE_PREBUILT."},
     Term{"remote", "remote",
          "A server or folder through which machines share entries. CLCACHE_REMOTE names it."},
