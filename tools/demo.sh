@@ -13,6 +13,7 @@ trap 'rm -rf "$scratch"' EXIT
 export CLCACHE_DIR=$scratch/cache
 export XDG_CACHE_HOME=$scratch/driver POCL_CACHE_DIR=$scratch/driver
 export CUDA_CACHE_PATH=$scratch/driver MESA_SHADER_CACHE_DIR=$scratch/driver
+export PYTHONWARNINGS=ignore # Debian 13's PyOpenCL asks for an optional hash library at each start
 program=(/usr/bin/python3 examples/arrays.py)
 
 timed() {
