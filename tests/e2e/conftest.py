@@ -25,7 +25,9 @@ def level_of(item):
     repeats_linux = driver == "wine" and any(value in SAME_ON_WINDOWS for value in parameters.values())
     if item.get_closest_marker("extra") or repeats_the_layer or is_slow_application or repeats_linux:
         return "extra"
-    return "full" if item.get_closest_marker("full") or not is_main else "quick"
+    is_slow_repeat = driver in ("pocl", "rusticl") and parameters.get("way") in ("dropin", "one_call")
+    is_slow = item.get_closest_marker("full") or is_slow_repeat or not is_main
+    return "full" if is_slow else "quick"
 
 
 def is_wanted(item, options):

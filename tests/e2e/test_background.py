@@ -17,6 +17,7 @@ def queue_jobs(box, count, **more):
 
 
 @on("pocl")
+@pytest.mark.full
 def test_an_application_does_not_wait_for_the_jobs_of_another(box):
     queue_jobs(box, 1)
     stuck = box.files("jobs/*")[0]
@@ -31,6 +32,7 @@ def test_an_application_does_not_wait_for_the_jobs_of_another(box):
 
 
 @on("pocl")
+@pytest.mark.full
 def test_a_server_that_keeps_building_one_program_gets_hits(box):
     box.write("k.cl", kernel(1))
     stored = f"shell=until ls {box.cache}/entries/*/* | grep -qv recipe; do sleep 0.02; done"
@@ -66,6 +68,7 @@ def test_a_crash_costs_one_job(box):
 
 @on("pocl")
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.full
 def test_a_worker_that_is_ended_leaves_no_temporary_files(box, number):
     folder = box.root / "tmp"
     folder.mkdir()

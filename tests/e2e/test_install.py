@@ -106,6 +106,7 @@ def test_pkg_config(box, prefix):
 
 
 @on("pocl")
+@pytest.mark.full
 def test_the_static_library_keeps_to_itself_in_a_cxx_program(box, prefix):
     names = box.call("nm", "-g", "--defined-only", "-j", prefix / "lib/libclcache.a").out.split()
     assert "clcacheOpen" in names and all(name.startswith("clcache") for name in names)

@@ -44,6 +44,7 @@ def test_a_flood_stays_within_the_limit_and_spares_a_slow_build(box):
 
 
 @on("pocl")
+@pytest.mark.full
 def test_waiting_jobs_stay_within_the_limit(box):
     box.env.update(CLCACHE_MAX_SIZE=250_000, CLCACHE_WORKER="off")
     box.write("k.cl", kernel("N"))

@@ -193,6 +193,7 @@ def test_the_queue_is_bounded_and_purged(box):
 
 @on("pocl")
 @pytest.mark.parametrize("sanitizer", ["thread", "address"])
+@pytest.mark.full
 def test_an_application_with_a_sanitizer_survives_the_workers_start(box, sanitizer):
     flags = ("-std=c++20", f"-fsanitize={sanitizer}", "-w", "-lOpenCL")
     box.call("g++", ROOT / "tests/programs/runner.cpp", "-o", "checked", *flags)
