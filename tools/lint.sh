@@ -11,7 +11,7 @@ git ls-files -z 'tools/*.py' 'python/*.py' 'examples/*.py' | xargs -0 /usr/bin/p
 
 # A unity build's file includes many of ours, which saves clang-tidy as much time as the compiler.
 # Some files are compiled several ways, of which one is enough, and some are not in this build.
-cmake -S . -B build/windows -G Ninja --toolchain cmake/MinGW.cmake --no-warn-unused-cli -DBUILD_TESTING=ON -DCLCACHE_WERROR=ON >/dev/null
+cmake -S . -B build/windows -G Ninja --toolchain cmake/MinGW.cmake -Wno-unused-cli -DBUILD_TESTING=ON -DCLCACHE_WERROR=ON >/dev/null
 mkdir -p build/tidy
 git ls-files '*.c' '*.cpp' | /usr/bin/python3 tools/tidy_units.py build/tidy build build/windows |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build/tidy --config-file=.clang-tidy --quiet \
