@@ -48,6 +48,14 @@ def test_explain_compares_a_miss_with_a_prebuilt_entry(box, prebuilt):
     assert "lines cannot be shown" in box.cli("explain").out
 
 
+def test_explain_does_not_blame_an_include_folder_that_has_only_moved(box):
+    box.write("k.cl", kernel("V + N", '#include "v.h"'))
+    for number, folder in enumerate(["vendor", "customer"]):
+        box.write(f"{folder}/v.h", "#define V 1\n")
+        box.expect(f"options=-I {folder} -DN={number}", value=1 + number, compiles=1)
+    assert box.json("explain")["inputs"] == [{"what": "options", "lines": ["- -DN=0", "+ -DN=1"]}]
+
+
 def test_ls_reads_a_bundle_without_importing_it(box):
     box.write("k.cl", kernel("N"))
     box.cli("warm", "k.cl", "--vary=N=1,2")

@@ -1,6 +1,9 @@
 #include "support/compare.hpp"
 
+#include <algorithm>
 #include <format>
+#include <functional>
+#include <ranges>
 #include <unordered_map>
 
 #include "key/options.hpp"
@@ -49,11 +52,19 @@ std::vector<std::string> unmatched(const Pieces& first, const Pieces& second, bo
     return shown;
 }
 
+/// The path of an -I folder is rarely in the key, so it is blamed only if no other option differs.
 std::vector<std::string> compare_options(const std::string& first, const std::string& second) {
-    const std::vector<std::string> ours = list_options(first);
-    const std::vector<std::string> theirs = list_options(second);
-    return unmatched({ours.begin(), ours.end()}, {theirs.begin(), theirs.end()},
-                     /*numbered=*/false);
+    const std::vector<std::string> our_list = list_options(first);
+    const std::vector<std::string> their_list = list_options(second);
+    Pieces ours(our_list.begin(), our_list.end());
+    Pieces theirs(their_list.begin(), their_list.end());
+    const auto is_folder = [](std::string_view option) { return option.starts_with("-I"); };
+    const auto others = std::views::filter(std::not_fn(is_folder));
+    if (!std::ranges::equal(ours | others, theirs | others)) {
+        std::erase_if(ours, is_folder);
+        std::erase_if(theirs, is_folder);
+    }
+    return unmatched(ours, theirs, /*numbered=*/false);
 }
 
 struct Side {
